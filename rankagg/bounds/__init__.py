@@ -1,0 +1,1 @@
+"""Sample sizes that guarantee recovery: the paper's, and sharper ones."""

@@ -1,0 +1,1 @@
+"""What it means to recover an order, and the tools that gather evidence for or against it."""

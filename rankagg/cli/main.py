@@ -1,0 +1,38 @@
+"""The `rankagg` command. Each subcommand is `command` in the module of its name, and imports its work lazily."""
+
+import importlib
+from typing import Any
+
+import click
+
+from rankagg.errors import ConvergenceError, InputError
+
+COMMANDS = ("verify", "counterexample", "reproduce", "audit", "rank", "diagnose", "plan", "consensus")
+
+
+class Commands(click.Group):
+    """Loads a subcommand on demand, and turns our errors into one line and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"rankagg.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, ConvergenceError) as error:
+            from rankagg.report.terminal import inert
+
+            click.echo(f"Error: {inert(error)}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="rankagg")
+def main() -> None:
+    """Can I trust this ranking algorithm?
+
+    Exit status: 0 done, 1 a check failed, 2 bad input.
+    """

@@ -1,0 +1,1 @@
+"""Kendall's distance, Mallows models, and exact and approximate consensus rankings."""

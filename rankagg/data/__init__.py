@@ -1,0 +1,1 @@
+"""People's own comparisons: reading, ranking and diagnosing them."""

@@ -1,0 +1,1 @@
+"""The paper's experiments, and plans for collecting comparisons."""

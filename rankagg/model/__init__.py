@@ -1,0 +1,1 @@
+"""The statistical model: distributions, samples, and the conditions on them."""

@@ -1,0 +1,1 @@
+"""Terminal, JSON, LaTeX, HTML and plots: the only code that formats."""

@@ -1,0 +1,67 @@
+"""What every command's output shares: strict JSON, inert text, tables and progress bars."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: object) -> str:
+    """`text` with control characters spelled out, so that a name cannot steer the terminal."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that reads no markup in what it prints, and does not squeeze tables that go to a file."""
+    on_screen = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if on_screen else 160)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Iterable[str] = ()) -> Table:
+    """A table of inert cells. A `Text` cell keeps its style, and the columns named in `right` align right."""
+    result, right = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), set(right)
+    for header in headers:
+        result.add_column(Text(inert(header)), justify="right" if header in right else "left", overflow="fold")
+    for row in rows:
+        result.add_row(*(cell if isinstance(cell, Text) else Text(inert(cell)) for cell in row))
+    return result
+
+
+def _strict(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Fraction) else value
+
+
+def to_json(document: Any) -> str:
+    """Strict JSON: arrays become lists, fractions become strings such as "3/7", and NaN and infinities null."""
+    return json.dumps(_strict(document), indent=2, allow_nan=False)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float, float], None]]:
+    """A bar on standard error, if that is a terminal. Yields `update(done, total)`."""
+    from rich.progress import Progress
+
+    with Progress(
+        console=console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
