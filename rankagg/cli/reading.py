@@ -1,0 +1,73 @@
+"""The argument and options of every command that reads comparisons."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+if TYPE_CHECKING:
+    from rankagg.data.comparisons import Comparisons
+
+EXAMPLE = Path(__file__).parents[1] / "data" / "example.csv"
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--items": {"metavar": "A,B", "help": "The two item columns, if they have unusual names."},
+    "--winner": {"metavar": "COLUMN", "help": "The column that gives the winner's name or side, or a tie."},
+    "--scores": {"metavar": "A,B", "help": "Two columns of scores; the higher wins."},
+    "--wins": {"metavar": "A,B[,TIES]", "help": "Columns that count each side's wins, and the ties."},
+    "--weight": {"metavar": "COLUMN", "help": "How many times each row counts ('' for no such column)."},
+    "--outcomes": {"metavar": "FIRST,SECOND[,TIE]", "help": "Your labels in the winner column, or 'names'."},
+    "--rankings": {"is_flag": True, "help": "Each row is one ranking, best first."},
+    "--header/--no-header": {"default": None, "help": "Whether rankings have a header, if the rows do not show it."},
+    "--unranked": {
+        "type": click.Choice(["ignore", "last"], case_sensitive=False),
+        "default": "ignore",
+        "help": "An item that a ranking leaves out is not compared, or is below the rest.",
+    },
+    "--sheet": {"metavar": "NAME", "help": "The sheet of a workbook."},
+}
+
+
+class Source(NamedTuple):
+    """FILE and how to read it. `file` is None if an optional FILE was left out."""
+
+    file: str | None
+    options: dict[str, Any]
+
+    def read(self, **more: Any) -> "Comparisons":
+        from rankagg.data.reading import read
+
+        data = read(self.file, **(self.options | more))
+        if self.file == str(EXAMPLE):
+            from dataclasses import replace
+
+            return replace(data, reading=replace(data.reading, source="the made-up example"))
+        return data
+
+
+def reading_options(*, required: bool = True, rankings: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """Adds FILE, `--example` and the reading options, and passes them to the command as one `source: Source`.
+
+    With `rankings`, a table in no known layout holds one ranking a row, with no need for `--rankings`.
+    """
+
+    def decorate(command: Callable[..., Any]) -> Any:
+        @functools.wraps(command)
+        def gathered(file: str | None, example: bool, **given: Any) -> Any:
+            if example and file is not None:
+                raise click.UsageError("Give FILE or --example, not both.")
+            if required and not example and file is None:
+                raise click.UsageError("Missing FILE ('-' reads standard input), or try --example.")
+            options = {name: given.pop(name) for name in (flag[2:].partition("/")[0] for flag in _OPTIONS)}
+            options["rankings"] |= rankings
+            return command(source=Source(str(EXAMPLE) if example else file, options), **given)
+
+        result = gathered
+        for flag, settings in reversed(_OPTIONS.items()):
+            result = click.option(flag, hidden=rankings and flag == "--rankings", **settings)(result)
+        result = click.option("--example", is_flag=True, help="Use a small made-up file in place of FILE.")(result)
+        return click.argument("file", required=False)(result)
+
+    return decorate
