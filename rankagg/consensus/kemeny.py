@@ -1,38 +1,105 @@
-"""The Kemeny ranking: the order that reverses the least weight."""
+"""The Kemeny ranking: the order that reverses the least weight.
 
+>>> found = kemeny([[0, 2, 1], [1, 0, 2], [2, 1, 0]])
+>>> found.cost, found.proved, found.unique
+(4, True, False)
+"""
+
+import heapq
+import time
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rankagg.consensus.effort import TIME_LIMIT, Effort, Incumbent
 from rankagg.consensus.subsets import best_by_subsets
-from rankagg.consensus.weights import Number, as_integers, components, reversed_weight, weight_matrix
+from rankagg.consensus.weights import Number, Whole, as_integers, components, narrowed, reversed_weight, weight_matrix
+
+SMALL = 16
+"""A problem of up to this many items is always solved, whatever the time limit."""
 
 
 @dataclass(frozen=True)
 class Consensus:
-    """`order` lists the items best first, and reverses the weight `cost`. No order costs less than `lower_bound`."""
+    """`order` lists the items best first, and reverses the weight `cost`. No order costs less than `lower_bound`.
 
-    order: NDArray[np.intp]
+    `proved` says that no order is cheaper, in exact arithmetic. `unique` says whether every other order is dearer,
+    and is None where that was not settled.
+    """
+
+    order: NDArray[np.int64]
     cost: Number
     lower_bound: Number
     proved: bool
     unique: bool | None
 
+    @property
+    def gap(self) -> float:
+        """The largest share of `cost` that a better order could save."""
+        return float((self.cost - self.lower_bound) / self.cost) if self.cost else 0.0
 
-def kemeny(wins: ArrayLike, time_limit: float | None = 60.0) -> Consensus:
-    """The order that reverses the least weight, where `wins[i, j]` is the weight for i ahead of j."""
+
+@dataclass
+class _Component:
+    """Items that majorities join in cycles. Their margins are in multiples of `unit`."""
+
+    items: NDArray[np.int64]
+    margins: Whole
+    unit: int
+    best: Incumbent
+
+    @classmethod
+    def of(cls, items: NDArray[np.int64], margins: Whole) -> "_Component":
+        margins, unit = margins.take(items, 0).take(items, 1), 1
+        if len(items) > SMALL:
+            unit = int(np.gcd.reduce(margins, axis=None))
+            margins = narrowed(margins // unit) if unit > 1 else margins
+        return cls(items, margins, unit, Incumbent(margins.sum(axis=0).argsort(kind="stable")))
+
+
+def _solve(parts: list[_Component], effort: Effort, compile_above: int) -> None:
+    searches = []
+    for part in sorted(parts, key=lambda part: len(part.items)):
+        effort.check()
+        if len(part.items) <= compile_above and (found := best_by_subsets(part.margins)):
+            part.best = Incumbent(found[0], reversed_weight(part.margins, found[0]), found[1])
+        else:
+            searches.append(effort.compiled("branching").Search(part.margins, part.best, effort).steps())
+    spent = [(0.0, index) for index in range(len(searches))]
+    while spent:  # The search that has had the least time goes next, so a hard component starves no other.
+        (seconds, index), start = heapq.heappop(spent), time.monotonic()
+        if next(searches[index], True) is None:
+            heapq.heappush(spent, (seconds + time.monotonic() - start, index))
+
+
+def kemeny(wins: ArrayLike, time_limit: float | None = TIME_LIMIT, *, compile_above: int = SMALL) -> Consensus:
+    """The order that reverses the least weight, where `wins[i, j]` is the weight for i ahead of j.
+
+    Weights are integers of any size, floats or fractions, and the diagonal is ignored. After `time_limit` seconds
+    (not counting the loading of compiled code), or on Ctrl-C, the result is the best order so far, with a lower
+    bound. A set of items joined by majority cycles is tried without compiled code if it has at most
+    `compile_above` items, which also settles whether its optimum is unique.
+    """
+    effort = Effort(time_limit)
     whole, restore = as_integers(weight_matrix(wins))
-    margins = whole - whole.T
-    parts, unique = [], True
-    for members in components(margins > 0):
-        part = np.array(members)
-        if len(part) > 1:
-            found = best_by_subsets(margins[part][:, part])
-            if found is None:
-                raise NotImplementedError("this majority graph needs the branching search")
-            part, unique = part[found[0]], unique and found[1]
-        parts.append(part)
-    order = np.concatenate(parts)
-    cost = restore(reversed_weight(whole, order))
-    return Consensus(order, cost, cost, True, unique and bool(margins[order[:-1], order[1:]].all()))
+    margins, small = whole - whole.T, len(whole) <= SMALL
+    groups = components(margins > 0)
+    parts = [_Component.of(np.array(group), margins) for group in groups if len(group) > 1]
+    try:
+        _solve(parts, Effort(None) if small else effort, compile_above)
+    except (TimeoutError, KeyboardInterrupt):
+        if small:  # Such calls come in loops, which Ctrl-C should end.
+            raise
+    solved = iter(parts)
+    order = np.array([item for group in groups for item in (group if len(group) == 1 else _ordered(next(solved)))])
+    cost = reversed_weight(whole, order)
+    excess = sum(part.unit * (reversed_weight(part.margins, part.best.order) - part.best.floor) for part in parts)
+    # Optima differ inside a component, or else by a swap of two neighbours that tie.
+    verdicts = {part.best.unique for part in parts} | {bool(margins[order[:-1], order[1:]].all())}
+    unique = None if excess else False if False in verdicts else None if None in verdicts else True
+    return Consensus(order, restore(cost), restore(cost - excess), not excess, unique)
+
+
+def _ordered(part: _Component) -> list[int]:
+    return list(part.items[part.best.order].tolist())

@@ -9,13 +9,15 @@ MAX_SETS = 50_000
 
 
 def best_by_subsets(margins: Whole) -> tuple[NDArray[np.intp], bool] | None:
-    """An optimal order and whether it is the only one, or None if a layer has over `MAX_SETS` sets.
+    """An optimal order and whether it is the only one, or None if the sets are too many.
 
     An order's gain is the sum of the margins that it follows, less the sum of those that it reverses. An item
     comes next only if, on balance, it neither loses to the unplaced items nor beats the placed ones. Otherwise
     moving it to one end would be strictly better, so the rule discards no optimum.
     """
     n = len(margins)
+    if n > 62:
+        return None
     bits = 1 << np.arange(n)
     net = margins.sum(axis=1)[None]  # [set, item]: the item's margin over the unplaced items
     least = np.maximum(net, 0)
