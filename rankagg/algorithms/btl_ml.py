@@ -1,0 +1,34 @@
+"""Algorithm 4: maximum likelihood under BTL, with the same weight on every pair."""
+
+from dataclasses import dataclass
+
+from rankagg.algorithms.newton import DenseLikelihood, maximise
+from rankagg.algorithms.scores import Scores
+from rankagg.model.graphs import complete, strongly_connected
+from rankagg.model.types import Bools, MatrixLike
+from rankagg.model.validation import comparison_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class BtlScores(Scores):
+    has_minimiser: Bools
+    """Shaped `(...)`. Where this is false, the scores are Borda's."""
+
+
+def btl_ml(p_hat: MatrixLike) -> BtlScores:
+    """The centred θ that minimises Σ ln(1 + exp(θ[j] - θ[i])) - p_hat[i, j] (θ[j] - θ[i]) over the pairs i < j.
+
+    Degenerate where either of two repairs to the paper applies. An unobserved pair is left out of the sum, where it
+    would be a certain win for its lower index. And unless the win graph is strongly connected there is no single
+    minimiser, so the scores are Borda's.
+
+    >>> btl_ml([[0, 0.75], [0.25, 0]]).scores.round(4)
+    array([-0.5493,  0.5493])
+    """
+    P = comparison_matrix(p_hat)
+    won = P > 0
+    has_minimiser = strongly_connected(won)
+    scores = P.mean(-2)
+    # Each pair counts as one game. P holds losses by row, and swapping wins with losses negates θ.
+    scores[has_minimiser] = -maximise(DenseLikelihood(P[has_minimiser]))
+    return BtlScores(scores, ~(has_minimiser & complete(won | won.mT)), has_minimiser)

@@ -1,0 +1,39 @@
+"""Algorithm 2: least squares, or HodgeRank (Jiang, Lim, Yao and Ye, 2011)."""
+
+import numpy as np
+
+from rankagg.algorithms.scores import Scores
+from rankagg.model.graphs import complete, reachable
+from rankagg.model.types import Floats, MatrixLike
+from rankagg.model.validation import comparison_matrix
+
+
+def log_odds(P: Floats) -> Floats:
+    """Eq. 7. A perfect record has no finite log odds, and counts as 0."""
+    logs: Floats = np.log(np.where((P > 0) & (P.mT > 0), P, 1))
+    return logs - logs.mT
+
+
+def least_squares(p_hat: MatrixLike) -> Scores:
+    """The f of least norm that minimises Σ ((f[j] - f[i]) - Y[i, j])² over the observed pairs.
+
+    Degenerate if a pair has a perfect record, which reads as a tie, or if the observed pairs leave the items
+    unconnected, so that each group is centred by itself.
+
+    >>> least_squares([[0, 0.75], [0.25, 0]]).scores.round(4)
+    array([-0.5493,  0.5493])
+    """
+    P = comparison_matrix(p_hat)
+    n, won = P.shape[-1], P > 0
+    observed = won | won.mT
+    f = log_odds(P).sum(-2) / n  # Eq. 8, for when every pair is observed
+
+    sparse = ~complete(observed)
+    E, identity = observed[sparse], np.eye(n, dtype=bool)
+    laplacian = identity * E.sum(-1, keepdims=True) - E
+    together = reachable(E | identity)  # adding this to the normal equations centres each connected group
+    f[sparse] = np.linalg.solve(laplacian + together, n * f[sparse][..., None])[..., 0]
+
+    degenerate = np.asarray((won != observed).any((-2, -1)))
+    degenerate[sparse] |= ~together.all((-2, -1))
+    return Scores(f, degenerate)

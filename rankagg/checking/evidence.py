@@ -1,0 +1,59 @@
+"""The three-way test of "this fails with probability at most δ", and intervals for a proportion."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from rankagg.model.types import Seed
+from rankagg.model.validation import check_delta
+
+LEVEL = 1e-10
+"""The most probability that one test gives a wrong verdict."""
+LOOKS = 8
+
+Failures: TypeAlias = Callable[[int, np.random.Generator], int]
+"""Runs that many fresh trials, and counts those that fail."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    verdict: Literal["supported", "refuted", "inconclusive"]
+    failures: int
+    trials: int
+
+
+def at_least(k: int, trials: int, p: float) -> float:
+    """Pr(Binomial(trials, p) >= k)."""
+    return float(betainc(k, trials - k + 1, p)) if k > 0 else 1.0
+
+
+def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LOOKS) -> Evidence:
+    """Run trials until their failure rate is clearly below `delta` (supported) or above it (refuted).
+
+    The first look has just enough trials to support the claim if none fails, and each later look doubles them.
+    """
+    delta, rng, level = check_delta(delta), np.random.default_rng(rng), LEVEL / looks
+    if delta == 1:
+        return Evidence("supported", 0, 0)
+    failed, trials, more = 0, 0, math.ceil(math.log(level) / math.log1p(-delta))
+    for _ in range(looks):
+        failed += int(failures(more, rng))
+        trials += more
+        if at_least(trials - failed, trials, 1 - delta) <= level:
+            return Evidence("supported", failed, trials)
+        if at_least(failed, trials, delta) <= level:
+            return Evidence("refuted", failed, trials)
+        more = trials
+    return Evidence("inconclusive", failed, trials)
+
+
+def proportion_interval(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
+    """Clopper and Pearson's interval."""
+    tail, failures = (1 - confidence) / 2, trials - successes
+    low = betaincinv(successes, failures + 1, tail) if successes else 0
+    high = betaincinv(successes + 1, failures, 1 - tail) if failures else 1
+    return float(low), float(high)

@@ -1,0 +1,38 @@
+"""The Markov chain of Eq. 6, which moves from a loser to a winner, and its stationary vector."""
+
+import numpy as np
+
+from rankagg.model.types import Numbers
+
+_PANEL = 64
+
+
+def markov_chain(P: Numbers) -> Numbers:
+    """Eq. 6. Its diagonal is at least 1/n, so the chain is always aperiodic."""
+    n = P.shape[-1]
+    Q = P / n
+    Q[..., range(n), range(n)] = 1 - Q.sum(-1)
+    return Q
+
+
+def stationary(Q: Numbers) -> Numbers:
+    """The stationary vectors of irreducible chains shaped `(..., n, n)`, in floats or `Fraction`s.
+
+    Grassmann, Taksar and Heyman's elimination never subtracts, so the smallest entry is as accurate as the largest.
+    States go a panel at a time, which turns most of the work into matrix products.
+    """
+    A, n = Q.copy(), Q.shape[-1]
+    for end in range(n, 1, -_PANEL):
+        start = max(end - _PANEL, 1)
+        for k in reversed(range(start, end)):
+            state, gone = slice(k, k + 1), slice(k + 1, end)
+            A[..., state, :k] += A[..., state, gone] @ A[..., gone, :k]
+            A[..., :k, state] += A[..., :k, gone] @ A[..., gone, state]
+            A[..., :k, state] /= A[..., state, :k].sum(-1, keepdims=True)
+        A[..., :start, :start] += A[..., :start, start:end] @ A[..., start:end, :start]
+    pi = np.ones_like(A[..., 0])
+    for k in range(1, n):
+        pi[..., k] = np.vecdot(pi[..., :k], A[..., :k, k])
+        if k % 8 == 0 or k == n - 1:  # often enough that nothing overflows
+            pi[..., : k + 1] /= pi[..., : k + 1].sum(-1, keepdims=True)
+    return pi

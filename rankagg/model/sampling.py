@@ -1,0 +1,88 @@
+"""Samples of m comparisons, drawn as counts so that the cost does not depend on m.
+
+NumPy's binomial is silently wrong from about 3e14 draws. Above 1e12 we use Poisson's law where under 1e8 successes are
+expected, and a rounded normal otherwise. Either is within 1e-4 of the binomial in total variation.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankagg.errors import InputError
+from rankagg.model.types import Floats
+
+EXACT_UP_TO = 10**12
+POISSON_BELOW = 1e8
+LARGEST_COUNT = 10**300
+
+
+def comparison_from_wins(wins: Floats) -> Floats:
+    """Eq. 3, and the one place where orientations change: `p_hat[i, j]` is j's share of the games between i and j.
+
+    Both entries of a pair come from the counts, since `1 - p_hat[i, j]` would lose a tiny share.
+    """
+    games = wins + wins.mT
+    games[games == 0] = 1
+    return np.divide(wins.mT, games, out=games)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Independent samples of `m` comparisons each."""
+
+    m: int
+    _counts: Floats
+
+    @property
+    def wins(self) -> Floats:
+        """`wins[t, i, j]`: how often i beat j in trial t. These are floats, so they round above 2**53."""
+        if self.m > LARGEST_COUNT:
+            raise InputError("m is above 1e300, where a float cannot hold the counts; p_hat is still available")
+        return self._counts
+
+    @cached_property
+    def p_hat(self) -> Floats:
+        """`p_hat[t, i, j]`: the share of the games between i and j that j won in trial t (Eq. 3)."""
+        return comparison_from_wins(self._counts)
+
+
+def _binomial(n: Floats, p: Floats, rng: np.random.Generator) -> Floats:
+    """Binomial draws for any n, given p <= 1/2."""
+    if n.max() <= EXACT_UP_TO:
+        return rng.binomial(n.astype(np.int64), p).astype(float)
+    n, p = np.broadcast_arrays(n, p)
+    mean = n * p
+    draws: Floats = np.rint(mean + np.sqrt(mean * (1 - p)) * rng.standard_normal(n.shape))
+    small = n <= EXACT_UP_TO
+    draws[small] = rng.binomial(n[small].astype(np.int64), p[small])
+    rare = ~small & (mean < POISSON_BELOW)
+    draws[rare] = rng.poisson(mean[rare])
+    return draws
+
+
+def _multinomial(m: int, mu: Floats, trials: int, rng: np.random.Generator) -> Floats:
+    """How often each pair is drawn. `mu` ascends, so each binomial of the chain draws its rarer outcome."""
+    if m <= EXACT_UP_TO:
+        return rng.multinomial(m, mu, size=trials).astype(float)
+    shares = mu / np.cumsum(mu[::-1])[::-1]
+    games, left = np.empty((len(mu), trials)), np.full(trials, float(m))
+    for pair, share in enumerate(shares[:-1]):
+        games[pair] = _binomial(left, share, rng)
+        left -= games[pair]
+    games[-1] = left
+    return games.T
+
+
+def draw(P: Floats, mu: Floats, m: int, trials: int, rng: np.random.Generator) -> Sample:
+    """Draw the games of each pair, then how many of them the underdog wins."""
+    n = len(P)
+    underdog, favourite = np.nonzero((P > P.T) | np.triu(P == P.T, 1))
+    order = np.argsort(mu[underdog, favourite], kind="stable")
+    underdog, favourite = underdog[order], favourite[order]
+    # Past LARGEST_COUNT, more comparisons change no digit of p_hat.
+    games = _multinomial(min(m, LARGEST_COUNT), mu[underdog, favourite], trials, rng)
+    upsets = _binomial(games, P[favourite, underdog], rng)
+    source = np.full((n, n), 2 * len(order))
+    source[underdog, favourite], source[favourite, underdog] = np.arange(2 * len(order)).reshape(2, -1)
+    return Sample(m, np.concatenate([upsets, games - upsets, np.zeros((trials, 1))], axis=1).take(source, axis=1))
