@@ -71,3 +71,14 @@ def reading_options(*, required: bool = True, rankings: bool = False) -> Callabl
         return click.argument("file", required=False)(result)
 
     return decorate
+
+
+ties_option = click.option(
+    "--ties",
+    type=click.Choice(["half", "drop"], case_sensitive=False),
+    default="half",
+    help="In the ranking, a tie is half a win for each side, or is left out.",
+)
+cluster_option = click.option(
+    "--cluster", metavar="COLUMN", help="Rows that share this column, such as the voter, may depend on each other."
+)

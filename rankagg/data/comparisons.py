@@ -89,15 +89,24 @@ class Ballots:
     def complete(self) -> bool:
         return all(sum(map(len, order)) == self.n for order in self.orders)
 
+    @property
+    def size(self) -> int:
+        """How many pairs the distinct rankings hold."""
+        lengths = np.array([sum(map(len, order)) for order in self.orders])
+        return int((lengths * (lengths - 1) // 2 + lengths * (self.n - lengths) * (self.unranked == "last")).sum())
+
     def records(self) -> Iterator[Records]:
         """The pairs of one copy of each ballot, in chunks that keep a ballot whole."""
         by_length = defaultdict(list)
         for unit, order in enumerate(self.orders):
             by_length[sum(map(len, order))].append(unit)
         last = self.unranked == "last"
-        pairs = sum(len(units) * k * ((self.n - k) * last + (k - 1) / 2) for k, units in by_length.items())
-        if pairs > MAX_BALLOT_PAIRS:
-            raise InputError(f"the distinct rankings hold {pairs:,.0f} pairs; the limit is {MAX_BALLOT_PAIRS:,}")
+        if self.size > MAX_BALLOT_PAIRS:
+            raise InputError(f"the distinct rankings hold {self.size:,} pairs; the limit is {MAX_BALLOT_PAIRS:,}")
+        if (longest := max(by_length)) * (self.n if last else longest) > MAX_DENSE_ITEMS**2:
+            raise InputError(
+                f"one ranking may span {MAX_DENSE_ITEMS:,} items, but one spans {max(longest, self.n * last):,}"
+            )
         for length, units in by_length.items():
             width = self.n if last else length
             upper, lower = np.triu_indices(length, 1, width)
@@ -130,6 +139,10 @@ class Clusters:
     column: str
     counts: Floats
     results: Records
+
+    @property
+    def size(self) -> int:
+        return len(self.results.first)
 
     def records(self) -> Iterator[Records]:
         yield self.results

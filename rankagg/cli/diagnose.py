@@ -1,0 +1,40 @@
+"""`rankagg diagnose`."""
+
+from pathlib import Path
+
+import click
+
+from rankagg.cli.options import format_option, seed_option
+from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
+
+
+@click.command("diagnose")
+@click.option("--html", metavar="PATH", help="Also write a report, with the win-rate heat map.")
+@click.option("--level", default=0.05, help="The chance that a test rejects a condition that is true.")
+@cluster_option
+@ties_option
+@seed_option
+@format_option()
+@reading_options()
+def command(
+    source: Source, html: str | None, level: float, cluster: str | None, ties: str, seed: int, output_format: str
+) -> None:
+    """Test whether Bradley-Terry suits the data in FILE, and say which algorithms the theory backs.
+
+    FILE is read as by `rank`, and may hold up to 2,000 items. The tests use decisive votes only. A rejection is a
+    finding about the data, so the exit status is still 0.
+    """
+    from rankagg.data.diagnosis import diagnose
+    from rankagg.files import write_whole
+    from rankagg.report.diagnosis import show_diagnosis, to_html
+    from rankagg.report.terminal import console, to_json
+
+    if html is not None and Path(html).resolve() == Path(source.file or "-").resolve():
+        raise click.UsageError("--html would overwrite FILE; name another path.")
+    diagnosis = diagnose(source.read(cluster=cluster), level=level, ties=ties, rng=seed)
+    if html is not None:
+        write_whole(html, to_html(diagnosis))
+    if output_format == "json":
+        click.echo(to_json(diagnosis.to_dict()))
+    else:
+        show_diagnosis(console(), diagnosis)

@@ -1,0 +1,50 @@
+"""`rankagg rank`."""
+
+from typing import Any
+
+import click
+
+from rankagg.cli.options import format_option, seed_option
+from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
+
+METHODS = ("bradley-terry", "rank-centrality", "least-squares", "borda", "btl-ml", "svm", "copeland", "kemeny")
+
+
+@click.command("rank")
+@click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default=METHODS[0], help="How to score.")
+@ties_option
+@click.option("--prior", default=0.0, metavar="GAMES", help="Give each item evenly split games with an average one.")
+@click.option("--bootstrap", default=0, metavar="N", help="Take the errors from N resamples, such as 1000.")
+@cluster_option
+@click.option("--confidence", default=0.95, help="Of the score intervals, and of all rank ranges at once.")
+@click.option("--time-limit", default=60.0, metavar="SECONDS", help="For --method kemeny.")
+@seed_option
+@format_option("csv")
+@click.option("--top", type=click.IntRange(min=0), default=500, help="Rows in the table and the plot; 0 for all.")
+@click.option("--plot", metavar="PATH", help="Also draw the board, as .png, .svg or .pdf.")
+@reading_options()
+def command(
+    source: Source, cluster: str | None, seed: int, output_format: str, top: int, plot: str | None, **options: Any
+) -> None:
+    """Rank the items in FILE, and say which places the data supports.
+
+    FILE holds comparisons or rankings: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or PrefLib, up to 4 GB. Bradley-Terry
+    takes a million items, with rank ranges up to 2,000 in a group. The other methods take 2,000, and the SVM 200.
+    """
+    from rankagg.data.leaderboard import rank
+    from rankagg.report import leaderboard, leaderboard_plot
+    from rankagg.report.terminal import console, inert, to_json
+
+    if plot is not None:
+        leaderboard_plot.plot_format(plot)
+    board = rank(source.read(cluster=cluster), rng=seed, **options)
+    if plot is not None:
+        leaderboard_plot.write_plot(board, plot, top)
+    if output_format == "text":
+        leaderboard.show_leaderboard(console(), board, top)
+    elif output_format == "json":
+        click.echo(to_json(board.to_dict()))
+    else:
+        click.echo(leaderboard.to_csv(board).encode(), nl=False)
+        for line in (board.reading, *leaderboard.remarks(board), *leaderboard.warnings(board)):
+            click.echo(inert(line), err=True)

@@ -1,0 +1,68 @@
+"""Head-to-head records, tested on decisive votes with allowance for testing many pairs at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from rankagg.data.comparisons import Comparisons
+from rankagg.data.units import Units
+from rankagg.model.types import Floats, Ints
+
+
+def at_least(wins: Floats, losses: Floats, p: Floats | float = 0.5) -> Floats:
+    """The chance of this many wins or more, at the win rate `p`."""
+    return np.where(wins > 0, betainc(np.maximum(wins, 1e-300), losses + 1, p), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Duels:
+    """Each pair of the data, with the item that won more often first. `p` is the one-sided sign test's."""
+
+    winner: Ints
+    loser: Ints
+    wins: Floats
+    losses: Floats
+    p: Floats
+    least_p: Floats
+    """What `p` would be for a perfect record."""
+    inflation: Floats
+
+    @classmethod
+    def of(cls, data: Comparisons, units: Units | None) -> "Duels":
+        ahead = data.wins_i >= data.wins_j
+        wins, losses = np.maximum(data.wins_i, data.wins_j), np.minimum(data.wins_i, data.wins_j)
+        inflation = units.inflation() if units and data.clusters else np.ones(len(wins))
+        least = 0.5 ** ((wins + losses) / inflation)
+        p = np.maximum(at_least(wins / inflation, losses / inflation), least)
+        return cls(np.where(ahead, data.i, data.j), np.where(ahead, data.j, data.i), wins, losses, p, least, inflation)
+
+    def adjusted(self, p: Floats, sides: int) -> Floats:
+        """Bonferroni's correction, over only the pairs with enough games to reach so small a p (Tarone, 1990)."""
+        able = np.searchsorted(np.sort(self.least_p), p * (1 + 1e-9), side="right")
+        return np.asarray(np.minimum(p * np.maximum(able, 1) * sides, 1))
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    """`above` is ranked over `below`, yet lost to it by more than chance explains. The p-value is adjusted."""
+
+    above: str
+    below: str
+    above_wins: float
+    below_wins: float
+    p_value: float
+
+
+def contradictions(
+    data: Comparisons, duels: Duels, groups: Ints, ranks: Ints, level: float
+) -> tuple[Contradiction, ...]:
+    """The records that run against the ranks within a group, strongest first."""
+    winner, loser = duels.winner, duels.loser
+    against = np.flatnonzero((groups[winner] == groups[loser]) & (ranks[winner] > ranks[loser]) & (duels.p <= level))
+    found = [
+        Contradiction(data.items[loser[e]], data.items[winner[e]], float(duels.losses[e]), float(duels.wins[e]), p)
+        for e, p in zip(against, duels.adjusted(duels.p[against], 2).tolist())
+        if p <= level
+    ]
+    return tuple(sorted(found, key=lambda record: record.p_value))

@@ -1,0 +1,115 @@
+"""A test of the Bradley-Terry model (BTL) on decisive votes.
+
+The deviance is χ² only when every pair has many games. Otherwise we use Pearson's statistic without the terms that pair
+a game with itself (after Farrington, 1996), which hardly depends on the fitted strengths, and simulate its law.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc, expit, log_expit, xlogy
+
+from rankagg.algorithms.bradley_terry import Pairs
+from rankagg.data.duels import at_least
+from rankagg.data.groups import Group
+from rankagg.data.units import Units
+from rankagg.model.types import Floats
+
+_ENOUGH = 20
+"""Simulation stops once this many draws exceed the statistic (Besag and Clifford, 1991)."""
+_PAIR_SHARE = 0.1
+"""The share of the level that goes to single pairs, and not to their sum."""
+
+
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """`p_value` is None if the pairs cannot show a misfit. The arrays follow the edges of `pooled`."""
+
+    p_value: float | None
+    deviance: float
+    freedom: int
+    pooled: Group
+    expected: Floats
+    pair_p: Floats
+
+
+def _pool(groups: list[Group]) -> Group:
+    """The groups as one. The weak prior keeps the fit of every simulated sample finite."""
+    starts = np.cumsum([0, *(group.n for group in groups)])
+    members, edges, i, j, wins_i, wins_j = map(
+        np.concatenate,
+        zip(*((g.members, g.edges, g.pairs.i + k, g.pairs.j + k, g.wins_i, g.wins_j) for g, k in zip(groups, starts))),
+    )
+    return Group(members, edges, Pairs(len(members), i, j), wins_i, wins_j, prior=0.5)
+
+
+def _simulated_p(observed: float, draw: Callable[[int], Floats], size: int) -> float:
+    """The share of draws at least as large. Past every draw, a shifted χ² with the draws' moments extends the tail."""
+    most, draws = int(np.clip(10_000_000 // size, 99, 999)), np.zeros(0)
+    while len(draws) < most:
+        draws = np.append(draws, draw(min(max(len(draws), 50), most - len(draws), max(1, 1_000_000 // size))))
+        exceeding = np.cumsum(draws >= observed - 1e-9)
+        if exceeding[-1] >= _ENOUGH:
+            return _ENOUGH / (int(np.argmax(exceeding >= _ENOUGH)) + 1)
+    p = float(exceeding[-1] + 1) / (most + 1)
+    if exceeding[-1] or not draws.std():
+        return p
+    freedom = 8 / max(np.mean((draws - draws.mean()) ** 3) / draws.std() ** 3, 0.1) ** 2
+    return min(p, float(chdtrc(freedom, freedom + (observed - draws.mean()) / draws.std() * np.sqrt(2 * freedom))))
+
+
+def _independent(group: Group, rng: np.random.Generator) -> float:
+    games = group.wins_i + group.wins_j
+
+    def statistic(wins: Floats, theta: Floats) -> Floats:
+        p = expit(group.pairs.gaps(theta))
+        between_games = (wins - games * p) ** 2 - wins * (1 - p) ** 2 - (games - wins) * p**2
+        return np.asarray((between_games / (games * p * (1 - p) + 1)).sum(-1))
+
+    def draw(size: int) -> Floats:
+        wins = rng.binomial(games.astype(np.int64), expit(group.pairs.gaps(group.theta)), (size, len(games)))
+        return statistic(wins.astype(float), group.refit(wins.astype(float), games - wins))
+
+    return _simulated_p(float(statistic(group.wins_i, group.theta)), draw, len(games))
+
+
+def _dependent(group: Group, units: Units, p: Floats, rng: np.random.Generator) -> float:
+    """Flip the sign of each unit's residuals at random, and take out what a new fit would absorb."""
+    variance = (group.wins_i + group.wins_j) * p * (1 - p)
+    residuals, covariance = units.residuals(p), replace(group, prior=1e-6).covariance()
+
+    def statistic(signs: Floats) -> Floats:
+        total = signs @ residuals
+        total = total - variance * group.pairs.gaps(group.pairs.totals(total, -total) @ covariance)
+        return np.asarray((total**2 / (variance + 1)).sum(-1))
+
+    def draw(size: int) -> Floats:
+        return statistic(
+            2.0 * rng.binomial(units.counts.astype(np.int64), 0.5, (size, len(units.counts))) - units.counts
+        )
+
+    return _simulated_p(float(statistic(units.counts[None])[0]), draw, max(len(p), len(units.counts) // 10))
+
+
+def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.random.Generator) -> Misfit:
+    """Test the strongly connected `groups` together. `inflation` is each pair's, from `Duels`."""
+    pooled, gaps = _pool(groups), np.concatenate([group.pairs.gaps(group.theta) for group in groups])
+    wins, losses, games = pooled.wins_i, pooled.wins_j, pooled.wins_i + pooled.wins_j
+    saturated = xlogy(wins, wins / games) + xlogy(losses, losses / games)
+    deviance = max(2 * float((saturated - wins * log_expit(gaps) - losses * log_expit(-gaps)).sum()), 0)
+    p, freedom = expit(gaps), len(games) - pooled.n + len(groups)
+
+    effective = wins / inflation[pooled.edges], losses / inflation[pooled.edges]
+    tails = np.minimum(at_least(*effective, p), at_least(*effective[::-1], expit(-gaps)))
+    pair_p = 2 * len(games) * tails
+    if not freedom or games.max() < 2:
+        return Misfit(None, deviance, freedom, pooled, p, pair_p)
+    if units:
+        overall = _dependent(pooled, units.within(pooled), p, rng)
+    elif (games * np.minimum(p, 1 - p)).min() >= 10:
+        overall = float(chdtrc(freedom, deviance))
+    else:
+        overall = _independent(pooled, rng)
+    p_value = min(overall / (1 - _PAIR_SHARE), float(pair_p.min()) / _PAIR_SHARE, 1.0)
+    return Misfit(p_value, deviance, freedom, pooled, p, pair_p)

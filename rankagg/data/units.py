@@ -1,0 +1,69 @@
+"""Comparisons that come in dependent lots: the pairs of one ballot, or the rows of one voter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from rankagg.data.comparisons import Comparisons, tie_share
+from rankagg.data.groups import Group
+from rankagg.model.types import Floats
+
+MAX_RECORDS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """`counts[u]` independent units each gave the first item of pair e `wins_i[u, e]` wins, and the other `wins_j`."""
+
+    counts: Floats
+    wins_i: sparse.csc_array
+    wins_j: sparse.csc_array
+
+    @classmethod
+    def of(cls, data: Comparisons, ties: str) -> "Units | None":
+        if data.units is None:
+            return None
+        keys, share, shape = data.i * data.n + data.j, tie_share(ties), (len(data.units.counts), len(data.i))
+        rows, columns, for_i, for_j = [], [], [], []
+        for chunk in data.units.records():
+            records = chunk.take(chunk.wins + chunk.losses + chunk.ties > 0).upright()
+            rows.append(np.asarray(records.unit, dtype=np.int32))
+            columns.append(np.searchsorted(keys, records.first * data.n + records.second).astype(np.int32))
+            for_i.append(records.wins + share * records.ties)
+            for_j.append(records.losses + share * records.ties)
+        at = np.concatenate(rows), np.concatenate(columns)
+        wins = [sparse.csc_array((np.concatenate(side), at), shape) for side in (for_i, for_j)]
+        for side in wins:
+            side.eliminate_zeros()
+        return cls(data.units.counts, *wins)
+
+    def within(self, group: Group) -> "Units":
+        """The units that compared a pair of the group, and their results on its pairs."""
+        wins_i, wins_j = self.wins_i[:, group.edges], self.wins_j[:, group.edges]
+        present = np.zeros(len(self.counts), dtype=bool)
+        present[wins_i.indices] = present[wins_j.indices] = True
+        return Units(self.counts[present], wins_i[present], wins_j[present])
+
+    @property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    def residuals(self, p: Floats) -> sparse.csc_array:
+        """Each unit's wins for the first item of each pair, less those expected at the win rates `p`."""
+        return self.wins_i @ sparse.diags_array(1 - p) - self.wins_j @ sparse.diags_array(p)
+
+    def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
+        """The covariance of the items' totals of `scale` times the residuals, which count against the second item."""
+        size = len(scale)
+        at = np.tile(np.arange(size), 2), np.append(group.pairs.i, group.pairs.j)
+        totals = self.residuals(p) @ sparse.csc_array((np.append(scale, -scale), at), (size, group.n))
+        if totals.nnz > 0.05 * np.prod(totals.shape):
+            totals = totals.toarray()
+            return np.asarray(totals.T * self.counts @ totals)
+        return np.asarray((totals.T @ sparse.diags_array(self.counts) @ totals).toarray())
+
+    def inflation(self) -> Floats:
+        """For each pair, how many of its games weigh as one independent game. It is 1 for ballots."""
+        games = self.counts @ (self.wins_i + self.wins_j)
+        return np.asarray(np.maximum(self.counts @ (self.wins_i - self.wins_j).power(2) / games.clip(1e-300), 1))

@@ -1,0 +1,166 @@
+"""A leaderboard for the terminal and as CSV."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from itertools import groupby
+
+from rich.console import Console
+
+from rankagg.data.comparisons import listed, plural
+from rankagg.data.duels import Contradiction
+from rankagg.data.leaderboard import Entry, Leaderboard, Standing
+from rankagg.report.terminal import inert, table
+
+SCALES = {
+    "bradley-terry": "Bradley-Terry log-strength",
+    "rank-centrality": "rank centrality's stationary probability",
+    "least-squares": "least-squares log odds",
+    "borda": "Borda's total win rate over the number of items",
+    "btl-ml": "BTL-ML log-strength, with every pair weighed alike",
+    "svm": "SVM score",
+    "copeland": "Copeland's count of majorities won",
+    "kemeny": "number of items below in the Kemeny order",
+}
+_RELATIONS = {"above": "above group 1", "below": "below group 1", "unordered": "no order against group 1"}
+_SHOWN = 10
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if value == round(value) or value >= 1000 else f"{value:.4g}"
+
+
+def p_text(p: float) -> str:
+    return "p < 1e-300" if p < 1e-300 else f"p = {p:.2g}"
+
+
+def rank_range(entry: Entry) -> str:
+    return str(entry.best_rank) if entry.best_rank == entry.worst_rank else f"{entry.best_rank}-{entry.worst_rank}"
+
+
+def record(entry: Entry) -> str:
+    return "-".join(map(count, (entry.wins, entry.losses, entry.ties)))
+
+
+def contradiction(found: Contradiction) -> str:
+    score = f"{count(found.above_wins)}-{count(found.below_wins)}"
+    return f"{found.above} is ranked above {found.below}, but lost to it {score} ({p_text(found.p_value)})."
+
+
+def legend(board: Leaderboard) -> str:
+    """What the columns mean."""
+    said = f"Score: {SCALES[board.method]}."
+    if any(entry.ties for entry in board.items):
+        said += " A tie is half a win for each side." if board.ties == "half" else " Ties are left out."
+    if board.prior:
+        said += f" Prior: {plural(board.prior, 'evenly split game')} for each item, against an average opponent."
+    if board.bootstrap:
+        said += f" Errors are from {board.bootstrap:,} bootstrap resamples."
+    if any(entry.tier for entry in board.items):
+        said += (
+            f" The rank ranges cover all items at once with {100 * board.confidence:g}% confidence, if the model is"
+            " right. The data separates no two items of a tier."
+        )
+    return said
+
+
+def group_titles(board: Leaderboard) -> dict[int, str]:
+    """For each group, its size and how it relates to the others."""
+    names, lost = defaultdict(list), defaultdict[int, dict[int, float]](dict)
+    for entry in board.items:
+        names[entry.group].append(entry.item)
+    for standing in board.groups:
+        for other, games in standing.beat.items():
+            lost[other][standing.group] = games
+
+    def against(games: dict[int, float]) -> str:
+        others = (names[g][0] if g > 1 and len(names[g]) == 1 else f"group {g}" for g in games)
+        return f"{plural(sum(games.values()), 'game')} against {listed(others, 3)}"
+
+    def title(standing: Standing) -> str:
+        said = [_RELATIONS[standing.relation]] if standing.group > 1 else []
+        if standing.leads:
+            said = ["clearly above group 1"]
+        said += [f"won {against(standing.beat)}"] if standing.beat else []
+        said += [f"lost {against(lost[standing.group])}"] if lost[standing.group] else []
+        return "; ".join(said or ["met no other group"])
+
+    return {standing.group: title(standing) for standing in board.groups}
+
+
+def exceptions(board: Leaderboard) -> Iterator[str]:
+    for label, names in (("Unbeaten", board.unbeaten), ("Winless", board.winless), ("Not compared", board.uncompared)):
+        if names:
+            yield f"{label}: {listed(names, 20)}."
+
+
+def remarks(board: Leaderboard) -> Iterator[str]:
+    """What a reader must know beyond the table."""
+    yield from exceptions(board)
+    if len(board.groups) > 1:
+        said = f"Scores and ranks compare only within each of the {len(board.groups):,} groups"
+        if board.method == "bradley-terry" and any(standing.beat for standing in board.groups):
+            said += ", since a one-sided record has no finite gap. --prior 1 puts groups that met on one scale"
+        yield said + "."
+    yield from board.notes
+
+
+def _scored(entries: Sequence[Entry], method: str) -> tuple[list[str], list[list[str]]]:
+    form = {"copeland": ".0f", "kemeny": ".0f", "rank-centrality": "#.3g", "borda": ".4f"}.get(method, "z.3f")
+    columns = {
+        "rank": [str(entry.rank) for entry in entries],
+        "item": [entry.item for entry in entries],
+        "score": [format(entry.score, form) for entry in entries],
+    }
+    if entries[0].se is not None:
+        columns["se"] = [format(entry.se, form.replace(".0f", ".1f")) for entry in entries]
+    if entries[0].tier is not None:
+        columns |= {"rank range": [*map(rank_range, entries)], "tier": [str(entry.tier) for entry in entries]}
+    columns["won-lost-tied"] = [*map(record, entries)]
+    return list(columns), [list(row) for row in zip(*columns.values())]
+
+
+def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
+    """Print up to `top` rows, or all of them if it is 0."""
+    out.print(inert(board.reading), style="dim")
+    titles, shown = group_titles(board), board.items[: top or None]
+    for group, run in groupby(shown, key=lambda entry: entry.group if entry.rank else None):
+        entries = list(run)
+        out.print()
+        if group is None:
+            out.print("With no finite score", style="bold")
+            rows = [[entry.item, entry.group, record(entry), titles[entry.group]] for entry in entries]
+            out.print(table(["item", "group", "won-lost-tied", "standing"], rows, right=["group", "won-lost-tied"]))
+            continue
+        if len(board.groups) > 1:
+            out.print(inert(f"Group {group}: {titles[group]}"), style="bold")
+        headers, cells = _scored(entries, board.method)
+        out.print(table(headers, cells, right=set(headers) - {"item"}))
+    if len(shown) < len(board.items):
+        out.print(f"... and {len(board.items) - len(shown):,} more. --top 0 or --format csv lists them all.")
+    out.print()
+    out.print(legend(board), style="dim")
+    for remark in remarks(board):
+        out.print(inert(remark))
+    for warning in warnings(board):
+        out.print(inert(warning), style="yellow")
+
+
+def warnings(board: Leaderboard) -> Iterator[str]:
+    yield from map(contradiction, board.contradictions[:_SHOWN])
+    if board.contradictions:
+        more = len(board.contradictions) - _SHOWN
+        yield (f"So are {more:,} more pairs. " if more > 0 else "") + "`rankagg diagnose` says which method to trust."
+
+
+def to_csv(board: Leaderboard) -> str:
+    """One row an item. A name that a spreadsheet would run as a formula gets an apostrophe in front."""
+    first = ["item", "score", "se", "rank", "group"]
+    names = first + [field.name for field in fields(Entry) if field.name not in first]
+    lines = [",".join(names)]
+    for entry in board.items:
+        guard = "'" * entry.item.startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠"))
+        name = '"' + guard + inert(entry.item).replace('"', '""') + '"'
+        values = (getattr(entry, column) for column in names[1:])
+        lines.append(",".join([name, *("" if value is None else str(value).removesuffix(".0") for value in values)]))
+    return "\n".join(lines) + "\n"
