@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import betainc, betaincinv
@@ -26,9 +26,9 @@ class Evidence:
     trials: int
 
 
-def at_least(k: int, trials: int, p: float) -> float:
+def at_least(k: Any, trials: int, p: Any) -> Any:
     """Pr(Binomial(trials, p) >= k)."""
-    return float(betainc(k, trials - k + 1, p)) if k > 0 else 1.0
+    return np.where(k > 0, betainc(k, trials - k + 1, p), 1.0)[()]
 
 
 def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LOOKS) -> Evidence:
@@ -57,3 +57,10 @@ def proportion_interval(successes: int, trials: int, confidence: float = 0.95) -
     low = betaincinv(successes, failures + 1, tail) if successes else 0
     high = betaincinv(successes + 1, failures, 1 - tail) if failures else 1
     return float(low), float(high)
+
+
+def consistent(counts: Any, trials: int, probabilities: Any) -> bool:
+    """Whether no count lies in a far tail of Binomial(trials, its probability). All the tails share `LEVEL`."""
+    k, p = np.broadcast_arrays(counts, np.clip(probabilities, 0, 1))
+    tails = np.minimum(at_least(k, trials, p), at_least(trials - k, trials, 1 - p))
+    return bool((tails > LEVEL / (2 * k.size)).all())

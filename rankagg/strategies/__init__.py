@@ -1,0 +1,27 @@
+"""Hypothesis strategies for preference matrices, distributions and profiles of rankings.
+
+>>> from hypothesis import find
+>>> from rankagg.model.conditions import classify
+>>> classify(find(gln_matrices(exclusive=True), lambda P: True)).name
+'gln'
+"""
+
+from rankagg.strategies.preferences import (
+    btl_matrices,
+    cyclic_matrices,
+    distributions,
+    gln_matrices,
+    ln_matrices,
+    matrices,
+    pair_weights,
+)
+
+__all__ = [
+    "btl_matrices",
+    "cyclic_matrices",
+    "distributions",
+    "gln_matrices",
+    "ln_matrices",
+    "matrices",
+    "pair_weights",
+]
