@@ -6,13 +6,13 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankagg.consensus import polish
 from rankagg.consensus.effort import Effort, Incumbent
 from rankagg.consensus.relaxation import CHUNK, Point, Relaxation
 from rankagg.consensus.triangles import ONE
 from rankagg.consensus.weights import Whole, reversed_weight
+from rankagg.model.types import Ints
 
 MEMORY = 2**28
 """Open nodes are taken lowest bound first while they fit in about this many bytes, and depth first after that."""
@@ -107,7 +107,7 @@ class Search:
         sides = (-1, 1) if point.x[pair] > 0.5 else (1, -1)
         return [Node(problem, floor, (*node.decisions, (pair, side)), point, history[-1]) for side in sides]
 
-    def _polish(self, problem: Relaxation, order: NDArray[np.int64], shakes: int = 0) -> None:
+    def _polish(self, problem: Relaxation, order: Ints, shakes: int = 0) -> None:
         n = problem.n
         while not polish.descend(problem.scaled, order, n * (1 + CHUNK // n**2)):
             self._offer(problem, order)
@@ -116,7 +116,7 @@ class Search:
             polish.shake(problem.scaled, order, np.empty_like(order), shakes, next(self.serial))
         self._offer(problem, order)
 
-    def _offer(self, problem: Relaxation, order: NDArray[np.int64]) -> None:
+    def _offer(self, problem: Relaxation, order: Ints) -> None:
         """Keep `order` if it is the best so far."""
         scaled = polish.cost_of(problem.scaled, order)
         if scaled < problem.cheapest:

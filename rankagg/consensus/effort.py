@@ -1,18 +1,27 @@
 """The clock of a search, and the best that the search has found."""
 
+import functools
 import importlib
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Real
 from types import ModuleType
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rankagg.errors import InputError
+from rankagg.model.types import Ints
 
 TIME_LIMIT = 60.0
+
+
+@functools.cache
+def _load(name: str) -> ModuleType:
+    """Import in another thread, because Ctrl-C inside the compiler may be lost, or leave numba half imported."""
+    pool = ThreadPoolExecutor(1)
+    loading = pool.submit(importlib.import_module, name)
+    pool.shutdown(wait=False)
+    return loading.result()
 
 
 class Effort:
@@ -31,8 +40,7 @@ class Effort:
     def compiled(self, name: str) -> ModuleType:
         """Import a module of this package that needs numba, with the clock stopped."""
         self.check()
-        start = time.monotonic()
-        module = importlib.import_module(f"rankagg.consensus.{name}")
+        start, module = time.monotonic(), _load(f"rankagg.consensus.{name}")
         self.deadline += time.monotonic() - start
         return module
 
@@ -41,6 +49,6 @@ class Effort:
 class Incumbent:
     """A search writes its progress here, so that an interruption loses nothing. No order costs less than `floor`."""
 
-    order: NDArray[np.int64]
+    order: Ints
     floor: int = 0
     unique: bool | None = None

@@ -10,11 +10,11 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from rankagg.consensus.effort import TIME_LIMIT, Effort, Incumbent
 from rankagg.consensus.subsets import best_by_subsets
 from rankagg.consensus.weights import Number, Whole, as_integers, components, narrowed, reversed_weight, weight_matrix
+from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
 """A problem of up to this many items is always solved, whatever the time limit."""
@@ -28,7 +28,7 @@ class Consensus:
     and is None where that was not settled.
     """
 
-    order: NDArray[np.int64]
+    order: Ints
     cost: Number
     lower_bound: Number
     proved: bool
@@ -44,13 +44,13 @@ class Consensus:
 class _Component:
     """Items that majorities join in cycles. Their margins are in multiples of `unit`."""
 
-    items: NDArray[np.int64]
+    items: Ints
     margins: Whole
     unit: int
     best: Incumbent
 
     @classmethod
-    def of(cls, items: NDArray[np.int64], margins: Whole) -> "_Component":
+    def of(cls, items: Ints, margins: Whole) -> "_Component":
         margins, unit = margins.take(items, 0).take(items, 1), 1
         if len(items) > SMALL:
             unit = int(np.gcd.reduce(margins, axis=None))
@@ -73,18 +73,19 @@ def _solve(parts: list[_Component], effort: Effort, compile_above: int) -> None:
             heapq.heappush(spent, (seconds + time.monotonic() - start, index))
 
 
-def kemeny(wins: ArrayLike, time_limit: float | None = TIME_LIMIT, *, compile_above: int = SMALL) -> Consensus:
+def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_above: int = SMALL) -> Consensus:
     """The order that reverses the least weight, where `wins[i, j]` is the weight for i ahead of j.
 
-    Weights are integers of any size, floats or fractions, and the diagonal is ignored. After `time_limit` seconds
-    (not counting the loading of compiled code), or on Ctrl-C, the result is the best order so far, with a lower
-    bound. A set of items joined by majority cycles is tried without compiled code if it has at most
-    `compile_above` items, which also settles whether its optimum is unique.
+    Weights are integers of any size, floats or fractions. The diagonal is ignored, and items with no weight go
+    last. After `time_limit` seconds (not counting the loading of compiled code), or on Ctrl-C, the result is the
+    best order so far, with a lower bound. A set of items joined by majority cycles is tried without compiled code
+    if it has at most `compile_above` items, which also settles whether its optimum is unique.
     """
     effort = Effort(time_limit)
     whole, restore = as_integers(weight_matrix(wins))
     margins, small = whole - whole.T, len(whole) <= SMALL
-    groups = components(margins > 0)
+    compared = np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
+    groups = sorted(components(margins > 0), key=lambda group: not compared[group[0]])
     parts = [_Component.of(np.array(group), margins) for group in groups if len(group) > 1]
     try:
         _solve(parts, Effort(None) if small else effort, compile_above)

@@ -1,14 +1,13 @@
 """Compiled local search, which finds the good orders that the bounds then prove."""
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from rankagg.consensus.kernels import kernel
+from rankagg.model.types import Ints
 
 
-@njit("i8(i8[:, ::1], i8[::1])", cache=True)
-def cost_of(margins: Integers, order: Integers) -> int:
+@kernel("i8(i8[:, ::1], i8[::1])")
+def cost_of(margins: Ints, order: Ints) -> int:
     """The margin that `order` reverses."""
     cost = 0
     for later in range(len(order)):
@@ -18,8 +17,8 @@ def cost_of(margins: Integers, order: Integers) -> int:
     return cost
 
 
-@njit("void(i8[::1], i8, i8)", cache=True)
-def _move(order: Integers, start: int, end: int) -> None:
+@kernel("void(i8[::1], i8, i8)")
+def _move(order: Ints, start: int, end: int) -> None:
     item = order[start]
     for place in range(start, end):
         order[place] = order[place + 1]
@@ -28,8 +27,8 @@ def _move(order: Integers, start: int, end: int) -> None:
     order[end] = item
 
 
-@njit("b1(i8[:, ::1], i8[::1], i8)", cache=True)
-def descend(margins: Integers, order: Integers, steps: int) -> bool:
+@kernel("b1(i8[:, ::1], i8[::1], i8)")
+def descend(margins: Ints, order: Ints, steps: int) -> bool:
     """Move each item in turn to its best place. True once none moves, False if `steps` items were tried first."""
     n, settled = len(order), 0
     for step in range(steps):
@@ -49,8 +48,8 @@ def descend(margins: Integers, order: Integers, steps: int) -> bool:
     return False
 
 
-@njit("void(i8[:, ::1], i8[::1], i8[::1], i8, i8)", cache=True)
-def shake(margins: Integers, order: Integers, trial: Integers, times: int, seed: int) -> None:
+@kernel("void(i8[:, ::1], i8[::1], i8[::1], i8, i8)")
+def shake(margins: Ints, order: Ints, trial: Ints, times: int, seed: int) -> None:
     """Displace a few items and descend again, `times` times over, and keep each result that is no worse."""
     n, cost = len(order), cost_of(margins, order)
     for _ in range(times):

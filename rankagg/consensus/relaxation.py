@@ -86,7 +86,7 @@ class Relaxation:
 
     @cached_property
     def _record(self) -> NDArray[np.float32]:
-        """The gains and the tries of branching, by pair and side. It starts with one guess, which grows with the margin."""
+        """The gains and the tries of branching, by pair and side. The first is a guess that grows with the margin."""
         record = np.ones((2, len(self.x), 2), np.float32)
         record[0] = 1.5 * np.sqrt(self.typical / self.steps)[:, None]
         return record
@@ -99,7 +99,7 @@ class Relaxation:
 
     def most_promising(self) -> int:
         """The pair to branch on, or -1 if x leaves none undecided."""
-        return int(compiled.most_promising(self.x, *self._record))
+        return compiled.most_promising(self.x, *self._record)
 
     def save(self) -> Point:
         return Point(self.x.copy(), self.triangles[: self.count].copy(), self.y[: self.count].copy())

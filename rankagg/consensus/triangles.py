@@ -8,19 +8,19 @@ No function here allocates or returns an array, and each call does a bounded amo
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from rankagg.consensus.kernels import kernel
+from rankagg.model.types import Floats, Ints
+
 Triangles = NDArray[np.uint32]
 ONE = 1 << 14
 """x = 1 in the 16-bit matrix `ahead`."""
 
 
-@njit("void(i8[::1], i1[::1], f8[::1], f8, f8[::1], u4[:, ::1], f8[::1], i8, f8[:, ::1])", cache=True, fastmath=True)
+@kernel("void(i8[::1], i1[::1], f8[::1], f8, f8[::1], u4[:, ::1], f8[::1], i8, f8[:, ::1])", fastmath=True)
 def ascend(
-    margin: Integers,
+    margin: Ints,
     fixed: NDArray[np.int8],
     steps: Floats,
     stride: float,
@@ -52,8 +52,8 @@ def ascend(
         x[pair] = min(max(work[pair, 0], 0.0), 1.0)
 
 
-@njit("i8(i8[::1], i1[::1], u4[:, ::1], f8[::1], i8[::1])", cache=True)
-def bound(margin: Integers, fixed: NDArray[np.int8], triangles: Triangles, y: Floats, reduced: Integers) -> int:
+@kernel("i8(i8[::1], i1[::1], u4[:, ::1], f8[::1], i8[::1])")
+def bound(margin: Ints, fixed: NDArray[np.int8], triangles: Triangles, y: Floats, reduced: Ints) -> int:
     """What every order reverses at least, if it has x = 1 where `fixed` is 1, and x = 0 where it is -1.
 
     The margins must sum to under 2**58 in size. Multipliers that could overflow give the bound 0.
@@ -63,7 +63,7 @@ def bound(margin: Integers, fixed: NDArray[np.int8], triangles: Triangles, y: Fl
         reduced[pair] = -margin[pair]
     for t in range(len(y)):
         size += abs(y[t])
-        whole = np.int64(y[t])
+        whole = int(y[t])
         reduced[triangles[t, 0]] += whole
         reduced[triangles[t, 1]] += whole
         reduced[triangles[t, 2]] -= whole
@@ -74,8 +74,8 @@ def bound(margin: Integers, fixed: NDArray[np.int8], triangles: Triangles, y: Fl
     return total if size < 2.0**60 else 0
 
 
-@njit("void(f8[::1], i2[:, ::1], i8[::1])", cache=True)
-def unfold(x: Floats, ahead: NDArray[np.int16], behind: Integers) -> None:
+@kernel("void(f8[::1], i2[:, ::1], i8[::1])")
+def unfold(x: Floats, ahead: NDArray[np.int16], behind: Ints) -> None:
     """Write x as the square matrix `ahead`, and how far each item trails the others into `behind`."""
     n, first = len(ahead), 0
     for i in range(n):
@@ -91,7 +91,7 @@ def unfold(x: Floats, ahead: NDArray[np.int16], behind: Integers) -> None:
             behind[j] += ahead[i, j]
 
 
-@njit("i8(f8[::1], u4[:, ::1], f8[::1], i8, i4[::1], i4[::1])", cache=True)
+@kernel("i8(f8[::1], u4[:, ::1], f8[::1], i8, i4[::1], i4[::1])")
 def drop_slack(
     x: Floats, triangles: Triangles, y: Floats, count: int, head: NDArray[np.int32], link: NDArray[np.int32]
 ) -> int:
@@ -108,7 +108,7 @@ def drop_slack(
     return kept
 
 
-@njit("i8(i2[:, ::1], i8, i8, i8, u4[:, ::1], f8[::1], i8, i4[::1], i4[::1])", cache=True)
+@kernel("i8(i2[:, ::1], i8, i8, i8, u4[:, ::1], f8[::1], i8, i4[::1], i4[::1])")
 def separate(
     ahead: NDArray[np.int16],
     start: int,
@@ -148,7 +148,7 @@ def separate(
     return count
 
 
-@njit("i8(f8[::1], f4[:, ::1], f4[:, ::1])", cache=True)
+@kernel("i8(f8[::1], f4[:, ::1], f4[:, ::1])")
 def most_promising(x: Floats, gains: NDArray[np.float32], tries: NDArray[np.float32]) -> int:
     """The undecided pair whose two branches should raise the bound most, going by their record; -1 if there is none."""
     best, choice = 0.0, -1

@@ -16,6 +16,11 @@ Whole = NDArray[Any]
 """Integers: int64 where the sum of all entries fits, and Python's own otherwise."""
 
 
+def check_size(n: int) -> None:
+    if n > MAX_ITEMS:
+        raise InputError(f"a consensus is limited to {MAX_ITEMS:,} items, and there are {n:,}")
+
+
 def narrowed(whole: Whole) -> Whole:
     """`whole` as int64 if no sum of its entries can overflow, and as Python integers otherwise."""
     fits = int(np.abs(whole).max(initial=0)) * whole.size < 2**62
@@ -32,8 +37,7 @@ def weight_matrix(wins: ArrayLike) -> NDArray[Any]:
         raise InputError("wins must be a square matrix, but its rows differ in length") from None
     if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or not len(matrix):
         raise InputError(f"wins must be a square matrix of at least one item, not of shape {matrix.shape}")
-    if len(matrix) > MAX_ITEMS:
-        raise InputError(f"a consensus is limited to {MAX_ITEMS:,} items, and there are {len(matrix):,}")
+    check_size(len(matrix))
     np.fill_diagonal(matrix, 0)
     try:
         with np.errstate(invalid="ignore"):

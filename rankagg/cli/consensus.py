@@ -1,0 +1,33 @@
+"""`rankagg consensus`."""
+
+import click
+
+from rankagg.cli.options import format_option
+from rankagg.cli.reading import Source, reading_options
+
+
+@click.command()
+@reading_options(rankings=True)
+@click.option(
+    "--fit",
+    type=click.Choice(["single", "per-stage"], case_sensitive=False),
+    help="Also fit a Mallows model, with one theta or one for each stage.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    default=60,
+    metavar="SECONDS",
+    help="When a search gives its best so far. Ctrl-C does the same.",
+)
+@format_option()
+def command(source: Source, fit: str | None, time_limit: float, output_format: str) -> None:
+    """Find the order that disagrees least with a set of rankings.
+
+    FILE is a PrefLib file (soc, soi, toc or toi), a table with one ranking a row, or comparisons of pairs. The
+    result is the Kemeny ranking, and says whether it is proved optimal.
+    """
+    from rankagg.data.consensus import find_consensus
+    from rankagg.report.consensus import show
+
+    show(find_consensus(source.read(), fit, time_limit), output_format)

@@ -1,0 +1,103 @@
+"""Complete strict rankings, each a sequence of items with the best first, and their sufficient statistics."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankagg.consensus.weights import check_size
+from rankagg.errors import InputError
+from rankagg.model.types import Floats, Ints, MatrixLike
+from rankagg.model.validation import numbers, refuse
+
+Items = NDArray[Any]
+"""Items are numbers or strings. Matrices list them in sorted order, so 0 to n-1 index themselves."""
+
+
+def as_rankings(rankings: MatrixLike, name: str, dimensions: tuple[int, ...]) -> Items:
+    """An array of one ranking or several, as `dimensions` allows."""
+    try:
+        array = np.asarray(rankings)
+        if array.dtype.kind == "O":
+            array = np.array(array.tolist())
+    except ValueError:
+        raise InputError(f"{name} differ in length, but each must list every item once") from None
+    if array.ndim not in dimensions or not array.shape[-1] or array.dtype.kind not in "iufU":
+        what = "one sequence" if dimensions == (1,) else "sequences"
+        raise InputError(f"{name} must be {what} of items, numbers or strings, but has shape {array.shape}")
+    return array
+
+
+def places(rankings: Items, items: Items, name: str) -> Ints:
+    """`[..., k]`: the place that a ranking gives to `items[k]`, counting from 0."""
+    n, by_name = len(items), items.argsort()
+    if rankings.shape[-1] != n:
+        raise InputError(f"{name} must list the {n} items, but lists {rankings.shape[-1]}")
+    found = rankings.argsort(axis=-1)
+    listed = np.take_along_axis(rankings, found, axis=-1)
+    wrong = (listed != items[by_name]).any(axis=-1) | (listed[..., 1:] == listed[..., :-1]).any(axis=-1)
+    if wrong.any():
+        at = tuple(np.argwhere(wrong)[0].tolist())
+        row, label = listed[at].tolist(), name + "".join(f"[{k}]" for k in at)
+        for item in (a for a, b in pairwise(row) if a == b):
+            raise InputError(f"{label} lists {item!r} twice")
+        raise InputError(f"{label} lists {min(set(row) - set(items.tolist()))!r}, which is not one of the items")
+    return found.take(by_name.argsort(), axis=-1)
+
+
+def one_ranking(ranking: MatrixLike, name: str) -> Items:
+    """A checked copy of one ranking."""
+    array = as_rankings(ranking, name, (1,)).copy()
+    places(array, array, name)
+    return array
+
+
+def ranking_weights(weights: MatrixLike, count: int) -> Floats:
+    """How many times each of `count` rankings counts: once, if `weights` is None."""
+    array = np.ones(count) if weights is None else numbers(weights, "weights", exact=False)
+    if array.shape != (count,):
+        raise InputError(f"weights must have one entry for each of the {count} rankings, but has shape {array.shape}")
+    refuse(array < 0, array, "weights", "weights cannot be negative")
+    if not 0 < array.max(initial=0) < 1e280:
+        raise InputError("there must be at least one ranking with a positive weight, and no weight of 1e280 or more")
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """All that the Mallows models need of `total` rankings: `wins[a, b]` put `items[a]` ahead of `items[b]`."""
+
+    items: Items
+    total: float
+    wins: Floats
+
+    @property
+    def Q(self) -> Floats:
+        """The share of the rankings that put a ahead of b."""
+        return self.wins / self.total
+
+    def stage_means(self, order: Ints) -> Floats:
+        """The mean of each V_j about the centre `items[order]`."""
+        return np.asarray(np.tril(self.wins[np.ix_(order, order)], -1).sum(axis=0)[:-1] / self.total)
+
+
+def sufficient_statistics(rankings: MatrixLike, weights: MatrixLike = None) -> Statistics:
+    """The pairwise counts of complete rankings. Statistics pass through unchanged.
+
+    >>> sufficient_statistics([["b", "a"], ["a", "b"]], weights=[3, 1]).Q.tolist()
+    [[0.0, 0.25], [0.75, 0.0]]
+    """
+    if isinstance(rankings, Statistics) and weights is None:
+        return rankings
+    array = as_rankings(rankings, "rankings", (2,))
+    counts = ranking_weights(weights, len(array))
+    check_size(array.shape[1])
+    items = np.sort(array[0])
+    place = np.ascontiguousarray(places(array, items, "rankings").T, dtype=np.int16)
+    if weights is None:
+        wins = [np.bitwise_count(np.packbits(row < place, axis=1)).sum(axis=1) for row in place]
+    else:
+        wins = [np.einsum("ik,k->i", row < place, counts) for row in place]
+    return Statistics(items, float(counts.sum()), np.array(wins, dtype=float))

@@ -1,0 +1,98 @@
+"""One stage of a Mallows model: V in 0, ..., m - 1, with probability exp(-θV) / ψ_m(θ). θ may be 0 or infinite."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankagg.errors import ConvergenceError, InputError
+from rankagg.model.types import Floats, Ints, MatrixLike
+from rankagg.model.validation import refuse
+
+NEGLIGIBLE = 1e-100
+"""Below this, θ acts as 0 to every digit."""
+
+
+def stage_sizes(n: int) -> Ints:
+    """m at each of the n - 1 stages: the items not yet placed."""
+    return np.arange(n, 1, -1)
+
+
+def stage_thetas(theta: MatrixLike, n: int) -> Floats:
+    """A checked θ for each of the n - 1 stages, from one number or n - 1."""
+    try:
+        given = np.asarray(theta)
+        given = given.astype(float, casting="unsafe" if given.dtype.kind == "O" else "same_kind")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"theta must be a number, or one for each stage, but is {theta!r}") from None
+    if given.shape not in ((), (n - 1,)):
+        raise InputError(f"theta must be a number, or {n - 1} numbers for {n} items, but has shape {given.shape}")
+    if not given.ndim and not given >= 0:
+        raise InputError(f"theta must be 0 or more, but is {theta}")
+    refuse(~(given >= 0), given, "theta", "it must be 0 or more")
+    return np.broadcast_to(given, n - 1)
+
+
+@np.errstate(over="ignore")
+def times(theta: ArrayLike, counts: ArrayLike) -> Floats:
+    """θ × counts, where ∞ × 0 is 0."""
+    return np.asarray(np.where(np.not_equal(counts, 0), theta, 0.0) * counts)
+
+
+@np.errstate(over="ignore")
+def log_psi(m: ArrayLike, theta: ArrayLike) -> Floats:
+    """The log of a stage's normaliser, the sum of exp(-θr) over r < m."""
+    m, theta = np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
+    return np.asarray(np.log1p(np.expm1((1 - m) * theta) / -np.expm1(theta)))
+
+
+@np.errstate(over="ignore")
+def tail_difference(k: ArrayLike, m: ArrayLike, theta: ArrayLike) -> Floats:
+    """k / (exp(kθ) - 1) - m / (exp(mθ) - 1) for k <= m. Near θ = 0 both are about 1/θ, so a series takes over."""
+    k, m, theta = np.asarray(k), np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
+
+    def series(t: Floats) -> Floats:
+        square = t * t
+        return np.asarray(t * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600))) - 0.5)
+
+    low, high = k * theta, m * theta
+    return np.where(high < 0.1, k * series(low) - m * series(high), k / np.expm1(low) - m / np.expm1(high))
+
+
+def stage_mean(m: ArrayLike, theta: ArrayLike) -> Floats:
+    return tail_difference(1, m, theta)
+
+
+@np.errstate(over="ignore")
+def stage_variance(m: ArrayLike, theta: ArrayLike) -> Floats:
+    m, theta = np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
+    closed = (0.5 / np.sinh(theta / 2)) ** 2 - (0.5 * m / np.sinh(m * theta / 2)) ** 2
+    return np.where(m * theta < 0.01, (m * m - 1) / 12 - theta**2 * (m**4.0 - 1) / 240, closed)
+
+
+def fit_theta(sizes: ArrayLike, mean: ArrayLike) -> Floats:
+    """The θ at which the stages along the last axis of `sizes` have `mean` in all: its maximum likelihood estimate.
+
+    The mean is convex and falls with θ, so Newton's method converges. It starts from the answer for m = ∞.
+    """
+    sizes, mean = np.asarray(sizes), np.asarray(mean, dtype=float)
+    uniform = (sizes - 1).sum(axis=-1) / 2
+    target = np.clip(mean, NEGLIGIBLE, uniform)
+    theta = np.log1p(sizes.shape[-1] / target)
+    for _ in range(100):
+        miss = stage_mean(sizes, theta[..., None]).sum(axis=-1) - target
+        theta = np.maximum(theta + miss / stage_variance(sizes, theta[..., None]).sum(axis=-1), 0)
+        if (abs(miss) <= 1e-10 * target).all():
+            with np.errstate(divide="ignore"):
+                theta = np.where(mean < NEGLIGIBLE, np.log(sizes.shape[-1]) - np.log(mean), theta)
+            return np.where(mean >= uniform, 0.0, theta)
+    raise ConvergenceError("the estimate of theta did not converge")
+
+
+def best_stage_cost(m: ArrayLike, mean: ArrayLike) -> Floats:
+    """f_m: the least that a stage with this mean adds to the negative log-likelihood of a ranking, over θ >= 0."""
+    theta = fit_theta(np.asarray(m)[..., None], mean)
+    return times(theta, mean) + log_psi(m, theta)
+
+
+def stage_law(m: int, theta: float) -> Floats:
+    """The probabilities of V = 0, ..., m - 1."""
+    return np.asarray(np.exp(-times(theta, np.arange(m)) - log_psi(m, theta)))
