@@ -33,6 +33,11 @@ def name(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", bare).split())
 
 
+def loose(item: str) -> str:
+    """What two names share if one may be a slip for the other."""
+    return unicodedata.normalize("NFKC", item).casefold().rstrip(".")
+
+
 def keyword(cell: str) -> str:
     """A header or an outcome, without its case, spaces and punctuation. A number keeps its sign and point."""
     folded = unicodedata.normalize("NFKC", name(cell)).casefold()
@@ -86,6 +91,7 @@ def _local_numbers(cells: list[str], place: Callable[[int], str], semicolons: bo
             if _EITHER_WAY.fullmatch(cell) and (semicolons or "," in cell):
                 whole, fraction = re.split("[.,]", cell)
                 raise InputError(
-                    f"{place(k)}: {shown(cell)} may mean {whole}{fraction} or {whole}.{fraction}0; write one of those"
+                    f"{place(k)}: {shown(cell)} may be a decimal or {whole}{fraction}; "
+                    f"write {whole}{fraction}, or add a 0 to the decimal"
                 )
     return readings["," if comma.any() else "."]

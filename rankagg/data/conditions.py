@@ -123,7 +123,7 @@ class Tests:
     def _ln(self) -> Finding:
         edges = np.concatenate([group.edges for group in self.groups])
         reversed_p, averages = map(np.concatenate, zip(*map(self._reversals, self.groups)))
-        p = self.duels.adjusted(np.maximum(self.duels.p[edges], reversed_p), 2)
+        p = self.duels.adjusted(np.maximum(self.duels.p(edges), reversed_p), 2)
         if p.min() <= self.level:
             worst = [k for k in np.argsort(p, kind="stable")[:_SHOWN] if p[k] <= self.level]
             pairs = tuple(replace(self._record(edges[k], p[k]), averages=tuple(averages[k].tolist())) for k in worst)
@@ -147,7 +147,7 @@ class Tests:
     def _gln(self) -> Finding:
         """Under GLN the majorities follow one order, so a cycle of clear ones needs a false one against that order."""
         duels, n = self.duels, self.data.n
-        p = np.where(duels.wins > duels.losses, duels.adjusted(duels.p, 1), 1)
+        p = np.where(duels.wins > duels.losses, duels.adjusted(duels.p(), 1), 1)
         steps = np.unique(p[p < 1])
         at = bisect_left(steps, True, key=lambda step: bool(self._on_cycles(p <= step).any()))
         p_value = float(steps[at]) if at < len(steps) else 1.0

@@ -169,12 +169,12 @@ def _advice(findings: dict[str, Finding], sampling: Sampling, opinions: dict[str
         said = f"LN is not rejected, but Borda's order goes against a clear head-to-head record. Use {majorities}."
     elif ln == "not rejected":
         said = (
-            "Rank centrality and least squares lose their guarantee. The theory still backs --method borda or btl-ml, "
-            f"which weigh every pair alike, and {majorities}. The Bradley-Terry fit keeps its order's guarantee only "
-            f"if pairs are sampled evenly, as here they {'are not' if sampling.skewed else 'roughly are'}."
+            "The Bradley-Terry model does not fit, so its order is guaranteed only if pairs are sampled evenly, "
+            f"as here they {'are not' if sampling.skewed else 'roughly are'}. The theory still backs --method borda or "
+            f"btl-ml, which weigh every pair alike, and {majorities}."
         )
     else:
-        said = "Bradley-Terry, rank centrality and least squares lose their guarantee, and that of Borda and BTL-ML "
+        said = "The Bradley-Terry model does not fit, so its order has no guarantee, and that of Borda and BTL-ML "
         said += f"cannot be checked. The safest choice is {majorities}."
     if not opinions["bradley-terry"].contradicted:
         said += " So far, no clear head-to-head record goes against the Bradley-Terry order."

@@ -1,26 +1,44 @@
 """Groups of items that can share a scale, and the Bradley-Terry fit of one group.
 
 The fit is finite exactly where the win graph is strongly connected, so its strong components are the groups.
+
+SciPy takes longer to load than a million votes take to rank, so this module and those that `rank` uses load it only for
+data that needs it.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
 
 from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
 from rankagg.data.comparisons import Comparisons
 from rankagg.model.types import Floats, Ints
 
 
-def graph(n: int, tails: Ints, heads: Ints) -> csr_array:
-    return csr_array((np.ones(len(tails)), (tails, heads)), shape=(n, n))
+def graph(n: int, tails: Ints, heads: Ints, weights: Floats | None = None) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(tails)) if weights is None else weights, (tails, heads)), shape=(n, n))
+
+
+def _all_near_first(n: int, tails: Ints, heads: Ints) -> bool:
+    reached = np.arange(n) == 0
+    for _ in range(6):
+        reached[heads[reached[tails]]] = True
+        if reached.all():
+            return True
+    return False
 
 
 def components(n: int, tails: Ints, heads: Ints, connection: str = "strong") -> Ints:
     """Each item's component."""
-    return np.asarray(csgraph.connected_components(graph(n, tails, heads), connection=connection)[1], dtype=np.int64)
+    if _all_near_first(n, tails, heads) and _all_near_first(n, heads, tails):
+        return np.zeros(n, np.int64)
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(graph(n, tails, heads), connection=connection)[1], dtype=np.int64)
 
 
 def arcs(data: Comparisons, ties: str) -> tuple[Ints, Ints, Floats]:
@@ -43,6 +61,8 @@ class Group:
     pairs: Pairs
     wins_i: Floats
     wins_j: Floats
+    ties: Floats
+    """The ties that are counted in the wins, as a half for each side."""
     prior: float = 0
 
     @property
@@ -110,13 +130,17 @@ def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[
     for members, edges in zip(by_label(np.arange(data.n), labels), by_label(inside, labels[data.i[inside]])):
         local[members] = np.arange(len(members))
         pairs = Pairs(len(members), local[data.i[edges]], local[data.j[edges]])
-        groups.append(Group(members, edges, pairs, wins_i[edges], wins_j[edges], prior))
+        groups.append(
+            Group(members, edges, pairs, wins_i[edges], wins_j[edges], data.ties[edges] * (ties == "half"), prior)
+        )
     return groups
 
 
 def by_size(labels: Ints, winners: Ints, losers: Ints) -> Ints:
     """The labels renumbered: the largest group first and, among equals, a group before those that it beat."""
     _, first, labels, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    if len(sizes) == 1:
+        return labels
     across = labels[winners] != labels[losers]
     beaten = graph(len(sizes), labels[winners[across]], labels[losers[across]])
     waiting, depth = np.bincount(beaten.indices, minlength=len(sizes)), np.zeros(len(sizes))

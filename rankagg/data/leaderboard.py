@@ -7,19 +7,18 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
-from scipy.special import log_expit
 
 from rankagg.data import groups, methods, uncertainty
-from rankagg.data.comparisons import Comparisons, Reading, plural, tie_share
+from rankagg.data.comparisons import Reading, plural, tie_share
 from rankagg.data.duels import Contradiction, Duels, contradictions
 from rankagg.data.groups import Group
 from rankagg.data.reading import read
+from rankagg.data.standings import Standing, standings
 from rankagg.data.units import MAX_RECORDS, Units
 from rankagg.errors import InputError
 from rankagg.model.ties import above
@@ -47,21 +46,6 @@ class Entry:
     best_rank: int | None = None
     worst_rank: int | None = None
     tier: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """A group, and the games that it won against other groups, which never won one back.
-
-    `relation` is to group 1: "main", "above", "below" or "unordered". A group that `leads` has a record against group 1
-    that even its best item would rarely have.
-    """
-
-    group: int
-    size: int
-    relation: str
-    leads: bool
-    beat: dict[int, float]
 
 
 @dataclass(frozen=True)
@@ -234,7 +218,7 @@ def rank(
         for k, item in sorted(enumerate(part.members.tolist()), key=lambda at: ranks[at[1]]):
             entries.append(Entry(data.items[item], number, *record[item], **{c: v[k] for c, v in values.items()}))
 
-    standings = _standings(data, parts[0], labels, (winners, losers, games), method, confidence)
+    relations = standings(data, parts[0], labels, (winners, losers, games), method, confidence)
     won, lost = (np.bincount(side, minlength=data.n) > 0 for side in (winners, losers))
     unbeaten, winless, uncompared = (
         tuple(data.items[k] for k in np.flatnonzero(which)) for which in (won & ~lost, lost & ~won, ~won & ~lost)
@@ -248,8 +232,8 @@ def rank(
         unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
         scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
     return Leaderboard(
-        tuple(sorted(entries, key=lambda entry: not standings[entry.group - 1].leads)),
-        standings,
+        tuple(sorted(entries, key=lambda entry: not relations[entry.group - 1].leads)),
+        relations,
         unbeaten,
         winless,
         uncompared,
@@ -279,28 +263,3 @@ def _check_options(method: str, ties: str, prior: float, bootstrap: int, confide
     if bootstrap and method in ("svm", "kemeny"):
         raise InputError(f"{method} has no bootstrap; copeland follows the majorities too, and has one")
     return check_count(bootstrap, "bootstrap", least=20 if bootstrap else 0)
-
-
-def _standings(
-    data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats], method: str, confidence: float
-) -> tuple[Standing, ...]:
-    sizes, across = np.bincount(labels), labels[arcs[0]] != labels[arcs[1]]
-    winners, losers, games = (part[across] for part in arcs)
-    beat = csr_array((games, (labels[winners], labels[losers])), shape=(len(sizes),) * 2)
-    relation = np.full(len(sizes), "unordered")
-    relation[csgraph.breadth_first_order(beat, 0, return_predecessors=False)] = "below"
-    relation[csgraph.breadth_first_order(beat.T, 0, return_predecessors=False)] = "above"
-    relation[0] = "main"
-
-    # The log of the chance that the best item of group 1 would have won all these games too.
-    log_chance, over = np.zeros(len(sizes)), labels[losers] == 0
-    if over.any() and main.n > 1 and not data.clusters:
-        theta = (main if method == "bradley-terry" else replace(main, prior=1.0)).theta
-        each = games[over] * log_expit(theta.max() - theta[np.searchsorted(main.members, losers[over])])
-        (np.minimum if data.ballots else np.add).at(log_chance, labels[winners[over]], each)
-    leads = log_chance <= np.log((1 - confidence) / max(int(np.count_nonzero(log_chance)), 1))
-    rows = beat.tolil()
-    return tuple(
-        Standing(k + 1, size, str(relation[k]), bool(leads[k]), {g + 1: won for g, won in zip(*beaten)})
-        for k, (size, *beaten) in enumerate(zip(sizes.tolist(), rows.rows, rows.data))
-    )

@@ -12,7 +12,8 @@ from rankagg.data.tables import Table
 from rankagg.errors import InputError
 from rankagg.model.types import Floats
 
-_BLANK = {"", "-", "--", "–", "—", "x", "*", ".", "na", "nan", "n/a"}
+_UNKNOWN = {"na", "nan", "n/a"}
+_BLANK = {"", "-", "--", "–", "—", "x", "*", ".", *_UNKNOWN}
 
 
 class Square(NamedTuple):
@@ -46,15 +47,18 @@ def find_labelled(table: Table) -> Square | None:
     head = [(k, row) for k, row in enumerate(map(_trimmed, table.head)) if row]
     for at, (start, header) in enumerate(head[: 1 if table.named else -1]):
         below = [row for _, row in head[at + 1 :]]
-        if len(header) < 2 or not below or not any(row[0] in header for row in below[:2]):
+        shared = {row[0].casefold() for row in below} & {name.casefold() for name in header if name}
+        if len(shared) < 2 or 2 * len(shared) < min(len(below), len(header) - 1):
             continue
         if 2 * sum(not _is_entry(cell) for cell in below[0][1:]) >= max(len(below[0]), 2):
             continue
         if all(map(cells.is_number, header)) and max(map(len, below)) <= len(header):
             continue  # rankings of numbered items, or a matrix without labels
         body = [(k, _trimmed(row)) for k, row in table.filled() if k > start]
-        has_corner = header[0] not in {row[0] for _, row in body} or header[0] in header[1:]
-        return _align(table, start, header[1:] if has_corner else header, body)
+        own = {row[0] for _, row in body}
+        spelling = {name.casefold(): name for name in own}
+        header = [name if name in own else spelling.get(name.casefold(), name) for name in header]
+        return _align(table, start, header[1:] if header[0] not in own or header[0] in header[1:] else header, body)
     return None
 
 
@@ -75,28 +79,22 @@ def _align(table: Table, start: int, labels: list[str], body: list[tuple[int, li
 
 
 def read_wins(square: Square) -> Comparisons:
-    """A matrix in which the row beats the column."""
+    """A matrix in which the row beats the column. An empty cell is no wins, unless it looks left out."""
     assert square.labels is not None
-    entries = [entry for row in square.entries for entry in row]
-    wins = square.numbers(["0" if entry.casefold() in _BLANK else entry for entry in entries])
-    blank = np.array([entry.casefold() in _BLANK for entry in entries]).reshape(wins.shape)
-    return from_wins(wins, square.labels, square.table.source, square.table.format, blank, square)
+    entries = [entry.casefold() for row in square.entries for entry in row]
+    wins = square.numbers(["0" if entry in _BLANK else entry for entry in entries])
+    blank, unknown = (np.reshape([entry in kind for entry in entries], wins.shape) for kind in (_BLANK, _UNKNOWN))
+    np.fill_diagonal(blank, False)
+    below = np.tri(len(wins), k=-1, dtype=bool)
+    triangular = len(wins) > 2 and (blank[below].all() or blank[below.T].all())
+    for flat in np.flatnonzero(blank & (wins.T > 0) & (unknown | (wins.T < 1) | triangular))[:1]:
+        raise InputError(f"{square.place(flat)}: no number, though the opposite cell has one; write 0 for no wins")
+    notes = [f"Read {plural(blank.sum(), 'empty cell')} as no wins."] if blank.any() else []
+    return from_wins(wins, square.labels, square.table.source, square.table.format, notes)
 
 
-def from_wins(
-    wins: Floats,
-    items: list[str],
-    source: str,
-    kind: str,
-    blank: np.ndarray | None = None,
-    square: Square | None = None,
-) -> Comparisons:
-    n, own, notes = len(wins), float(wins.trace()), []
-    if blank is not None and square is not None:
-        for flat in np.flatnonzero(blank & (wins.T % 1 > 0) & (wins.T < 1))[:1]:
-            raise InputError(f"{square.place(flat)}: empty, but the opposite cell is a rate; fill in both")
-        if count := int(blank.sum() - blank.trace()):
-            notes.append(f"Read {plural(count, 'empty cell')} as no wins.")
+def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: list[str]) -> Comparisons:
+    n, own = len(wins), float(wins.trace())
     i, j = np.nonzero(np.triu(wins + wins.T, 1))
     if np.allclose(wins[i, j] + wins[j, i], 1, atol=0.011) and (wins[i, j] % 1).any():
         notes.append("The entries are win rates, so each pair counts as one comparison; counts give real intervals.")

@@ -1,8 +1,9 @@
 """The other algorithms on real data. They run unchanged, on a matrix in which their edge cases cannot mislead."""
 
 import numpy as np
-from scipy.special import expit
 
+from rankagg.algorithms.bradley_terry import bradley_terry
+from rankagg.algorithms.newton import win_probability
 from rankagg.data.groups import Group, components
 from rankagg.errors import InputError
 from rankagg.model.sampling import comparison_from_wins
@@ -58,13 +59,11 @@ class Method:
 
         wins = _dense(self.group, wins_i + self.softened / 2, wins_j + self.softened / 2)
         if self.filled:
-            from rankagg.algorithms.bradley_terry import bradley_terry
-
             for part in np.flatnonzero(np.bincount(self.strong) > 2):  # pairs across these parts were all observed
                 inside = np.flatnonzero(self.strong == part)
                 at = (..., inside[:, None], inside)
                 theta, seen = bradley_terry(wins[at]).scores, wins[at] + wins[at].mT + np.eye(len(inside)) > 0
-                wins[at] = np.where(seen, wins[at], expit(theta[..., :, None] - theta[..., None, :]))
+                wins[at] = np.where(seen, wins[at], win_probability(theta[..., :, None] - theta[..., None, :]))
         return ALGORITHMS[self.name](comparison_from_wins(wins)).scores
 
 

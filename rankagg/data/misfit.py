@@ -18,6 +18,8 @@ from rankagg.model.types import Floats
 
 _ENOUGH = 20
 """Simulation stops once this many draws exceed the statistic (Besag and Clifford, 1991)."""
+_MANY_UNITS = 50
+"""With fewer ballots or clusters, flipping their signs rejects too often, so the test on single games must agree."""
 _PAIR_SHARE = 0.1
 """The share of the level that goes to single pairs, and not to their sum."""
 
@@ -41,7 +43,7 @@ def _pool(groups: list[Group]) -> Group:
         np.concatenate,
         zip(*((g.members, g.edges, g.pairs.i + k, g.pairs.j + k, g.wins_i, g.wins_j) for g, k in zip(groups, starts))),
     )
-    return Group(members, edges, Pairs(len(members), i, j), wins_i, wins_j, prior=0.5)
+    return Group(members, edges, Pairs(len(members), i, j), wins_i, wins_j, np.zeros(len(i)), prior=0.5)
 
 
 def _simulated_p(observed: float, draw: Callable[[int], Floats], size: int) -> float:
@@ -105,11 +107,10 @@ def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.
     pair_p = 2 * len(games) * tails
     if not freedom or games.max() < 2:
         return Misfit(None, deviance, freedom, pooled, p, pair_p)
-    if units:
-        overall = _dependent(pooled, units.within(pooled), p, rng)
-    elif (games * np.minimum(p, 1 - p)).min() >= 10:
-        overall = float(chdtrc(freedom, deviance))
-    else:
-        overall = _independent(pooled, rng)
+    units = units and units.within(pooled)
+    overall = _dependent(pooled, units, p, rng) if units else 0.0
+    if not units or (units.total < _MANY_UNITS and overall <= 0.5):
+        plenty = (games * np.minimum(p, 1 - p)).min() >= 10
+        overall = max(overall, float(chdtrc(freedom, deviance)) if plenty else _independent(pooled, rng))
     p_value = min(overall / (1 - _PAIR_SHARE), float(pair_p.min()) / _PAIR_SHARE, 1.0)
     return Misfit(p_value, deviance, freedom, pooled, p, pair_p)

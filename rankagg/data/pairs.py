@@ -3,7 +3,7 @@
 Equal rows are counted first, and each distinct cell is cleaned once, so the work in Python does not grow with the rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Column(NamedTuple):
 def _encode(column: pl.Series) -> Column:
     distinct = column.fill_null("").unique(maintain_order=True)
     codes = column.fill_null("").replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
-    return Column(distinct.to_list(), codes.to_numpy())
+    return Column(distinct.to_list(), codes.to_numpy().astype(np.int64, copy=False))
 
 
 class Rows:
@@ -40,11 +40,12 @@ class Rows:
 
     def __init__(self, table: Table, header_row: int, layout: Layout) -> None:
         self.table, self.layout, self.skip, self.notes = table, layout, header_row + 1, list[str]()
-        self.width = max(k + 1 for k, name in enumerate(layout.header) if name or k in layout.columns)
-        frame = self._collect(layout.columns, distinct=True)
+        if above := sum(any(map(cells.name, row)) for row in table.head[:header_row]):
+            self.notes.append(f"Skipped {plural(above, 'row')} above the header.")
+        frame = self._collect(layout.columns)
         if OVERFLOW in frame.columns:
             wide = frame.filter(pl.col(OVERFLOW).str.strip_chars() != "")
-            if wide.height and self.width == len(layout.header):
+            if wide.height:
                 raise InputError(
                     f"{table.place(wide['row'][0])}: more cells than the header has; "
                     "put quotation marks around a value that holds the separator"
@@ -56,21 +57,25 @@ class Rows:
             self._check_blank_rows()
         if header.any():
             self.notes.append(f"Skipped {plural(self.count[header].sum(), 'repeated header row')}.")
+        if (blank | header).all():
+            raise InputError(f"{table.source} has a header but no comparisons")
         if (blank | header).any():
             self._keep(frame.filter(~(blank | header)))
-        if not len(self.row):
-            raise InputError(f"{table.source} has a header but no comparisons")
 
-    def _collect(self, columns: Sequence[int], *, distinct: bool) -> pl.DataFrame:
-        def collect(frame: pl.LazyFrame) -> pl.DataFrame:
-            names, numbered = frame.collect_schema().names(), frame.with_row_index("row", self.skip)
-            if distinct:
-                numbered = numbered.group_by(names).agg(pl.col("row").min(), pl.len()).sort("row")
-            else:
-                empty = {name: pl.col(name).fill_null("").str.strip_chars() == "" for name in names}
-                used = [empty.pop(str(k)) for k in self.layout.columns]
-                numbered = numbered.filter(*used, ~pl.all_horizontal(True, *empty.values())).head(1)
-            return numbered.collect(engine="streaming")
+    def _collect(self, columns: Sequence[int]) -> pl.DataFrame:
+        def collect(frames: Iterable[pl.LazyFrame]) -> pl.DataFrame:
+            parts, offset = [], self.skip
+            for frame in frames:
+                names = frame.collect_schema().names()
+                counted = frame.with_row_index("row", offset).group_by(names).agg(pl.col("row").min(), pl.len())
+                parts.append(counted.collect(engine="streaming"))
+                offset += int(parts[-1]["len"].sum())
+            if offset == self.skip:
+                raise InputError(f"{self.table.source} has a header but no comparisons")
+            distinct = pl.concat(parts)
+            if len(parts) > 1 and 2 * distinct.height < offset:
+                distinct = distinct.group_by(names).agg(pl.col("row").min(), pl.col("len").sum())
+            return distinct.sort("row")
 
         width = len(self.layout.header)
         try:
@@ -89,8 +94,13 @@ class Rows:
         return self.columns[k].where([value.strip() == self.layout.header[k] for value in self.columns[k].values])
 
     def _check_blank_rows(self) -> None:
-        for row in self._collect(range(len(self.layout.header)), distinct=False)["row"]:
-            raise InputError(f"{self.table.place(row)}: the items are missing; fill them in or delete the row")
+        """A row with nothing in the columns that we use must have nothing in the others."""
+        every = range(len(self.layout.header))
+        if others := [k for k in every if k not in self.columns]:
+            empty = {k: pl.col(str(k)).fill_null("").str.strip_chars() == "" for k in every}
+            stray = pl.all_horizontal(empty[k] for k in self.columns) & ~pl.all_horizontal(empty[k] for k in others)
+            for row in self._collect(every).filter(stray)["row"]:
+                raise InputError(f"{self.table.place(row)}: the items are missing; fill them in or delete the row")
 
     def place(self, k: int, column: int | None = None) -> str:
         where = self.table.place(int(self.row[k]))

@@ -67,8 +67,8 @@ def _comparisons(items: Sequence[str], counts: dict[Order, float], unranked: str
     return Comparisons(tuple(items), *ballots.pairs()[:5], reading, ballots)
 
 
-def is_preflib(source: str, content: bytes) -> bool:
-    declared = re.search(rb"(?im)^\s*#\s*(NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+)\s*:", content[:100_000])
+def is_preflib(source: str, opening: bytes) -> bool:
+    declared = re.search(rb"(?im)^\s*#\s*(NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+)\s*:", opening)
     return bool(declared) or source.lower().endswith((".soc", ".soi", ".toc", ".toi"))
 
 
@@ -135,14 +135,16 @@ def _find_header(table: Table, rows: list[tuple[int, list[str]]], header: bool |
     """How many rows stand above the rankings. The last of them is the header, or a title."""
     if table.named or header is False:
         return int(table.named)
-    uses = Counter(cell for _, row in rows for cell in set(row) if cell)
+    uses = Counter(cell for _, row in rows for cell in {*map(str.casefold, row)} if cell)
     for at, (_, row) in enumerate(rows[:10]):
-        if _names_places(row) and all(uses[cell] == 1 for cell in row if cell):
+        if _names_places(row) and all(uses[cell.casefold()] == 1 for cell in row if cell):
             return at + 1
     filled = [[cell for cell in row if cell] for _, row in rows]
     if header:
         return next((at for at, row in enumerate(filled) if len(row) > 1), 0) + 1
-    fresh = next((at for at, row in enumerate(filled) if ">" in row[0] or any(uses[c] > 1 for c in row)), None)
+    fresh = next(
+        (at for at, row in enumerate(filled) if ">" in row[0] or any(uses[c.casefold()] > 1 for c in row)), None
+    )
     if not fresh:
         return 0
     sets = {tuple(row) for row in filled[fresh:]}
@@ -151,7 +153,7 @@ def _find_header(table: Table, rows: list[tuple[int, list[str]]], header: bool |
     if is_title or numbered or len({*map(frozenset, sets)}) == 1 or all(">" in row[0] for row in sets):
         return fresh
     raise InputError(
-        f"{table.place(rows[fresh - 1][0])} shares no item with the other rows; "
+        f"{table.place(rows[fresh - 1][0], 'line')} shares no item with the other rows; "
         "say --header if it names the columns, or --no-header if it is a ranking"
     )
 
@@ -188,7 +190,7 @@ def read_rankings(table: Table, *, header: bool | None, weight: str | None, unra
 
     if (counted := top.weight(weight)) is not None:
         entries = [row[counted] for _, row in body]
-        counts = cells.numbers(entries, lambda at: table.place(body[at][0]), semicolons=table.separator == ";")
+        counts = cells.numbers(entries, lambda at: table.place(body[at][0], "line"), semicolons=table.separator == ";")
         notes.append(f"Column {top.names[counted]!r} counts each ranking.")
     named = _names_places(top.names)
     aside = [
@@ -212,7 +214,7 @@ def read_rankings(table: Table, *, header: bool | None, weight: str | None, unra
         _check_places(table, names, rows[above - 1][0])
     elif not named:
         _check_no_labels(table, [[row[c] for c in columns] for _, row in body])
-    places = {row: partial(table.place, int(k)) for row, (k, _) in distinct.items()}
+    places = {row: partial(table.place, int(k), "line") for row, (k, _) in distinct.items()}
     groups = {row: _by_place(names, row, at) if by_place else _by_item(row, at) for row, at in places.items()}
     items = names if by_place else sorted({name for order in groups.values() for tied in order for name in tied} - {""})
     index, tallied = {name: k for k, name in enumerate(items)}, dict[Order, float]()

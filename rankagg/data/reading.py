@@ -6,7 +6,6 @@
 (('Ada', 'Bo'), [[0.0, 2.0], [1.0, 0.0]])
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,8 +15,10 @@ import numpy as np
 
 from rankagg.data import cells, matrices, tables
 from rankagg.data.comparisons import Comparisons, listed
+from rankagg.data.json_tables import is_json, json_table
 from rankagg.data.layouts import Choices, Header, Layout, find_layout
 from rankagg.data.rankings import is_preflib, looks_like_rankings, read_preflib, read_rankings
+from rankagg.data.sources import Content, load
 from rankagg.data.tables import Table
 from rankagg.errors import InputError
 
@@ -61,12 +62,11 @@ def read(
     if hasattr(source, "collect_schema") or (hasattr(source, "iloc") and hasattr(source, "columns")):
         found = [tables.from_frame(source)]
     else:
-        label, content = _load(source)
-        if is_preflib(label, content):
+        content = load(source)
+        if not content.binary and is_preflib(content.name, content.read(100_000)):
             _no_columns(chosen, "a PrefLib file")
-            return _checked(read_preflib(label, content, unranked))
-        found = tables.tables(label, content, sheet)
-        del content
+            return _checked(read_preflib(content.name, content.read(), unranked))
+        found = _tables(content, sheet)
 
     layouts = [(table, *located) for table in found if (located := _locate(table, chosen))]
     if layouts:
@@ -95,18 +95,18 @@ class Matrix(NamedTuple):
 
 def read_matrix(source: Any, *, sheet: str | None = None) -> Matrix:
     """A square matrix of non-negative numbers or fractions such as 3/7, labelled or not, as it stands in the file."""
-    label, content = _load(source)
-    table = _one_sheet(tables.tables(label, content, sheet))
+    content = load(source)
+    table = _one_sheet(_tables(content, sheet))
     if table.separator and sum(len(row) > 1 for row in table.head) < 2:
-        table = tables.grid(label, "text", [line.split() for line in content.decode().split("\n")])
+        table = tables.grid(content.name, "text", [line.split() for line in content.read().decode().split("\n")])
     square = matrices.find_labelled(table) or matrices.find_plain(table)
     return Matrix(tuple(square.labels) if square.labels else None, matrices.exact_entries(square))
 
 
-def _load(source: Any) -> tuple[str, bytes]:
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
-        raise InputError(f"cannot read a {type(source).__name__}; give a path, an open file or a frame")
-    return tables.load(source)
+def _tables(content: Content, sheet: str | None) -> list[Table]:
+    if sheet is None and not content.binary and is_json(content.name, content.read(4096)):
+        return [json_table(content.name, content.read())]
+    return tables.tables(content, sheet)
 
 
 def _split(option: str, value: Columns) -> tuple[str, ...] | None:
@@ -131,7 +131,7 @@ def _from_array(source: Any) -> Comparisons:
         raise InputError("an array must be a square matrix of wins; put rows of names in a frame") from error
     if wins.ndim != 2 or wins.shape[0] != wins.shape[1] or not (np.isfinite(wins) & (wins >= 0)).all():
         raise InputError("an array must be a square matrix of wins, finite and not negative")
-    return _checked(matrices.from_wins(wins, [str(k) for k in range(len(wins))], "the array", "wins"))
+    return _checked(matrices.from_wins(wins, [str(k) for k in range(len(wins))], "the array", "wins", []))
 
 
 def _locate(table: Table, chosen: Choices) -> tuple[int, Layout] | None:
@@ -172,8 +172,8 @@ def _checked(data: Comparisons) -> Comparisons:
         raise InputError(f"{data.reading.source} holds no comparison between two different items")
     spellings = defaultdict(list)
     for item in data.items:
-        spellings[item.casefold()].append(item)
+        spellings[cells.loose(item)].append(item)
     if alike := [" / ".join(names) for names in spellings.values() if len(names) > 1]:
-        note = f"Kept apart, though they differ only in letter case: {listed(alike, 4)}."
+        note = f"These names look alike, but count as different items: {listed(alike, 4)}."
         return replace(data, reading=replace(data.reading, notes=(*data.reading.notes, note)))
     return data

@@ -1,34 +1,29 @@
 """Files and frames as tables of text. What the cells mean is decided elsewhere."""
 
 import csv
-import io
-import json
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from charset_normalizer import from_bytes
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rankagg.data import cells
 from rankagg.data.comparisons import listed
+from rankagg.data.sources import Content, blocks
 from rankagg.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_BYTES = 4_000_000_000
 HEAD = 50
 SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "CSV with bars"}
 OVERFLOW = "overflow"
+Scan = Callable[[int, int, Sequence[int]], Iterable["pl.LazyFrame"]]
 
 
 @dataclass(eq=False)
 class Table:
-    """Rows of text. `scan(skip, width, columns)` gives those columns, named by index, after the first `skip` rows.
+    """Rows of text. `scan(skip, width, columns)` gives those columns, named by index, in parts, after `skip` rows.
 
     If `named`, the format keeps column names apart from the data, and the first row holds them.
     """
@@ -36,133 +31,111 @@ class Table:
     source: str
     format: str
     rows: Callable[[], Iterator[list[str]]]
-    scan: Callable[[int, int, Sequence[int]], "pl.LazyFrame"]
+    scan: Scan
     named: bool = False
     separator: str = ""
-    content: bytes = b""
+    line_of: Callable[[int], int] | None = None
 
     @cached_property
     def head(self) -> list[list[str]]:
         return list(islice(self.rows(), HEAD))
 
-    def place(self, row: int) -> str:
-        """Where `rows()[row]` stands, as an editor or a spreadsheet counts."""
+    def place(self, row: int, unit: str = "row") -> str:
+        """Where `rows()[row]` stands, as a spreadsheet ("row") or an editor ("line") counts."""
         if self.named:
             return f"{self.source}, record {row}" if row else f"{self.source}, column names"
-        if not self.separator:
+        if not self.line_of:
             return f"{self.source}, row {row + 1}"
-        reader = _reader(self.content, self.separator, strict=False)
-        next(islice(reader, row, row), None)
-        line = reader.line_num + 1
-        return f"{self.source}, row {row + 1} (line {line})"
+        line = self.line_of(row)
+        if unit == "line":
+            return f"{self.source}, line {line}"
+        return f"{self.source}, row {row + 1}" + f" (line {line})" * (line != row + 1)
 
     def filled(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold something, with their numbers."""
         return ((k, row) for k, row in enumerate(self.rows()) if any(map(cells.name, row)))
 
 
-def load(source: Any) -> tuple[str, bytes]:
-    """The name and content of a path, an open file or "-". Text comes as UTF-8, with line feeds."""
-    if hasattr(source, "read") or source == "-":
-        stream = sys.stdin.buffer if source == "-" else source
-        label, raw = "standard input" if source == "-" else "the stream", stream.read()
-        raw = raw.encode() if isinstance(raw, str) else raw
-    else:
-        label = str(source)
-        try:
-            if Path(source).stat().st_size > MAX_BYTES:
-                raise InputError(f"{label} is larger than the limit of {MAX_BYTES / 1e9:g} GB; drop the unused columns")
-            raw = Path(source).read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {label}: {error.strerror}") from error
-    if _binary_format(raw):
-        return label, raw
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(raw, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False).best()
-    if decoded is None or raw.startswith(b"\x1f\x8b"):
-        raise InputError(f"{label} is not text, Parquet or a workbook; unpack it, or save it as UTF-8")
-    if decoded.encoding != "utf_8" or decoded.bom:
-        raw = str(decoded).encode()
-    del decoded
-    if not raw or raw.isspace():
-        raise InputError(f"{label} is empty")
-    return label, raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
-
-
-def _binary_format(raw: bytes) -> str | None:
-    return {b"PAR1": "Parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}.get(raw[:4])
-
-
-def tables(source: str, content: bytes, sheet: str | None = None) -> list[Table]:
+def tables(content: Content, sheet: str | None = None) -> list[Table]:
     """The ways to see `content` as a table, likeliest first: one for each separator, or for each sheet."""
-    kind = _binary_format(content)
-    if kind in ("xlsx", "xls"):
-        return _sheets(source, kind, content, sheet)
+    if content.binary in ("xlsx", "xls"):
+        return _sheets(content.name, content.binary, content.read(), sheet)
     if sheet is not None:
-        raise InputError(f"{source} is not a workbook, so it has no sheet {sheet!r}")
-    if kind:
+        raise InputError(f"{content.name} is not a workbook, so it has no sheet {sheet!r}")
+    if content.binary:
         import polars as pl
 
         try:
-            return [_lazy(source, kind, pl.scan_parquet(content))]
+            return [lazy_table(content.name, content.binary, pl.scan_parquet(content.read()))]
         except pl.exceptions.PolarsError as error:
-            raise InputError(f"{source} is not a whole Parquet file: {error}") from error
-    opening = b"".join(content[:4096].split())
-    if opening.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")):
-        return [_json(source, content)]
-    found = [_delimited(source, content, separator) for separator in SEPARATORS]
-    first_lines = content[:1_000_000].split(b"\n", HEAD)[:HEAD]
-    return sorted(found, key=lambda t: (-sum(t.separator.encode() in line for line in first_lines), t.separator != ","))
+            raise InputError(f"{content.name} is not a whole Parquet file: {error}") from error
+    with content.open() as stream:
+        lines = [stream.readline(1_000_000).decode(errors="ignore") for _ in range(HEAD)]
+    separators = sorted(SEPARATORS, key=lambda mark: (-sum(mark in line for line in lines), mark != ","))
+    return [_delimited(content, separator, [*filter(None, lines)]) for separator in separators]
 
 
-def _reader(content: bytes, separator: str, *, strict: bool) -> Any:
-    csv.field_size_limit(2**31 - 1)
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _delimited(content: Content, separator: str, first_lines: list[str]) -> Table:
+    def parse(lines: Iterable[str], *, strict: bool = False) -> Any:
+        csv.field_size_limit(2**31 - 1)
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
+    def skip_rows(stream: BinaryIO, count: int) -> int:
+        """Gives the lines that they took."""
+        reader = parse(map(bytes.decode, stream))
+        next(islice(reader, count, count), None)
+        return int(reader.line_num)
 
-def _delimited(source: str, content: bytes, separator: str) -> Table:
+    def line_of(row: int) -> int:
+        with content.open() as stream:
+            return skip_rows(stream, row) + 1
+
     def rows() -> Iterator[list[str]]:
-        reader, line = _reader(content, separator, strict=True), 1
-        try:
-            for row in reader:
-                yield row
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f'{source}, line {line}: a quotation mark is not closed at the end of its cell; write one inside as ""'
-            ) from error
+        with content.open() as stream:
+            reader, line = parse(map(bytes.decode, stream), strict=True), 1
+            try:
+                for row in reader:
+                    yield row
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                raise InputError(
+                    f"{content.name}, line {line}: a quotation mark is not closed at the end of its cell; "
+                    'write one inside a cell as ""'
+                ) from error
 
-    def scan(skip: int, width: int, columns: Sequence[int]) -> "pl.LazyFrame":
+    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.LazyFrame"]:
         import polars as pl
 
-        reader = _reader(content, separator, strict=False)
-        next(islice(reader, skip, skip), None)
-        start = sum(map(len, islice(io.BytesIO(content), reader.line_num)))
         # Two spare columns catch a row that is wider than the header, which would otherwise be read shifted.
         header = separator.join(map(str, range(width + 2))).encode() + b"\n"
-        body = header + memoryview(content)[start:]
-        frame = pl.scan_csv(body, separator=separator, infer_schema=False, truncate_ragged_lines=True)
-        return frame.select(*map(str, columns), pl.coalesce(str(width), str(width + 1)).alias(OVERFLOW))
+        with content.open() as stream:
+            skip_rows(stream, skip)
+            for block in blocks(stream):
+                parts, quotes = [header, block], block.count(b'"') if b'"' in block else 0
+                while quotes % 2 and (line := stream.readline()):  # the block ends inside a quoted cell
+                    parts.append(line)
+                    quotes += line.count(b'"')
+                frame = pl.scan_csv(
+                    b"".join(parts), separator=separator, infer_schema=False, truncate_ragged_lines=True
+                )
+                yield frame.select(*map(str, columns), pl.coalesce(str(width), str(width + 1)).alias(OVERFLOW))
 
-    table = Table(source, SEPARATORS[separator], rows, scan, separator=separator, content=content)
-    table.head = list(
-        islice(_reader(content[:1_000_000].decode(errors="ignore").encode(), separator, strict=False), HEAD)
-    )
+    table = Table(content.name, SEPARATORS[separator], rows, scan, separator=separator, line_of=line_of)
+    table.head = list(parse(first_lines))
     return table
 
 
-def scan_rows(rows: Callable[[], Iterator[list[str]]]) -> Callable[[int, int, Sequence[int]], "pl.LazyFrame"]:
+def scan_rows(rows: Callable[[], Iterator[list[str]]]) -> Scan:
     """A `Table.scan` that goes row by row."""
 
-    def scan(skip: int, width: int, columns: Sequence[int]) -> "pl.LazyFrame":
+    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.LazyFrame"]:
         import polars as pl
 
         body = [
             (*(row[k] if k < len(row) else "" for k in columns), "".join(row[width:]))
             for row in islice(rows(), skip, None)
         ]
-        return pl.LazyFrame(body, schema=dict.fromkeys([*map(str, columns), OVERFLOW], pl.String), orient="row")
+        yield pl.LazyFrame(body, schema=dict.fromkeys([*map(str, columns), OVERFLOW], pl.String), orient="row")
 
     return scan
 
@@ -193,7 +166,7 @@ def _sheets(source: str, kind: str, content: bytes, sheet: str | None) -> list[T
     return found
 
 
-def _lazy(source: str, kind: str, frame: "pl.LazyFrame") -> Table:
+def lazy_table(source: str, kind: str, frame: "pl.LazyFrame") -> Table:
     import polars as pl
 
     schema = frame.collect_schema()
@@ -213,7 +186,7 @@ def _lazy(source: str, kind: str, frame: "pl.LazyFrame") -> Table:
             for row in part.select(*map(column, range(len(names)))).collect().iter_rows():
                 yield [cell or "" for cell in row]
 
-    return Table(source, kind, rows, lambda skip, width, columns: frame.select(*map(column, columns)), named=True)
+    return Table(source, kind, rows, lambda skip, width, columns: [frame.select(*map(column, columns))], named=True)
 
 
 def from_frame(frame: Any) -> Table:
@@ -221,7 +194,7 @@ def from_frame(frame: Any) -> Table:
     import polars as pl
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _lazy("the frame", "polars", frame.lazy())
+        return lazy_table("the frame", "polars", frame.lazy())
     if set(frame.index) == set(frame.columns) if len(frame) == frame.shape[1] else any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     names = [cells.text(label) for label in frame.columns]
@@ -239,54 +212,6 @@ def from_frame(frame: Any) -> Table:
         for start, stop in ((0, HEAD), (HEAD, None)):
             yield from map(list, zip(*(column(k, stop)[start:] for k in range(len(names)))))
 
-    return Table("the frame", "pandas", rows, lambda skip, width, columns: pl.LazyFrame([*map(column, columns)]), True)
-
-
-def _decode(source: str, document: bytes, line: int = 0) -> Any:
-    try:
-        return json.loads(document)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{source}, line {line + error.lineno}: not valid JSON ({error.msg})") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{source}: the JSON is nested too deeply, or holds a number that is too long") from error
-
-
-def _json(source: str, content: bytes) -> Table:
-    lines = list(islice((line.strip() for line in io.BytesIO(content) if line.strip()), 2))
-    if len(lines) == 2 and lines[0][:1] + lines[0][-1:] in (b"{}", b"[]") and lines[1][:1] == lines[0][:1]:
-        kind = "JSON Lines"
-        document = [_decode(source, line, k) for k, line in enumerate(io.BytesIO(content)) if line.strip()]
-    else:
-        kind, document = "JSON", _decode(source, content)
-    if isinstance(document, dict):
-        values = list(document.values())
-        nested = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(nested) == 1:
-            document = nested[0]
-        elif values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
-            document = [dict(zip(document, row)) for row in zip(*values)]
-        elif values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
-            document = [{key: column[label] for key, column in document.items()} for label in values[0]]
-        else:
-            document = [document]
-    if not document:
-        raise InputError(f"{source} is empty")
-    shape = list if isinstance(document[0], list) else dict
-    for k, record in enumerate(document):
-        if not isinstance(record, shape):
-            raise InputError(f"{source}, record {k + 1}: expected {'a list' if shape is list else 'an object'}")
-    if shape is list:
-        return grid(source, kind, document)
-    names = list({key: None for record in document for key in record})
-
-    def rows() -> Iterator[list[str]]:
-        yield names
-        yield from ([cells.text(record.get(key)) for key in names] for record in document)
-
-    def scan(skip: int, width: int, columns: Sequence[int]) -> "pl.LazyFrame":
-        import polars as pl
-
-        chosen = {str(k): [cells.text(record.get(names[k])) for record in document] for k in columns}
-        return pl.LazyFrame(chosen, schema=dict.fromkeys(chosen, pl.String))
-
-    return Table(source, kind, rows, scan, named=True)
+    return Table(
+        "the frame", "pandas", rows, lambda skip, width, columns: [pl.LazyFrame([*map(column, columns)])], True
+    )

@@ -1,11 +1,13 @@
 """Standard errors, the bootstrap, and rank intervals that are right for all items at once."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri, stdtr, stdtrit
 
+from rankagg.algorithms.newton import win_probability
 from rankagg.data.groups import Group
 from rankagg.data.units import Units
 from rankagg.model.types import Bools, Floats, Ints
@@ -13,6 +15,11 @@ from rankagg.model.types import Bools, Floats, Ints
 MAX_ITEMS = 2000
 """Above this many items in a group, no n by n matrix is built."""
 _BATCH = 1_000_000
+
+
+def normal_tail(z: Floats) -> Floats:
+    """The chance that a standard normal exceeds each z."""
+    return np.fromiter((math.erfc(x) / 2 for x in (z / math.sqrt(2)).tolist()), np.float64, len(z))
 
 
 def gap_variances(covariance: Floats) -> Floats:
@@ -39,17 +46,27 @@ class Spread:
         return Spread(np.maximum(self.variances, floor.variances), gaps, self.freedom)
 
     def margins(self, confidence: float) -> Floats:
-        tail = (1 + confidence) / 2
-        return np.asarray((ndtri(tail) if self.freedom > 1e6 else stdtrit(self.freedom, tail)) * self.variances**0.5)
+        quantile = NormalDist().inv_cdf((1 + confidence) / 2)
+        if self.freedom < np.inf:
+            from scipy.special import stdtrit
+
+            quantile = stdtrit(self.freedom, (1 + confidence) / 2)
+        return quantile * np.sqrt(self.variances)
 
     def separated(self, scores: Floats, confidence: float) -> Bools:
         """`[i, j]`: i is shown to be above j, by Holm's method on the one-sided tests of all ordered pairs."""
         assert self.gaps is not None
-        z = (scores - scores[:, None]) / np.sqrt(np.maximum(self.gaps, 1e-300))
-        p = ndtr(z) if self.freedom > 1e6 else stdtr(self.freedom, z)
-        rising = np.sort(p[(p <= 1 - confidence) & (z < 0)])
-        passed = np.logical_and.accumulate(rising * (p.size - len(p) - np.arange(len(rising))) <= 1 - confidence)
-        return np.asarray(p <= rising[passed].max(initial=-1))
+        z, n = (scores[:, None] - scores) / np.sqrt(np.maximum(self.gaps, 1e-300)), len(scores)
+        # At most half of the tests can reject, so Holm's level never rises past this one.
+        falling = np.sort(z[z >= -NormalDist().inv_cdf((1 - confidence) / (n * (n - 1) // 2 + 1))])[::-1]
+        if self.freedom < np.inf:
+            from scipy.special import stdtr
+
+            p = stdtr(self.freedom, -falling)
+        else:
+            p = normal_tail(falling)
+        passed = np.logical_and.accumulate(p * (n * (n - 1) - np.arange(len(p))) <= 1 - confidence)
+        return np.asarray(z >= falling[passed].min(initial=np.inf))
 
 
 def from_model(group: Group, units: Units | None) -> Spread:
@@ -59,7 +76,7 @@ def from_model(group: Group, units: Units | None) -> Spread:
     covariance = group.covariance()
     if units is None:
         return Spread.of(covariance)
-    meat = units.spread(group, expit(group.pairs.gaps(group.theta)), np.ones(len(group.edges)))
+    meat = units.spread(group, win_probability(group.pairs.gaps(group.theta)), np.ones(len(group.edges)))
     sandwich = covariance @ meat @ covariance * units.total / (units.total - 1)
     return Spread.of(sandwich, units.total - 1).at_least(Spread.of(covariance))
 
@@ -88,7 +105,10 @@ def resample(
 
     def results(size: int) -> tuple[Floats, Floats]:
         if units is None:
-            return weights(group.wins_i + extra, size), weights(group.wins_j + extra, size)
+            # A pair's first tie stays two separate half wins, or a pair that only tied would never vary.
+            ties = np.maximum(group.ties - 1, 0)
+            shared, rest = weights(ties, size) / 2, extra - ties / 2
+            return weights(group.wins_i + rest, size) + shared, weights(group.wins_j + rest, size) + shared
         times = weights(units.counts, size)
         return times @ units.wins_i, times @ units.wins_j
 

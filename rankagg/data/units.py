@@ -1,9 +1,9 @@
 """Comparisons that come in dependent lots: the pairs of one ballot, or the rows of one voter."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from rankagg.data.comparisons import Comparisons, tie_share
 from rankagg.data.groups import Group
@@ -14,16 +14,21 @@ MAX_RECORDS = 30_000_000
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """`counts[u]` independent units each gave the first item of pair e `wins_i[u, e]` wins, and the other `wins_j`."""
+    """`counts[u]` independent units each gave the first item of pair e `wins_i[u, e]` wins, and the other `wins_j`.
+
+    Both are sparse arrays.
+    """
 
     counts: Floats
-    wins_i: sparse.csc_array
-    wins_j: sparse.csc_array
+    wins_i: Any
+    wins_j: Any
 
     @classmethod
     def of(cls, data: Comparisons, ties: str) -> "Units | None":
         if data.units is None:
             return None
+        from scipy import sparse
+
         keys, share, shape = data.i * data.n + data.j, tie_share(ties), (len(data.units.counts), len(data.i))
         rows, columns, for_i, for_j = [], [], [], []
         for chunk in data.units.records():
@@ -49,12 +54,14 @@ class Units:
     def total(self) -> float:
         return float(self.counts.sum())
 
-    def residuals(self, p: Floats) -> sparse.csc_array:
+    def residuals(self, p: Floats) -> Any:
         """Each unit's wins for the first item of each pair, less those expected at the win rates `p`."""
-        return self.wins_i @ sparse.diags_array(1 - p) - self.wins_j @ sparse.diags_array(p)
+        return (self.wins_i * (1 - p) - self.wins_j * p).tocsr()
 
     def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
         """The covariance of the items' totals of `scale` times the residuals, which count against the second item."""
+        from scipy import sparse
+
         size = len(scale)
         at = np.tile(np.arange(size), 2), np.append(group.pairs.i, group.pairs.j)
         totals = self.residuals(p) @ sparse.csc_array((np.append(scale, -scale), at), (size, group.n))

@@ -17,12 +17,12 @@ from rankagg.report.leaderboard import count, p_text
 from rankagg.report.terminal import inert, table
 
 CONDITIONS = {
-    "btl": ("Bradley-Terry (BTL)", "One strength for each item explains every win rate."),
-    "ln": ("Low noise (LN)", "Whoever wins head to head also has the higher average win rate."),
-    "gln": ("Generalized low noise (GLN)", "The majorities have no cycle."),
+    "btl": ("Bradley-Terry (BTL)", "Does one strength for each item explain every win rate?"),
+    "ln": ("Low noise (LN)", "Does each head-to-head winner also have the higher average win rate?"),
+    "gln": ("Generalized low noise (GLN)", "Are the majorities free of cycles?"),
 }
 HEAT_MAP_ITEMS = 40
-_COLOURS = {"rejected": "red", "not rejected": "green", "undecided": "yellow"}
+_COLOURS = {"rejected": "red", "not rejected": "blue", "undecided": "yellow"}
 
 
 def _beat(record: Record) -> str:
@@ -71,7 +71,7 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
         for line in lines + ["... and more, in --html or --format json."] * (total > most):
             out.print(Padding(Text(inert(line)), (0, 0, 0, 2), expand=False))
 
-    out.print(inert(diagnosis.reading), style="dim")
+    out.print(inert(diagnosis.reading))
     for key, finding in diagnosis.conditions.items():
         title = Text.assemble(f"{CONDITIONS[key][0]}: ", (verdict(finding), _COLOURS[finding.verdict]))
         lines = list(evidence(finding))

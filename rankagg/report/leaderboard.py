@@ -9,7 +9,8 @@ from rich.console import Console
 
 from rankagg.data.comparisons import listed, plural
 from rankagg.data.duels import Contradiction
-from rankagg.data.leaderboard import Entry, Leaderboard, Standing
+from rankagg.data.leaderboard import Entry, Leaderboard
+from rankagg.data.standings import Standing
 from rankagg.report.terminal import inert, table
 
 SCALES = {
@@ -122,7 +123,7 @@ def _scored(entries: Sequence[Entry], method: str) -> tuple[list[str], list[list
 
 def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
     """Print up to `top` rows, or all of them if it is 0."""
-    out.print(inert(board.reading), style="dim")
+    out.print(inert(board.reading))
     titles, shown = group_titles(board), board.items[: top or None]
     for group, run in groupby(shown, key=lambda entry: entry.group if entry.rank else None):
         entries = list(run)

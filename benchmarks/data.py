@@ -1,0 +1,75 @@
+"""`rank` and `diagnose` on real and large files, beside evalica."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import evalica
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from benchmarks.harness import Row, process, real_data, show, timed
+from rankagg.data.leaderboard import rank
+
+
+def arena_votes(rng):
+    """The Chatbot Arena's counts as one row a vote, shuffled, in the columns that evalica's command needs."""
+    counts = json.loads((real_data() / "chatbot-arena-counts" / "chatbotarena_20240814.json").read_text())
+    names, pairs, results = pl.Series(counts["models"]), np.array(counts["X"]), np.array(counts["Y"])
+    pair, outcome = np.divmod(rng.permutation(np.repeat(np.arange(results.size), results.ravel())), 4)
+    winner = pl.Series(["left", "right", "tie", "tie"]).gather(outcome)
+    return pl.DataFrame({"left": names.gather(pairs[pair, 0]), "right": names.gather(pairs[pair, 1]), "winner": winner})
+
+
+def random_votes(n, m, rng):
+    theta, left = rng.normal(size=n), rng.integers(n, size=m)
+    right = (left + rng.integers(1, n, size=m)) % n
+    winner = pl.Series(["right", "left"]).gather((rng.logistic(size=m) < theta[left] - theta[right]).astype(int))
+    names = pl.Series([f"item {k}" for k in range(n)])
+    return pl.DataFrame({"left": names.gather(left), "right": names.gather(right), "winner": winner})
+
+
+def ours(path, command="rank", **options):
+    return process("-m", "rankagg", command, path, **options)
+
+
+def theirs(path, **options):
+    return process("-m", "evalica", "-i", path, "pairwise", "bradley-terry", **options)
+
+
+def bootstrap(llmfao):
+    frame = pd.read_csv(llmfao)
+    sides = {"left": evalica.Winner.X, "right": evalica.Winner.Y, "tie": evalica.Winner.Draw}
+    votes = frame["left"], frame["right"], frame["winner"].map(sides)
+    options = {"n_resamples": 200, "bootstrap_method": "percentile", "random_state": 0}
+    peer = timed(lambda: evalica.bootstrap(evalica.bradley_terry, *votes, **options), memory=False)
+    cost = timed(lambda: rank(frame, bootstrap=200), memory=False)
+    return Row("200 resamples of llmfao.csv, from a frame", cost, "evalica.bootstrap", peer, 10)
+
+
+def rows():
+    rng, llmfao = np.random.default_rng(0), real_data() / "llmfao" / "llmfao.csv"
+    yield bootstrap(llmfao)
+    yield Row("llmfao.csv, file to ranking", ours(llmfao), "evalica", theirs(llmfao), note="mostly start-up")
+    with tempfile.TemporaryDirectory() as folder:
+        path, votes = Path(folder, "votes.csv"), arena_votes(rng)
+        votes.write_csv(path)
+        once, peer = ours(path), theirs(path)
+        memory = f"{once.megabytes / peer.megabytes:.0%} of its memory (goal: at most 50%)"
+        yield Row(f"{len(votes):,} Chatbot Arena votes, file to ranking", once, "evalica", peer, 4, memory)
+        yield Row("the same file, `diagnose`", ours(path, "diagnose", repeat=1))
+
+        pl.concat([votes] * 10).write_csv(path)
+        tenfold = ours(path, repeat=1)
+        growth = f"{tenfold.seconds / once.seconds:.1f} times the time (goal: at most 10)"
+        yield Row("ten times those rows", tenfold, note=growth)
+
+        random_votes(10_000, 1_000_000, rng).write_csv(path)
+        yield Row("10,000 items, 1,000,000 votes", ours(path), note="one 10,000 by 10,000 matrix takes 800 MB")
+        random_votes(2000, 200_000, rng).write_csv(path)
+        yield Row("2,000 items, 200,000 votes", ours(path), "evalica", theirs(path, repeat=1), 2, "with rank ranges")
+
+
+if __name__ == "__main__":
+    show(rows())
