@@ -102,7 +102,9 @@ class _Search:
     def side(self, m: int, level: float) -> int:
         """1 if the failure rate at m is significantly above δ, -1 if significantly below, else 0."""
         failed, total = self.tally[m]
-        return (at_least(failed, total, self.delta) < level) - (at_least(total - failed, total, 1 - self.delta) < level)
+        if at_least(failed, total, self.delta) < level:
+            return 1
+        return -1 if at_least(total - failed, total, 1 - self.delta) < level else 0
 
     def too_few(self, m: int, most: int, level: float = 0.02) -> bool:
         """Stop as soon as the answer is clear."""
