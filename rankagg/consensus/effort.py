@@ -30,18 +30,22 @@ class Effort:
     def __init__(self, time_limit: float | None) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise InputError(f"the time limit must be a number of seconds, 0 or more, not {time_limit!r}")
-        self.deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+        self.start, self.limit = time.monotonic(), math.inf if time_limit is None else time_limit
+
+    def now(self) -> float:
+        """The seconds used so far."""
+        return time.monotonic() - self.start
 
     def check(self) -> None:
         """Raise `TimeoutError` once the time is up."""
-        if time.monotonic() >= self.deadline:
+        if self.now() >= self.limit:
             raise TimeoutError
 
     def compiled(self, name: str) -> ModuleType:
         """Import a module of this package that needs numba, with the clock stopped."""
         self.check()
         start, module = time.monotonic(), _load(f"rankagg.consensus.{name}")
-        self.deadline += time.monotonic() - start
+        self.start += time.monotonic() - start
         return module
 
 

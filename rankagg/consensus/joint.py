@@ -78,7 +78,7 @@ class _Search:
 
     def run(self) -> None:
         compiled, table = self.effort.compiled("joint_sets"), cost_table(self.n)
-        widest = MAX_SETS // self.n if self.n > EVERY_SET else 2 ** (self.n - 13)
+        widest = MAX_SETS // self.n if self.n > EVERY_SET else 2**self.n >> 13
         for width in (widest >> halvings for halvings in range(24, -1, -4)):
             if width and self.beam(compiled, table, width):
                 self.proved = True

@@ -6,7 +6,8 @@
 """
 
 import heapq
-import time
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
 """A problem of up to this many items is always solved, whatever the time limit."""
+MAX_SETS = 50_000
+PATIENCE = 2000
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,34 @@ class _Component:
             margins = narrowed(margins // unit) if unit > 1 else margins
         return cls(items, margins, unit, Incumbent(margins.sum(axis=0).argsort(kind="stable")))
 
+    def settle(self, max_sets: float, effort: Effort) -> bool:
+        """Solve by the recursion over subsets, if they are few enough."""
+        if found := best_by_subsets(self.margins, max_sets, effort):
+            self.best = Incumbent(found[0], reversed_weight(self.margins, found[0]), found[1])
+        return bool(found)
+
+    def search(self, effort: Effort) -> Iterator[None]:
+        """Branch and cut. It is slow on very symmetric majorities, where a few items do better by subsets."""
+        for rounds, _ in enumerate(effort.compiled("branching").Search(self.margins, self.best, effort).steps()):
+            if rounds == PATIENCE and len(self.items) <= 25 and self.settle(math.inf, effort):
+                return
+            yield
+
+    def ordered(self) -> list[int]:
+        return list(self.items[self.best.order].tolist())
+
 
 def _solve(parts: list[_Component], effort: Effort, compile_above: int) -> None:
-    searches = []
-    for part in sorted(parts, key=lambda part: len(part.items)):
-        effort.check()
-        if len(part.items) <= compile_above and (found := best_by_subsets(part.margins)):
-            part.best = Incumbent(found[0], reversed_weight(part.margins, found[0]), found[1])
-        else:
-            searches.append(effort.compiled("branching").Search(part.margins, part.best, effort).steps())
+    searches = [
+        part.search(effort)
+        for part in sorted(parts, key=lambda part: len(part.items))
+        if len(part.items) > compile_above or not part.settle(MAX_SETS, effort)
+    ]
     spent = [(0.0, index) for index in range(len(searches))]
     while spent:  # The search that has had the least time goes next, so a hard component starves no other.
-        (seconds, index), start = heapq.heappop(spent), time.monotonic()
+        (seconds, index), start = heapq.heappop(spent), effort.now()
         if next(searches[index], True) is None:
-            heapq.heappush(spent, (seconds + time.monotonic() - start, index))
+            heapq.heappush(spent, (seconds + effort.now() - start, index))
 
 
 def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_above: int = SMALL) -> Consensus:
@@ -93,14 +110,10 @@ def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_a
         if small:  # Such calls come in loops, which Ctrl-C should end.
             raise
     solved = iter(parts)
-    order = np.array([item for group in groups for item in (group if len(group) == 1 else _ordered(next(solved)))])
+    order = np.array([item for group in groups for item in (group if len(group) == 1 else next(solved).ordered())])
     cost = reversed_weight(whole, order)
     excess = sum(part.unit * (reversed_weight(part.margins, part.best.order) - part.best.floor) for part in parts)
     # Optima differ inside a component, or else by a swap of two neighbours that tie.
     verdicts = {part.best.unique for part in parts} | {bool(margins[order[:-1], order[1:]].all())}
     unique = None if excess else False if False in verdicts else None if None in verdicts else True
     return Consensus(order, restore(cost), restore(cost - excess), not excess, unique)
-
-
-def _ordered(part: _Component) -> list[int]:
-    return list(part.items[part.best.order].tolist())

@@ -54,7 +54,8 @@ def tail_difference(k: ArrayLike, m: ArrayLike, theta: ArrayLike) -> Floats:
         return np.asarray(t * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600))) - 0.5)
 
     low, high = k * theta, m * theta
-    return np.where(high < 0.1, k * series(low) - m * series(high), k / np.expm1(low) - m / np.expm1(high))
+    near, far = k * series(low) - m * series(high), k / np.expm1(low) - m / np.expm1(high)
+    return np.asarray(np.where(high < 0.1, near, far))
 
 
 def stage_mean(m: ArrayLike, theta: ArrayLike) -> Floats:
@@ -65,7 +66,7 @@ def stage_mean(m: ArrayLike, theta: ArrayLike) -> Floats:
 def stage_variance(m: ArrayLike, theta: ArrayLike) -> Floats:
     m, theta = np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
     closed = (0.5 / np.sinh(theta / 2)) ** 2 - (0.5 * m / np.sinh(m * theta / 2)) ** 2
-    return np.where(m * theta < 0.01, (m * m - 1) / 12 - theta**2 * (m**4.0 - 1) / 240, closed)
+    return np.asarray(np.where(m * theta < 0.01, (m * m - 1) / 12 - theta**2 * (m**4.0 - 1) / 240, closed))
 
 
 def fit_theta(sizes: ArrayLike, mean: ArrayLike) -> Floats:

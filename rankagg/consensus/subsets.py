@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rankagg.consensus.effort import Effort
 from rankagg.consensus.weights import Whole
 
-MAX_SETS = 50_000
 
-
-def best_by_subsets(margins: Whole) -> tuple[NDArray[np.intp], bool] | None:
-    """An optimal order and whether it is the only one, or None if the sets are too many.
+def best_by_subsets(margins: Whole, max_sets: float, effort: Effort) -> tuple[NDArray[np.intp], bool] | None:
+    """An optimal order and whether it is the only one, or None if over `max_sets` sets have one size.
 
     An order's gain is the sum of the margins that it follows, less the sum of those that it reverses. An item
     comes next only if, on balance, it neither loses to the unplaced items nor beats the placed ones. Otherwise
@@ -24,13 +23,14 @@ def best_by_subsets(margins: Whole) -> tuple[NDArray[np.intp], bool] | None:
     placed, gain, tied = np.zeros(1, np.int64), np.zeros(1, margins.dtype), np.zeros(1, bool)
     layers = []
     for _ in range(n):
+        effort.check()
         parent, item = np.nonzero((net >= least) & (placed[:, None] & bits == 0))
         placed, gain = placed[parent] | bits[item], gain[parent] + net[parent, item]
         ranked = np.lexsort((-gain, placed))
         placed, gain = placed[ranked], gain[ranked]
         repeated = placed[1:] == placed[:-1]
         first = np.concatenate(([True], ~repeated)).nonzero()[0]
-        if len(first) > MAX_SETS:
+        if len(first) > max_sets:
             return None
         rivalled = np.concatenate((repeated & (gain[1:] == gain[:-1]), [False]))
         parent, item = parent[ranked[first]], item[ranked[first]]

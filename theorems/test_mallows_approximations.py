@@ -1,0 +1,85 @@
+"""The approximations that Meilă, Patterson and Bilmes cite."""
+
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from rankagg.checking.claims import claim, sized
+from rankagg.consensus.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
+from rankagg.consensus.kemeny import kemeny
+from rankagg.consensus.rankings import sufficient_statistics
+from rankagg.strategies.profiles import profiles
+
+PROFILES = sized(profiles, min_items=3, min_rankings=2, max_rankings=5, items=(5, 6))
+WEIGHTS = st.integers(2, 7).flatmap(lambda n: arrays(int, (n, n), elements=st.integers(0, 99), fill=st.nothing()))
+CYCLE = [[0, 1, 2, 3, 4]] * 2 + [[4, 0, 1, 2, 3]] * 2 + [[2, 3, 4, 0, 1]]
+"""Pivoting on item 4 and picking the last ranking both cost 24, where the optimum is 14."""
+
+
+class Script(np.random.Generator):
+    """A generator whose choices are given, and 0 after that. It records how many options each choice had."""
+
+    def __init__(self, choices):
+        super().__init__(np.random.PCG64(0))
+        self.choices, self.options = list(choices), []
+
+    def choice(self, options, p=None):
+        assert p is None or len(set(p)) == 1
+        self.options.append(options)
+        self.choices += [0] * (len(self.options) - len(self.choices))
+        return self.choices[len(self.options) - 1]
+
+
+def reversed_by(order, wins):
+    return int(np.tril(wins[np.ix_(order, order)], -1).sum())
+
+
+def every_run(algorithm, data, wins):
+    """The probability and the cost of each way that the algorithm's random choices can fall."""
+    waiting = [[]]
+    while waiting:
+        given = waiting.pop()
+        script = Script(given)
+        cost = reversed_by(algorithm(data, script), wins)
+        yield Fraction(1, int(np.prod(script.options))), cost
+        for k in range(len(given), len(script.options)):
+            waiting += [[*script.choices[:k], other] for other in range(1, script.options[k])]
+
+
+def expected_cost(algorithm, data, wins):
+    runs = list(every_run(algorithm, data, wins))
+    assert sum(probability for probability, _ in runs) == 1
+    return sum(probability * cost for probability, cost in runs)
+
+
+@claim("mallows/factor-2", profile=PROFILES, refuted_by={"profile": [[*range(8)]] * 4 + [[*range(1, 8), 0]]})
+def test_greedy_distance(check, profile):
+    """The greedy order's factor 2 applies to the criterion (1): it reverses at most twice the least weight."""
+    wins = sufficient_statistics(profile).wins
+    assert reversed_by(greedy_order(wins), wins) <= 2 * kemeny(wins).cost
+
+
+@claim("mallows/factor-2/repaired", wins=WEIGHTS, cases=50)
+def test_greedy_agreement(check, wins):
+    """On any weights, the greedy order agrees with at least half of the weight, so half of what the best order does."""
+    order = greedy_order(wins)
+    assert reversed_by(order[::-1], wins) >= reversed_by(order, wins)
+
+
+@claim("mallows/eleven-sevenths", profile=PROFILES, refuted_by={"profile": CYCLE})
+def test_every_run(check, profile):
+    """The randomized algorithm achieves 11/7: no run of it costs more than 11/7 of the optimum."""
+    wins = sufficient_statistics(profile).wins
+    assert all(7 * cost <= 11 * kemeny(wins).cost for _, cost in every_run(kwiksort_or_pick, profile, wins))
+
+
+@claim("mallows/eleven-sevenths/repaired", profile=PROFILES, examples=[{"profile": CYCLE}], cases=25)
+def test_expectation(check, profile):
+    """In exact expectation, the better of KwikSort and Pick-a-Perm is within 11/7 of the optimum, and each within 2."""
+    wins = sufficient_statistics(profile).wins
+    sort, pick = expected_cost(kwiksort, wins, wins), expected_cost(pick_a_perm, profile, wins)
+    optimum = int(kemeny(wins).cost)
+    assert 7 * expected_cost(kwiksort_or_pick, profile, wins) <= 3 * sort + 4 * pick <= 11 * optimum
+    assert max(sort, pick) <= 2 * optimum
