@@ -39,7 +39,7 @@ class Likelihood(Protocol):
 
 
 def win_probability(gap: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-gap, 700)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-gap, 700))))
 
 
 class DenseLikelihood:
@@ -82,7 +82,7 @@ def _newton_step(at: Derivatives, accuracy: Floats) -> Floats:
     if at.weights:
         H = at.weights()
         np.einsum("tii->ti", H)[...] = H.sum(-1) * -_RIDGE
-        return -np.linalg.solve(H, gradient[..., None])[..., 0]
+        return np.asarray(-np.linalg.solve(H, gradient[..., None])[..., 0], float)
     diagonal = at.coupling(np.ones_like(gradient)) * _RIDGE
     residual = gradient - diagonal * (gradient.sum(-1) / diagonal.sum(-1))[:, None]
     step, direction = np.zeros_like(gradient), residual / diagonal

@@ -84,6 +84,15 @@ def _or_B(d: Distribution, *terms: Fraction) -> int:
     return math.ceil(max(*terms, B(_mu_min(d))))
 
 
+def theorem_2(b: float, lam: float, K: float) -> int:
+    """For a function that is strongly difference-bounded by (b, lam / m, exp(-K m))."""
+    return math.ceil(max(b / lam, 3 * (6 / K + 3) * math.log(6 / K + 3)))
+
+
+def theorem_2_tail(lam: float, K: float, m: int, epsilon: float) -> float:
+    return 4 * math.exp(-m * _epsilon(epsilon, 2 * lam * math.sqrt(K)) ** 2 / (8 * lam**2))
+
+
 def lemma_3_1(d: Distribution) -> int:
     return math.ceil(4 / _mu_min(d))
 

@@ -24,6 +24,9 @@ _thorough = ContextVar("thorough", default=False)
 Case: TypeAlias = Mapping[str, Any]
 T = TypeVar("T")
 
+deltas = st.sampled_from([0.05, 0.2, 0.01])
+"""Failure probabilities that a few thousand trials can support."""
+
 
 class InconclusiveError(Exception):
     """The evidence supports neither the claim nor its opposite."""
@@ -86,7 +89,8 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return plain({field.name: getattr(value, field.name) for field in fields(value)})
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        shown = {str(key): plain(item) for key, item in value.items()}
+        return shown.pop("d") | shown if isinstance(value.get("d"), Distribution) else shown
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, list | tuple | range):
@@ -157,6 +161,7 @@ class Claim:
         @hypothesis.settings(
             hypothesis.settings.get_profile("default"),
             max_examples=cases,
+            phases=[hypothesis.Phase.generate, hypothesis.Phase.target, hypothesis.Phase.shrink],
             database=None,
             deadline=None,
             derandomize=False,

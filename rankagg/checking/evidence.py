@@ -26,9 +26,9 @@ class Evidence:
     trials: int
 
 
-def at_least(k: Any, trials: int, p: Any) -> Any:
+def at_least(k: Any, trials: Any, p: Any) -> Any:
     """Pr(Binomial(trials, p) >= k)."""
-    return np.where(k > 0, betainc(k, trials - k + 1, p), 1.0)[()]
+    return np.select([k <= 0, k > trials], [1.0, 0.0], betainc(k, trials - k + 1, p))[()]
 
 
 def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LOOKS) -> Evidence:

@@ -10,7 +10,7 @@ _PANEL = 64
 def markov_chain(P: Numbers) -> Numbers:
     """Eq. 6. Its diagonal is at least 1/n, so the chain is always aperiodic."""
     n = P.shape[-1]
-    Q = P / n
+    Q: Numbers = P / n
     Q[..., range(n), range(n)] = 1 - Q.sum(-1)
     return Q
 

@@ -38,7 +38,7 @@ def strongly_connected(arcs: Bools) -> Bools:
     paths = graphs | np.eye(n, dtype=bool)
     for _ in range(3):
         paths = then(paths, paths)
-    found = paths.all((-2, -1))  # within eight steps
+    found = np.asarray(paths.all((-2, -1)))  # within eight steps
     if not found.all():
         import networkx as nx
 

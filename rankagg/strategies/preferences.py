@@ -163,7 +163,7 @@ def cyclic_matrices(**options: Any) -> st.SearchStrategy[Numbers]:
 
 @st.composite
 def pair_weights(draw: st.DrawFn, n: int, *, skewed: bool | None = None, max_exponent: int = 3) -> Numbers:
-    """A positive μ, as one `Fraction` a pair: uniform, skewed up to 99 × 10**max_exponent to 1, or by default either."""
+    """A positive μ, one `Fraction` a pair: uniform, skewed up to 99 × 10**max_exponent to 1, or by default either."""
     count = n * (n - 1) // 2
     if skewed is None:
         skewed = draw(st.booleans())
@@ -175,7 +175,7 @@ def pair_weights(draw: st.DrawFn, n: int, *, skewed: bool | None = None, max_exp
 
 @st.composite
 def distributions(
-    draw: st.DrawFn, under: st.SearchStrategy[Numbers] | str = "any", *, skewed: bool | None = None, **options: Any
+    draw: st.DrawFn, /, under: st.SearchStrategy[Numbers] | str = "any", *, skewed: bool | None = None, **options: Any
 ) -> Distribution:
     """Distributions whose P comes from a strategy, or from `matrices(under, **options)`, and μ from `pair_weights`."""
     if options and not isinstance(under, str):
