@@ -26,12 +26,12 @@ SHARP_BOUNDS = (*GAPS, "svm", "copeland")
 SHARES = (0.08, 0.02, 0.25)
 """The shares of δ that are tried for each side condition."""
 MAX_TERMS = 1_000_000
-"""The most coefficients in all the gaps. For a whole order, that is 126 items for rank centrality and 708 for the rest."""
+"""The most coefficients in all the gaps. For a whole order: 126 items for rank centrality, 708 for the rest."""
 WIDEST_RATIO = 1e10
 """Past this π_max / π_min, floats cannot hold rank centrality's coefficients, and its closed form takes over."""
 
 
-def _limit(name: str, d: Distribution, top: int | None) -> tuple[Floats, Bools]:
+def limit(name: str, d: Distribution, top: int | None) -> tuple[Floats, Bools]:
     """The algorithm's scores on P itself, and the pairs (a, b) that it must keep in that order."""
     P, beats, others = d.P_float, majority(d.P), ~np.eye(d.n, dtype=bool)
     refuse((d.mu_float < 1e-100) & others, d.mu, "mu", "the sharper bounds need every pair to have a positive weight")
@@ -58,10 +58,20 @@ def _limit(name: str, d: Distribution, top: int | None) -> tuple[Floats, Bools]:
     return scores, needed
 
 
+def score_gaps(name: str, d: Distribution, scores: Floats, needed: Bools) -> Gaps:
+    """The gaps that imply all those which `limit` asks for."""
+    a, b = np.nonzero(needed & ~then(needed, needed))
+    if (terms := len(a) * (d.n * (d.n - 1) // 2 if name == "rank-centrality" else 2 * d.n - 3)) > MAX_TERMS:
+        raise InputError(f"the score gaps of {name} have {terms:,} terms on {d.n} items: the limit is {MAX_TERMS:,}")
+    return GAPS[name](d, scores, a, b)
+
+
 def _least(enough: Callable[[int], bool]) -> int:
     """An m that is enough, within 0.05% of one that is not."""
     low, high = 0, 1
     while not enough(high):
+        if high > 10**250:
+            raise InputError("the bound is above 1e250, where floats give out")
         low, high = high, 16 * high
     while high > low + 1 + low // 2000:
         middle = max(math.isqrt(low * high), low + 1)
@@ -73,7 +83,7 @@ def rank_centrality_closed_form(d: Distribution, delta: float = 0.05, *, top: in
     """ln(n(n-1)/δ) / (μ_min (1 - exp(-r_min² P_min² / 2))): Corollary 8 without its factors n and (π_max/π_min)³."""
     delta = check_delta(delta)
     refuse((d.P == 0) & ~np.eye(d.n, dtype=bool), d.P, "P", "this bound needs every probability inside (0, 1)")
-    pi, needed = _limit("rank-centrality", d, top)
+    pi, needed = limit("rank-centrality", d, top)
     x = (Fraction((pi[:, None] - pi)[needed].min(initial=1)) * Fraction(d.P_min)) ** 2 / 2
     rate = x - x**2 / 2 if x < 1e-9 else Fraction(-math.expm1(-x))
     return math.ceil(Fraction(math.log(d.n * (d.n - 1) / delta)) / (Fraction(d.mu_min) * rate))
@@ -82,7 +92,7 @@ def rank_centrality_closed_form(d: Distribution, delta: float = 0.05, *, top: in
 def svm_closed_form(d: Distribution, delta: float = 0.05) -> int:
     """ln(n(n-1)/(2δ)) / (2 γ² μ_min), where γ is the least |P - 1/2|: Theorem 20 without its term in n and r_min."""
     delta = check_delta(delta)
-    gamma = Fraction((d.P.T - d.P)[_limit("svm", d, None)[1]].min()) / 2
+    gamma = Fraction((d.P.T - d.P)[limit("svm", d, None)[1]].min()) / 2
     return math.ceil(Fraction(math.log(d.n * (d.n - 1) / 2 / delta)) / (2 * gamma**2 * Fraction(d.mu_min)))
 
 
@@ -97,7 +107,7 @@ def sharp_bound(name: Ranker, d: Distribution, delta: float = 0.05, *, top: int 
         raise InputError(f"there is no sharper bound for {name}: choose from {', '.join(SHARP_BOUNDS)}")
     if delta < 1e-100:
         raise InputError(f"delta must be at least 1e-100 for the sharper bounds, but is {delta}")
-    scores, needed = _limit(algorithm, d, top)
+    scores, needed = limit(algorithm, d, top)
     if delta == 1 or not needed.any():
         return 0
     if algorithm not in GAPS:
@@ -107,11 +117,6 @@ def sharp_bound(name: Ranker, d: Distribution, delta: float = 0.05, *, top: int 
     stationary = algorithm == "rank-centrality"
     if stationary and scores.max() > WIDEST_RATIO * scores.min():
         return rank_centrality_closed_form(d, delta, top=top)
-    a, b = np.nonzero(needed & ~then(needed, needed))
-    if (terms := len(a) * (d.n * (d.n - 1) // 2 if stationary else 2 * d.n - 3)) > MAX_TERMS:
-        raise InputError(
-            f"the bound for {algorithm} has {terms:,} terms on these {d.n} items: the limit is {MAX_TERMS:,}"
-        )
-    gaps = GAPS[algorithm](d, scores, a, b)
+    gaps = score_gaps(algorithm, d, scores, needed)
     m = _least(lambda m: any(gaps.failure(float(m), share * delta) <= delta for share in SHARES))
     return min(m, rank_centrality_closed_form(d, delta, top=top)) if stationary and d.P_min > 0 else m

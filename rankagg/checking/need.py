@@ -113,13 +113,13 @@ class _Search:
             failed, total = self.run(m, min(2 * total, most - total))
         return failed > self.delta * total
 
-    def bracket(self, most: int, max_m: int) -> int:
+    def bracket(self, first: int, most: int, max_m: int) -> int:
         """Roughly the need, or `max_m`."""
-        low, high = 0, min(self.target.d.n, max_m)
+        low, high = 0, min(first, max_m)
         while high < max_m and self.too_few(high, most):
             low, high = high, min(max_m, high * max(4, math.isqrt(math.isqrt(high)) // 8))
         while high > max(1.6 * low, low + 1):
-            middle = max(math.isqrt(low * high), low + 1)
+            middle = max(math.isqrt(low * high), low + 1) if low else max(high // 3, 1)
             low, high = (middle, high) if self.too_few(middle, most) else (low, middle)
         return high if high == max_m else max(1, math.isqrt(low * high))
 
@@ -159,9 +159,13 @@ def simulate(
     *,
     trials: int | None = None,
     max_m: int | None = None,
+    guess: int | None = None,
     rng: Seed = None,
 ) -> Need:
-    """`samples_needed`, for a function of batched wins. Without `max_m`, its cost must not depend on m."""
+    """`samples_needed`, for a function of batched wins. Without `max_m`, its cost must not depend on m.
+
+    A `guess` only says where the search starts.
+    """
     delta, d = check_delta(delta), target.d
     if trials is None and delta < LEAST_DELTA:
         raise InputError(f"delta below {LEAST_DELTA} takes too many trials to simulate: give their number, or a bound")
@@ -181,7 +185,7 @@ def simulate(
     if delta == 1 or not target.arcs.any():
         return answer(0, (0, 0))
     if not (limit_first and search.too_few(max_m, 18) and never()):
-        start = search.bracket(max(math.ceil(2 / rarer), trials // 50), max_m)
+        start = search.bracket(guess or d.n, max(math.ceil(2 / rarer), trials // 50), max_m)
         if start < max_m or not never():
             m, low, high = search.refine(start, trials, max_m)
             return answer(m, (low, high))

@@ -1,0 +1,150 @@
+"""A plan for the terminal."""
+
+from collections import defaultdict
+from itertools import combinations
+
+from rich.console import Console
+
+from rankagg.data.comparisons import plural
+from rankagg.experiments.next_pairs import NextPairs
+from rankagg.experiments.plan import NO_BOUND, Design, Plan, Sizes
+from rankagg.model.types import Numbers
+from rankagg.report.leaderboard import count
+from rankagg.report.terminal import inert, table
+
+_COLUMNS = {"paper": "paper's bound", "sharp": "sharper bound", "simulated": "simulated need"}
+_RELATIONS = {"above": "never lost to group 1", "below": "never beat group 1", "unordered": "no order against group 1"}
+
+
+def _size(m: int | None) -> str:
+    if m is None:
+        return "-"
+    digits = str(m)
+    return f"{m:,}" if m < 10**9 else f"{digits[0]}.{digits[1:3]}e{len(digits) - 1}"
+
+
+def _range(interval: tuple[int, int] | None) -> str:
+    return " to ".join(map(_size, interval)) if interval else ""
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%" if share >= 1e-6 else "under 0.0001%"
+
+
+def _target(top: int | None) -> str:
+    return "the whole order" if top is None else "the winner" if top == 1 else f"the set of the top {top}"
+
+
+def matrix_reading(P: Numbers, labels: tuple[str, ...] | None, *, row_wins: bool) -> str:
+    """Which way round a matrix was read, with one of its entries to check that against."""
+    first, second = labels[:2] if labels else ("item 0", "item 1")
+    winner, loser, other = ("row", "column", "column") if row_wins else ("column", "row", "row")
+    return (
+        f"Read each entry as the probability that its {winner} beats its {loser}, so {first} beats {second} with"
+        f" probability {float(P[1, 0]):.3g}. If that is the wrong way round, add --beats {other}."
+    )
+
+
+def _show_sizes(out: Console, algorithms: dict[str, Sizes]) -> None:
+    headers = ["algorithm", *_COLUMNS.values(), "95% interval"]
+    rows = [
+        [name, _size(row.paper), _size(row.sharp), "never" if row.never else _size(row.simulated), _range(row.interval)]
+        for name, row in algorithms.items()
+    ]
+    out.print(table(headers, rows, right=headers[1:]))
+    out.print()
+    reasons = defaultdict[tuple[str, str], list[str]](list)
+    for name, row in algorithms.items():
+        for column, reason in row.why_not.items():
+            if column == "simulated" or not (row.never or reason == NO_BOUND):
+                reasons[column, reason].append(name)
+    for (column, reason), names in sorted(reasons.items(), key=lambda found: found[0][0] != "simulated"):
+        label = "" if reason.startswith("never") else f" ({_COLUMNS[column]})"
+        out.print(inert(f"{', '.join(names)}{label}: {reason}."), style="dim" if label else "yellow")
+
+
+def _more(out: Console, total: int, rows: int) -> None:
+    if rows and total > rows:
+        out.print(f"... and {total - rows:,} more. --rows 0 or --format json lists them all.")
+
+
+def _saving(found: Plan, design: Design) -> str:
+    said = f"The normal approximation predicts {plural(design.predicted, 'comparison')} in all."
+    if design.saving is None:
+        return said + " No simulation confirms that."
+    before = f"{_size(found.algorithms[design.algorithm].simulated)} with {'uniform' if found.uniform else 'your'}"
+    said += f" Simulated: {_size(design.simulated)} ({_range(design.interval)}), against {before} sampling"
+    return said + (f", a saving of {design.saving:.0%}." if design.confirmed else ". That shows no clear saving.")
+
+
+def show_plan(out: Console, found: Plan, rows: int) -> None:
+    """Print the table and up to `rows` pairs, or all of them if it is 0."""
+    sampling = "uniformly" if found.uniform else "by your mu"
+    out.print(
+        f"Comparisons that get {_target(found.top)} of {len(found.items)} items right with probability"
+        f" {100 * (1 - found.delta):.12g}%, with pairs drawn {sampling}:\n"
+    )
+    _show_sizes(out, found.algorithms)
+    out.print()
+    if (design := found.design) is None:
+        out.print(inert(f"No best sampling: {found.why_no_design}."))
+        return
+    out.print(f"The best sampling for {design.algorithm}", style="bold")
+    out.print(_saving(found, design) + "\n")
+    total = design.simulated or design.predicted
+    shares = sorted(zip(design.mu, combinations(found.items, 2)), key=lambda pair: -pair[0])
+    cells = [[*pair, _percent(share), _size(round(share * total))] for share, pair in shares if share * total >= 0.5]
+    out.print(table(["item", "item", "share", "comparisons"], cells[: rows or None], right=["share", "comparisons"]))
+    _more(out, len(cells), rows)
+
+
+def _verdict(found: NextPairs) -> str:
+    target = _target(found.top) + (f" among the {len(found.items):,} items of group 1" if found.links else "")
+    risk = f"The risk of error is {'high' if found.risk_now > 0.5 else 'about ' + _percent(found.risk_now)} now"
+    spread = f"{plural(found.comparisons, 'more comparison')} on {plural(len(found.pairs), 'pair')}"
+    if found.budget is not None:
+        after = "still high" if found.risk_after > 0.5 else "about " + _percent(found.risk_after)
+        return f"The best use of the budget for {target}: {spread}. {risk}, and {after} after them."
+    if not found.pairs:
+        return f"No more comparisons are needed for {target}. {risk}."
+    return (
+        f"To settle {target}: {spread}. {risk}, and at most {_percent(found.delta)} after them."
+        f" Spread evenly over all pairs, it would take {_size(found.uniform)}."
+    )
+
+
+def show_next(out: Console, found: NextPairs, rows: int) -> None:
+    """Print up to `rows` pairs of each kind, or all of them if it is 0."""
+    out.print(inert(found.reading) + "\n")
+    if found.links:
+        outside = plural(sum(link.size for link in found.links), "item")
+        out.print(f"Outside group 1: {outside}", style="bold")
+        out.print(
+            "No finite gap separates these from the rest. Compare each pair until both sides have won, then plan again.\n"
+        )
+        cells = [[link.outside, link.inside, link.size, _RELATIONS[link.relation]] for link in found.links]
+        out.print(table(["compare", "with", "group size", "standing"], cells[: rows or None], right=["group size"]))
+        _more(out, len(cells), rows)
+        out.print()
+    out.print(_verdict(found), style="bold")
+    if found.top is not None:
+        out.print(inert(f"Now {'first' if found.top == 1 else 'in the top'}: {', '.join(found.items[: found.top])}."))
+    if found.pairs:
+        headers = ["compare", "with", "more times", "so far", "estimated win rate"]
+        cells = [[s.first, s.second, _size(s.comparisons), count(s.so_far), f"{s.win_rate:.1%}"] for s in found.pairs]
+        out.print()
+        out.print(table(headers, cells[: rows or None], right=headers[2:]))
+        _more(out, len(cells), rows)
+    said = (
+        "\nThis rests on an estimate: it takes the Bradley-Terry fit as the truth, so it is a plan and no guarantee."
+        " A gap that is mostly noise may prove much wider or narrower. Collect a part, then plan again."
+    )
+    if found.margin:
+        said += f" An error is placing an item above one that is better by over {found.margin:g} in log-strength."
+    if check := found.confirmation:
+        said += (
+            f" With the plan carried out, {check['successes']:,} of {check['trials']:,} simulated fits had no error."
+        )
+    out.print(" ".join([said, *found.notes]))
+    out.print(f"\nFor comparison: {_target(found.top)} from scratch, with uniform pairs and no margin\n", style="bold")
+    _show_sizes(out, found.algorithms)
