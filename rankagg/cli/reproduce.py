@@ -1,0 +1,70 @@
+"""`rankagg reproduce`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from rankagg.cli.options import format_option, seed_option
+
+PARTS = ("slack", "figure-2", "figure-3", "figure-4-left", "figure-4-right", "failure-shares", "ledger")
+RESUME = "Finished points are saved: run the same command to resume."
+
+
+@click.command("reproduce", short_help="Rerun the paper's experiments, and write figures and a report.")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False), help="Where to write.")
+@click.option("--quick", is_flag=True, help="Fewer points, trials and claims.")
+@click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just this part. May be repeated.")
+@click.option("--trials", type=int, help="Runs a point.  [default: 1000, or 100 with --quick]")
+@seed_option
+@click.option("--workers", type=click.IntRange(1, 512), help="Local processes.  [default: every core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
+@format_option()
+def command(
+    out: str,
+    quick: bool,
+    only: tuple[str, ...],
+    trials: int | None,
+    seed: int,
+    workers: int | None,
+    scheduler: str | None,
+    output_format: str,
+) -> None:
+    """Rerun section 7 of Rajkumar and Agarwal (2014), and measure the slack of each bound.
+
+    Writes each figure as SVG, PNG and CSV, and DIR/index.html with the figures, the ledger and the errata. An
+    interrupted run resumes. The exit status is 1 if a claim's verdict is not the expected one.
+    """
+    from rankagg.checking.verify import verify
+    from rankagg.experiments.executor import WorkersLost
+    from rankagg.experiments.folder import open_folder
+    from rankagg.experiments.reproduction import QUICK_CLAIMS, measure
+    from rankagg.experiments.sweeps import Settings
+    from rankagg.report import reproduction as report
+    from rankagg.report.terminal import inert, progress, to_json
+
+    if not out:
+        raise click.BadParameter("the folder's name is empty", param_hint="--out")
+    settings = Settings(seed, quick, (100 if quick else 1000) if trials is None else trials)
+    sweeps, ledger = [part for part in PARTS[:-1] if part in (only or PARTS)], None
+    again = [f"--seed {seed} --trials {settings.trials}", *["--quick"] * quick, *(f"--only {part}" for part in only)]
+    try:
+        with open_folder(Path(out)) as folder:
+            folder.reserve(report.file_names(sweeps))
+            with progress("Running the experiments") as update:
+                result = measure(folder, settings, sweeps, workers=workers, scheduler=scheduler, progress=update)
+            if "ledger" in (only or PARTS):
+                with progress("Checking claims") as update:
+                    ledger = verify(QUICK_CLAIMS if quick else (), seed, workers=workers, progress=update)
+            with progress("Drawing") as update:
+                folder.write(report.files(result, ledger, " ".join(["rankagg reproduce --out DIR", *again]), update))
+    except WorkersLost as error:
+        raise click.ClickException(f"{inert(error)}. {RESUME}") from error
+    except KeyboardInterrupt:
+        click.echo(f"Interrupted. {RESUME}", err=True)
+        sys.exit(130)
+    if output_format == "json":
+        click.echo(to_json(report.document(result, ledger)))
+    else:
+        report.print_summary(result, ledger, inert(Path(out, "index.html")))
+    sys.exit(ledger is not None and not ledger.passed)

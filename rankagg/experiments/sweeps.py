@@ -1,0 +1,178 @@
+"""The points behind each figure. A point draws from its own stream, so no number depends on where or when it ran."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
+from rankagg.bounds.paper import paper_bound
+from rankagg.bounds.sharp import sharp_bound
+from rankagg.checking.need import samples_needed
+from rankagg.checking.optimality import Optimum
+from rankagg.checking.recovery import Recovery, recovery
+from rankagg.errors import InputError
+from rankagg.experiments.instances import (
+    GLN_MATRIX,
+    LN_MATRIX,
+    draw_from_class,
+    lopsided_btl,
+    random_mu,
+    random_weights,
+)
+from rankagg.model.distribution import Distribution
+from rankagg.model.validation import check_count
+
+DELTA = 0.05
+MAX_TRIALS = 10**6
+NEED_FACTOR = 20
+"""Placing the 95% point of a curve takes more trials than drawing the curve: only one in 20 fails there."""
+_BATCH = 1000
+
+Row: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    quick: bool
+    """Fewer points on each curve."""
+    trials: int
+
+    def __post_init__(self) -> None:
+        check_count(self.seed, "seed")
+        if check_count(self.trials, "trials", least=25) > MAX_TRIALS:
+            raise InputError(f"trials must be at most {MAX_TRIALS:,}, but is {self.trials:,}")
+
+    def stream(self, *name: object) -> int:
+        """The seed of the random stream with this name."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, *name)).encode()).digest())
+
+    def rng(self, *name: object) -> np.random.Generator:
+        return np.random.default_rng(self.stream(*name))
+
+    def btl(self, n: int, *, uniform: bool = True) -> Distribution:
+        """The first n of one draw of weights, so that a curve over n follows n and not the luck of each draw."""
+        return Distribution.btl(random_weights(n, self.rng("w")), None if uniform else random_mu(n, self.rng("mu", n)))
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    figure: str
+    place: Row
+    """The columns that say where on the figure the point lies."""
+    settings: Settings
+    measure: Callable[[int, int], list[Row]]
+    """From a number of trials and a seed to rows."""
+    d: Distribution | None = None
+
+    @property
+    def key(self) -> str:
+        """All that the rows depend on, besides the code."""
+        return repr((self.figure, self.place, self.settings.seed, self.settings.trials))
+
+    def run(self) -> list[Row]:
+        """All algorithms share a stream, and so rank the same samples, as in the paper."""
+        place = [item for item in self.place.items() if item[0] != "algorithm"]
+        rows = self.measure(self.settings.trials, self.settings.stream(self.figure, place))
+        return [self.place | row | {"seed": self.settings.seed} for row in rows]
+
+
+def _share(name: str, column: str, found: Recovery) -> Row:
+    counts = {"algorithm": name, column: found.successes, "trials": found.trials, "rate": found.rate}
+    return counts | dict(zip(("low", "high"), found.interval))
+
+
+def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
+    return [_share(name, "successes", recovery(name, d, m, trials, seed)) for name in PAPER_ALGORITHMS]
+
+
+def slack(name: str, d: Distribution, trials: int, seed: int) -> list[Row]:
+    """The simulated need beside both bounds. None stands for "never", or for a bound whose hypothesis fails."""
+    need = samples_needed(name, d, DELTA, trials=NEED_FACTOR * trials, rng=seed)
+    low, high = need.interval or (None, None)
+    row: Row = {"simulated": need.m, "low": low, "high": high, "trials": need.trials, "sharp": None, "paper": None}
+    for key, bound in ("sharp", sharp_bound), ("paper", paper_bound):
+        with suppress(InputError):
+            row[key] = bound(name, d, DELTA)
+    return [row | {f"{key}_slack": row[key] / need.m if row[key] and need.m else None for key in ("sharp", "paper")}]
+
+
+def failing_share(condition: str, n: int, trials: int, seed: int) -> list[Row]:
+    """On how many matrices of the class each algorithm, given P itself, returns a wrong order."""
+    rng, failures = np.random.default_rng(seed), dict.fromkeys(PAPER_ALGORITHMS, 0)
+    for start in range(0, trials, _BATCH):
+        P = draw_from_class(condition, n, min(_BATCH, trials - start), rng)
+        optimum = Optimum(Distribution(P[0]))  # they share their best order
+        for name in failures:
+            failures[name] += int((~optimum.recovered_by(ALGORITHMS[name](P).scores)).sum())
+    return [_share(name, "failures", Recovery(count, trials)) for name, count in failures.items()]
+
+
+def _curve(figure: str, place: Row, d: Distribution, settings: Settings, past: int) -> Iterator[Point]:
+    """From 10 comparisons to at least `past` times the size at which every sample majority is right."""
+    for power in range(1, 1 + math.ceil(math.log10(past * sharp_bound("copeland", d, 0.001)))):
+        for step in (3, 10) if settings.quick else (2, 3, 5, 10):
+            if (m := step * 10 ** (power - 1)) >= 10:
+                yield Point(figure, place | {"m": m}, settings, partial(recoveries, d, m), d)
+
+
+def _needs(figure: str, place: Row, d: Distribution, settings: Settings) -> Iterator[Point]:
+    for name in PAPER_ALGORITHMS:
+        yield Point(figure, place | {"algorithm": name}, settings, partial(slack, name, d), d)
+
+
+def _slack(figure: str, settings: Settings) -> Iterator[Point]:
+    for instance, d in {
+        "w=1..5": Distribution.btl(range(1, 6)),
+        "w=1..20": Distribution.btl(range(1, 21)),
+        "section 7.2": Distribution(LN_MATRIX),
+        "section 7.3": Distribution(GLN_MATRIX),
+    }.items():
+        yield from _needs(figure, {"instance": instance}, d, settings)
+
+
+def _figure_2(figure: str, settings: Settings) -> Iterator[Point]:
+    for mu in ("uniform",) if settings.quick else ("uniform", "random"):
+        for n in (5, 10, 20):
+            d = settings.btl(n, uniform=mu == "uniform")
+            yield from _curve(figure, {"instance": f"n={n}, {mu} mu", "n": n, "mu": mu}, d, settings, past=2)
+
+
+def _figure_3(figure: str, settings: Settings) -> Iterator[Point]:
+    for instance, P in {"section 7.2": LN_MATRIX, "section 7.3": GLN_MATRIX}.items():
+        d = Distribution(P, random_mu(len(P), settings.rng("mu", instance)))
+        yield from _curve(figure, {"instance": instance}, d, settings, past=20)
+
+
+def _figure_4_left(figure: str, settings: Settings) -> Iterator[Point]:
+    for n in range(5, 21, 5 if settings.quick else 1):
+        yield from _needs(figure, {"instance": f"n={n}", "n": n}, settings.btl(n), settings)
+
+
+def _figure_4_right(figure: str, settings: Settings) -> Iterator[Point]:
+    for power in range(1, 6):
+        for step in (10,) if settings.quick else (4, 10) if power == 1 else (2, 4, 10):
+            ratio = step * 10 ** (power - 1)
+            yield from _needs(figure, {"instance": f"ratio={ratio}", "ratio": ratio}, lopsided_btl(ratio), settings)
+
+
+def _failure_shares(figure: str, settings: Settings) -> Iterator[Point]:
+    for condition in ("btl", "ln", "gln"):
+        for n in (3, 4, 6, 8, 12, 16) if settings.quick else range(3, 17):
+            yield Point(figure, {"condition": condition, "n": n}, settings, partial(failing_share, condition, n))
+
+
+SWEEPS: dict[str, Callable[[str, Settings], Iterator[Point]]] = {
+    "slack": _slack,
+    "figure-2": _figure_2,
+    "figure-3": _figure_3,
+    "figure-4-left": _figure_4_left,
+    "figure-4-right": _figure_4_right,
+    "failure-shares": _failure_shares,
+}

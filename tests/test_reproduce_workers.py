@@ -1,0 +1,130 @@
+"""The sweeps give the same numbers on any workers, whatever happens to the workers or to the run."""
+
+import json
+import multiprocessing
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from rankagg.errors import InputError
+from rankagg.experiments import executor, reproduction
+from rankagg.experiments.executor import WorkersLost
+from rankagg.experiments.folder import RECORD, open_folder
+from rankagg.experiments.reproduction import measure
+from rankagg.experiments.sweeps import SWEEPS, Point, Settings
+
+SETTINGS, FIGURES = Settings(3, True, 25), ["figure-3", "failure-shares"]
+posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+
+def run(path, **options):
+    with open_folder(path) as folder:
+        return measure(folder, SETTINGS, FIGURES, **options)
+
+
+def after(points, action):
+    """A progress callback that acts once."""
+    return lambda done, total: action() if done == points else None
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """The rows with no executor and no record."""
+    return {name: [row for point in SWEEPS[name](name, SETTINGS) for row in point.run()] for name in FIGURES}
+
+
+@contextmanager
+def local_cluster(workers, **options):
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    # With no dashboard the scheduler still serves a health page, by default on the fixed port 8787.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=workers, scheduler_kwargs=scheduler, **loopback, **options) as cluster:
+        yield cluster
+
+
+def test_local_processes(tmp_path, expected):
+    assert run(tmp_path, workers=3).figures == expected
+
+
+def test_a_need_does_not_depend_on_its_process():
+    points = list(SWEEPS["slack"]("slack", SETTINGS))[:5]
+    with executor.executor(1) as pool:
+        assert list(pool.map(Point.run, points[::-1]))[::-1] == [point.run() for point in points]
+
+
+def test_a_dead_local_worker_stops_the_run_and_loses_nothing(tmp_path, expected):
+    others = set(multiprocessing.active_children())
+    kill = after(5, lambda: (set(multiprocessing.active_children()) - others).pop().kill())
+    with pytest.raises(WorkersLost):
+        run(tmp_path, workers=1, progress=kill)
+    resumed = run(tmp_path, workers=1)
+    assert 5 <= resumed.resumed < resumed.points
+    assert resumed.figures == expected
+
+
+@posix
+def test_dask_with_a_worker_killed_in_mid_run(tmp_path, expected):
+    with local_cluster(2, threads_per_worker=2) as cluster:
+        held = []
+
+        def kill():
+            busiest = max(cluster.scheduler.workers.values(), key=lambda worker: len(worker.processing))
+            held.append(len(busiest.processing))
+            os.kill(cluster.workers[busiest.name].pid, signal.SIGKILL)
+
+        assert (
+            run(tmp_path / "killed", scheduler=cluster.scheduler_address, progress=after(5, kill)).figures == expected
+        )
+        assert held[0] > 0
+        assert run(tmp_path / "calm", scheduler=cluster.scheduler_address).figures == expected
+
+
+def test_dask_through_the_command_and_with_other_code(cli, tmp_path, expected, monkeypatch):
+    with local_cluster(1, threads_per_worker=1) as cluster:
+        options = "--quick", "--trials", 25, "--seed", 3, "--only", "figure-3", "--format", "json"
+        done = cli("reproduce", "--out", tmp_path, *options, "--scheduler", cluster.scheduler_address)
+        assert json.loads(done.stdout)["figures"] == {"figure-3": expected["figure-3"]}
+        assert cluster.scheduler.n_tasks > 0
+        monkeypatch.setattr(reproduction, "fingerprint", lambda: "edited")
+        with pytest.raises(InputError, match="another rankagg"):
+            run(tmp_path, scheduler=cluster.scheduler_address)
+
+
+def test_no_scheduler_at_the_address(cli, tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executor, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        done = cli("reproduce", "--out", tmp_path, "--quick", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert (done.exit_code, "cannot reach a Dask scheduler" in done.stderr) == (2, True)
+
+
+def test_dask_is_not_installed(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    done = cli("reproduce", "--out", tmp_path, "--quick", "--only", "figure-3", "--scheduler", "unused")
+    assert (done.exit_code, "needs Dask" in done.stderr) == (2, True)
+
+
+@posix
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_an_interrupted_command_resumes(tmp_path, expected, how):
+    command = [sys.executable, "-m", "rankagg", "reproduce", "--out", tmp_path, "--quick", "--trials=25", "--seed=3"]
+    command += ["--workers=1", *(f"--only={name}" for name in FIGURES)]
+    record = tmp_path / RECORD
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as child:
+        while child.poll() is None and not (record.exists() and record.read_bytes().count(b'"seed": 3') > 20):
+            time.sleep(0.005)
+        os.killpg(child.pid, signal.SIGINT) if how == "ctrl-c" else child.kill()
+        said = child.communicate(timeout=60)[1]  # the pipe closes only once the worker has gone too
+    assert how == "kill" or (child.returncode, "to resume" in said, "Traceback" in said) == (130, True, False)
+    assert all(path.name.startswith(RECORD) for path in tmp_path.iterdir())
+    resumed = run(tmp_path, workers=1)
+    assert 0 < resumed.resumed < resumed.points
+    assert resumed.figures == expected

@@ -1,0 +1,147 @@
+"""Section 7: the sentences that can be decided. That some curves are "largely similar" is left to the figure."""
+
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import strategies as st
+
+from rankagg.algorithms.limits import exact_scores
+from rankagg.algorithms.registry import PAPER_ALGORITHMS
+from rankagg.algorithms.svm import svm_rank
+from rankagg.bounds.paper import corollary_8, corollary_11, corollary_15, paper_bound
+from rankagg.checking.claims import claim, sized
+from rankagg.checking.need import samples_needed
+from rankagg.checking.optimality import wrong_pairs
+from rankagg.checking.recovery import misses
+from rankagg.experiments.instances import GLN_ALPHA, GLN_MATRIX, LN_MATRIX, lopsided_btl
+from rankagg.model.conditions import is_btl, is_ln, satisfies_gln
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import fractions
+from rankagg.strategies import distributions, pair_weights
+
+DELTA, LARGE = 0.05, 10**12
+
+
+def weights(n):
+    """Section 7.1's uniform weights, on a grid of 99."""
+    return st.lists(st.integers(1, 99), min_size=n, max_size=n, unique=True)
+
+
+def random_mu(n):
+    return pair_weights(n, skewed=True, max_exponent=0)
+
+
+def ratio_of(d):
+    pi = exact_scores("rank-centrality", d.P)
+    return pi.max() / pi.min()
+
+
+@claim("section-7.1/n-5", w=weights(5), mu=None, cases=6)
+@claim("section-7.1/n-10", w=weights(10), mu=None, cases=4)
+@claim("section-7.1/n-20", w=weights(20), mu=None, cases=3)
+@claim("section-7.1/non-uniform", w=weights(10), mu=random_mu(10), cases=4)
+def test_all_five_recover_under_btl(check, w, mu):
+    """Under BTL with random weights, all five algorithms recover an optimal order from enough comparisons (10¹²)."""
+    for name in PAPER_ALGORITHMS:
+        check.fails_at_most(DELTA, misses(name, Distribution.btl(w, mu), LARGE))
+
+
+@claim("section-7.2/matrix")
+def test_the_ln_matrix(check):
+    """The matrix of section 7.2 is LN but not BTL."""
+    assert is_ln(LN_MATRIX)
+    assert not is_btl(LN_MATRIX)
+
+
+def only_these_recover(check, d, winners):
+    for name in PAPER_ALGORITHMS:
+        wrong = wrong_pairs(exact_scores(name, d.P), d.P, strict=True)
+        assert bool(wrong) == (name not in winners), f"{name} reverses {wrong} in the limit"
+        (check.fails_more_than if wrong else check.fails_at_most)(0.9 if wrong else DELTA, misses(name, d, LARGE))
+
+
+@claim("section-7.2/recovery", mu=random_mu(4), cases=8)
+def test_two_fail_under_ln(check, mu):
+    """On the matrix of section 7.2, with a random μ, rank centrality and least squares fail and the others recover."""
+    only_these_recover(check, Distribution(LN_MATRIX, mu), ("borda", "btl-ml", "svm"))
+
+
+@claim("section-7.3/gln")
+def test_the_printed_alpha(check):
+    """The matrix of section 7.3 is GLN with the printed α, which is the hard-margin solution to four decimals."""
+    assert satisfies_gln(GLN_MATRIX, fractions([str(x) for x in GLN_ALPHA]))
+    fit = svm_rank(GLN_MATRIX)
+    assert fit.hard_margin
+    assert np.abs(fit.alpha - GLN_ALPHA).max() <= 0.00005
+
+
+@claim("section-7.3/not-ln")
+def test_the_printed_reason(check):
+    """The matrix of section 7.3 is not LN: P₁₂ > P₂₁, yet its first column adds up to more than its second."""
+    P = GLN_MATRIX
+    assert P[0, 1] > P[1, 0]
+    assert P[:, 0].sum() > P[:, 1].sum()
+    assert not is_ln(P)
+
+
+@claim("section-7.3/recovery", mu=random_mu(5), cases=8)
+def test_only_the_svm_recovers_under_gln(check, mu):
+    """On the matrix of section 7.3, with a random μ, only the SVM recovers an optimal order."""
+    only_these_recover(check, Distribution(GLN_MATRIX, mu), ("svm",))
+
+
+@claim("section-7.4/loosest", w=st.integers(5, 8).flatmap(weights), cases=4, examples=[{"w": [1, 2, 3, 4, 5]}])
+def test_rank_centrality_has_the_loosest_bound(check, w):
+    """Rank centrality's bound is significantly looser than the others: it has at least 10 times their slack."""
+    d, slack = Distribution.btl(w), {}
+    for name in PAPER_ALGORITHMS:
+        need = samples_needed(name, d, DELTA, trials=400, rng=check.rng)
+        check.count(need.trials)
+        slack[name] = paper_bound(name, d, DELTA) / need.m
+    assert slack.pop("rank-centrality") >= 10 * max(slack.values())
+
+
+@claim("section-7.4/ratio-term", ratio=st.integers(4, 99), power=st.integers(1, 6), cases=15)
+def test_only_one_bound_has_the_ratio(check, ratio, power):
+    """As π_max/π_min grows with Borda's r_min fixed, Corollary 8 grows by its cube or more, and Corollary 15 stays."""
+    near, far = lopsided_btl(ratio), lopsided_btl(ratio * 10**power)
+    assert np.isclose(ratio_of(far) / ratio_of(near), 10**power)
+    assert corollary_8(far, DELTA) >= corollary_8(near, DELTA) * 1000**power
+    assert abs(corollary_15(far, DELTA) - corollary_15(near, DELTA)) <= 1
+
+
+@claim("section-7.4/ratio-superfluous", d=sized(distributions, "btl", max_exponent=2), cases=25)
+def test_the_ratio_is_superfluous(check, d):
+    """Corollary 8 still holds when its bound is divided by (π_max/π_min)³."""
+    check.fails_at_most(DELTA, misses("rank-centrality", d, corollary_8(d, DELTA) // ratio_of(d) ** 3))
+
+
+@claim("footnote-3/p-min", d=sized(distributions, "btl"))
+def test_the_ratio_is_p_min(check, d):
+    """Under BTL, π_max/π_min is connected to P_min: P_min = 1 / (1 + π_max/π_min)."""
+    assert d.P_min == 1 / (1 + ratio_of(d))
+
+
+def one_champion(K):
+    return Distribution.btl([1, 2, 3, 4, K])
+
+
+@claim("footnote-3", refuted_by={"K": 10**5})
+def test_the_need_follows_the_bound(check, K):
+    """Corollary 11 captures the dependence on P_min, read as: from w = (1, 2, 3, 4, 100) to (1, 2, 3, 4, K), the need
+    of least squares grows as the bound does, by 1/P_min², to within a factor of 10.
+    """
+    too_few, growth = 1600, Fraction(corollary_11(one_champion(K), DELTA), corollary_11(one_champion(100), DELTA))
+    check.note(f"{too_few:,} comparisons are too few at K = 100, and the bound grows {float(growth):,.0f} times")
+    check.fails_more_than(DELTA, misses("least-squares", one_champion(K), too_few * growth // 10))
+
+
+champions = st.builds(lambda digits, power: digits * 10**power, st.integers(10, 99), st.integers(1, 8))
+
+
+@claim("footnote-3/repaired", name="least-squares", K=champions, cases=10, examples=[{"K": 100}])
+@claim("footnote-3/rank-centrality", name="rank-centrality", K=champions, cases=10)
+def test_the_need_is_linear(check, name, K):
+    """The need of {name} grows as 1/P_min: for w = (1, 2, 3, 4, K) and K ≥ 100 it lies between 16K and 64K."""
+    check.fails_more_than(DELTA, misses(name, one_champion(K), 16 * K))
+    check.fails_at_most(DELTA, misses(name, one_champion(K), 64 * K))
