@@ -31,7 +31,7 @@ def random_votes(n, m, rng):
 
 
 def ours(path, command="rank", **options):
-    return process("-m", "rankagg", command, path, **options)
+    return process("-m", "rankagg", command, path, "--format", "csv" if command == "rank" else "json", **options)
 
 
 def theirs(path, **options):

@@ -11,7 +11,7 @@ from rankagg.data import groups
 from rankagg.data.comparisons import Comparisons, plural
 from rankagg.data.duels import Duels
 from rankagg.data.groups import Group
-from rankagg.data.misfit import misfit
+from rankagg.data.misfit import FEWEST_UNITS, misfit
 from rankagg.data.uncertainty import gap_variances
 from rankagg.data.units import Units
 from rankagg.model.types import Bools, Floats
@@ -90,8 +90,12 @@ class Tests:
     def _btl(self) -> Finding:
         found = misfit(self.groups, self.units, self.duels.inflation, self.rng)
         if found.p_value is None:
-            why = "No pair met twice" if found.freedom else "The compared pairs form no loop"
-            result = _undecided(f"{why}, so any result fits.")
+            if not found.freedom:
+                result = _undecided("The compared pairs form no loop, so any result fits.")
+            elif (found.pooled.wins_i + found.pooled.wins_j).max() < 2:
+                result = _undecided("No pair met twice, so there is no win rate to test.")
+            else:
+                result = _undecided(f"The test needs at least {FEWEST_UNITS} independent rankings or clusters.")
         elif found.p_value > self.level:
             result = Finding("not rejected", found.p_value, "The win rates are within noise of one strength an item.")
         else:

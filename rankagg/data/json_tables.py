@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from rankagg.data import cells
-from rankagg.data.tables import Table, grid, lazy_table
+from rankagg.data.tables import Table, counted, grid, lazy_table
 from rankagg.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,10 +74,10 @@ def json_table(source: str, content: bytes) -> Table:
         yield names
         yield from ([cells.text(record.get(key)) for key in names] for record in document)
 
-    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.LazyFrame"]:
+    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.DataFrame"]:
         import polars as pl
 
         chosen = {str(k): [cells.text(record.get(names[k])) for record in document] for k in columns}
-        yield pl.LazyFrame(chosen, schema=dict.fromkeys(chosen, pl.String))
+        yield counted(pl.LazyFrame(chosen, schema=dict.fromkeys(chosen, pl.String)))
 
     return Table(source, kind, rows, scan, named=True)

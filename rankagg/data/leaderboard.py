@@ -8,6 +8,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -102,9 +103,13 @@ class _Scorer:
     bootstrap: int
     confidence: float
     deadline: float
-    rng: np.random.Generator
+    seed: Seed
     notes: dict[str, None] = field(default_factory=dict)
     repairs: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def rng(self) -> "np.random.Generator":
+        return np.random.default_rng(self.seed)
 
     def say(self, note: str) -> None:
         self.notes[note] = None
@@ -134,8 +139,9 @@ class _Scorer:
         if units and group.n > uncertainty.MAX_ITEMS and not self.bootstrap:
             self.say(f"Above {uncertainty.MAX_ITEMS:,} items, dependent comparisons get intervals from --bootstrap.")
             return columns
-        spread, low, high = self._spread(group, units, method, scores)
-        columns |= {"se": np.sqrt(spread.variances), "low": low, "high": high}
+        spread = self._spread(group, units, method)
+        margins = spread.margins(self.confidence)
+        columns |= {"se": np.sqrt(spread.variances), "low": scores - margins, "high": scores + margins}
         if spread.gaps is None:
             rough = (
                 "" if self.bootstrap else " standard errors are approximate (they err low; --bootstrap does not) and"
@@ -147,24 +153,17 @@ class _Scorer:
             columns["tier"] = uncertainty.tiers(separated, order)
         return columns
 
-    def _spread(
-        self, group: Group, units: Units | None, method: methods.Method | None, scores: Floats
-    ) -> tuple[uncertainty.Spread, Floats, Floats]:
+    def _spread(self, group: Group, units: Units | None, method: methods.Method | None) -> uncertainty.Spread:
         if not self.bootstrap:
-            spread = uncertainty.from_model(group, units)
-        else:
-            # A method that weighs each pair alike would see no noise at all in a perfect record of one game.
-            extra = (methods.perfect(group) & ~method.softened) / 2 if method else 0
-            score = method.scores if method else group.refit
-            draws = uncertainty.resample(group, units, score, self.bootstrap, self.rng, extra=extra, dense=bool(method))
-            spread = uncertainty.from_resamples(draws, units)
-            if not units and not group.prior:
-                low, high = np.quantile(draws, [(1 - self.confidence) / 2, (1 + self.confidence) / 2], axis=0)
-                return spread, np.minimum(low, scores), np.maximum(high, scores)
-            if not method:  # neither a prior nor a lone unit varies between resamples
-                spread = spread.at_least(uncertainty.from_model(group, None))
-        margins = spread.margins(self.confidence)
-        return spread, scores - margins, scores + margins
+            return uncertainty.from_model(group, units)
+        # A method that weighs each pair alike would see no noise at all in a perfect record of one game.
+        extra = (methods.perfect(group) & ~method.softened) / 2 if method else 0
+        score = method.scores if method else group.refit
+        draws = uncertainty.resample(group, units, score, self.bootstrap, self.rng, extra=extra, dense=bool(method))
+        spread = uncertainty.from_resamples(draws, units)
+        if not method and (units or group.prior):  # neither a prior nor a lone unit varies between resamples
+            return spread.at_least(uncertainty.from_model(group, None))
+        return spread
 
 
 def rank(
@@ -201,7 +200,7 @@ def rank(
     if bootstrap * work > MAX_BOOTSTRAP_WORK:
         raise InputError(f"--bootstrap is limited to {MAX_BOOTSTRAP_WORK // work:,} resamples on data of this size")
 
-    scorer = _Scorer(method, bootstrap, confidence, time.monotonic() + time_limit, np.random.default_rng(rng))
+    scorer = _Scorer(method, bootstrap, confidence, time.monotonic() + time_limit, rng)
     intervals = data.units is None or data.units.size <= MAX_RECORDS
     if not intervals:
         scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")

@@ -18,6 +18,7 @@ from rankagg.model.types import Floats
 
 _ENOUGH = 20
 """Simulation stops once this many draws exceed the statistic (Besag and Clifford, 1991)."""
+FEWEST_UNITS = 6
 _MANY_UNITS = 50
 """With fewer ballots or clusters, flipping their signs rejects too often, so the test on single games must agree."""
 _PAIR_SHARE = 0.1
@@ -46,19 +47,26 @@ def _pool(groups: list[Group]) -> Group:
     return Group(members, edges, Pairs(len(members), i, j), wins_i, wins_j, np.zeros(len(i)), prior=0.5)
 
 
+def _beyond(observed: float, draws: Floats) -> float:
+    """The tail at `observed` of a shifted χ² with the first three moments of the draws."""
+    if not (spread := draws.std()):
+        return 1.0
+    freedom = 8 / max(np.mean((draws - draws.mean()) ** 3) / spread**3, 0.1) ** 2
+    return float(chdtrc(freedom, freedom + (observed - draws.mean()) / spread * np.sqrt(2 * freedom)))
+
+
 def _simulated_p(observed: float, draw: Callable[[int], Floats], size: int) -> float:
-    """The share of draws at least as large. Past every draw, a shifted χ² with the draws' moments extends the tail."""
+    """The share of draws at least as large. Only past every draw is the tail extended by a formula."""
     most, draws = int(np.clip(10_000_000 // size, 99, 999)), np.zeros(0)
     while len(draws) < most:
         draws = np.append(draws, draw(min(max(len(draws), 50), most - len(draws), max(1, 1_000_000 // size))))
         exceeding = np.cumsum(draws >= observed - 1e-9)
         if exceeding[-1] >= _ENOUGH:
             return _ENOUGH / (int(np.argmax(exceeding >= _ENOUGH)) + 1)
-    p = float(exceeding[-1] + 1) / (most + 1)
-    if exceeding[-1] or not draws.std():
-        return p
-    freedom = 8 / max(np.mean((draws - draws.mean()) ** 3) / draws.std() ** 3, 0.1) ** 2
-    return min(p, float(chdtrc(freedom, freedom + (observed - draws.mean()) / draws.std() * np.sqrt(2 * freedom))))
+        if not exceeding[-1] and len(draws) >= 200 and _beyond(observed, draws) < 1e-5:
+            break
+    p = float(exceeding[-1] + 1) / (len(draws) + 1)
+    return p if exceeding[-1] else min(p, _beyond(observed, draws))
 
 
 def _independent(group: Group, rng: np.random.Generator) -> float:
@@ -70,7 +78,7 @@ def _independent(group: Group, rng: np.random.Generator) -> float:
         return np.asarray((between_games / (games * p * (1 - p) + 1)).sum(-1))
 
     def draw(size: int) -> Floats:
-        wins = rng.binomial(games.astype(np.int64), expit(group.pairs.gaps(group.theta)), (size, len(games)))
+        wins = rng.binomial(games.round().astype(np.int64), expit(group.pairs.gaps(group.theta)), (size, len(games)))
         return statistic(wins.astype(float), group.refit(wins.astype(float), games - wins))
 
     return _simulated_p(float(statistic(group.wins_i, group.theta)), draw, len(games))
@@ -81,15 +89,16 @@ def _dependent(group: Group, units: Units, p: Floats, rng: np.random.Generator) 
     variance = (group.wins_i + group.wins_j) * p * (1 - p)
     residuals, covariance = units.residuals(p), replace(group, prior=1e-6).covariance()
 
+    left = max(1 - units.leverage(group), 0.01)  # the first fit already shrank the residuals
+
     def statistic(signs: Floats) -> Floats:
         total = signs @ residuals
         total = total - variance * group.pairs.gaps(group.pairs.totals(total, -total) @ covariance)
         return np.asarray((total**2 / (variance + 1)).sum(-1))
 
     def draw(size: int) -> Floats:
-        return statistic(
-            2.0 * rng.binomial(units.counts.astype(np.int64), 0.5, (size, len(units.counts))) - units.counts
-        )
+        heads = rng.binomial(units.counts.round().astype(np.int64), 0.5, (size, len(units.counts)))
+        return statistic(2 * heads - units.counts) / left
 
     return _simulated_p(float(statistic(units.counts[None])[0]), draw, max(len(p), len(units.counts) // 10))
 
@@ -105,9 +114,9 @@ def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.
     effective = wins / inflation[pooled.edges], losses / inflation[pooled.edges]
     tails = np.minimum(at_least(*effective, p), at_least(*effective[::-1], expit(-gaps)))
     pair_p = 2 * len(games) * tails
-    if not freedom or games.max() < 2:
-        return Misfit(None, deviance, freedom, pooled, p, pair_p)
     units = units and units.within(pooled)
+    if not freedom or games.max() < 2 or (units and units.total < FEWEST_UNITS):
+        return Misfit(None, deviance, freedom, pooled, p, pair_p)
     overall = _dependent(pooled, units, p, rng) if units else 0.0
     if not units or (units.total < _MANY_UNITS and overall <= 0.5):
         plenty = (games * np.minimum(p, 1 - p)).min() >= 10

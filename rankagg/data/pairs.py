@@ -31,8 +31,12 @@ class Column(NamedTuple):
 
 def _encode(column: pl.Series) -> Column:
     distinct = column.fill_null("").unique(maintain_order=True)
-    codes = column.fill_null("").replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
+    codes = column.fill_null("").cast(pl.Enum(distinct)).to_physical()
     return Column(distinct.to_list(), codes.to_numpy().astype(np.int64, copy=False))
+
+
+def _merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).group_by(pl.exclude("row", "len")).agg(pl.col("row").min(), pl.col("len").sum())
 
 
 class Rows:
@@ -63,19 +67,17 @@ class Rows:
             self._keep(frame.filter(~(blank | header)))
 
     def _collect(self, columns: Sequence[int]) -> pl.DataFrame:
-        def collect(frames: Iterable[pl.LazyFrame]) -> pl.DataFrame:
-            parts, offset = [], self.skip
-            for frame in frames:
-                names = frame.collect_schema().names()
-                counted = frame.with_row_index("row", offset).group_by(names).agg(pl.col("row").min(), pl.len())
-                parts.append(counted.collect(engine="streaming"))
-                offset += int(parts[-1]["len"].sum())
+        def collect(scanned: Iterable[pl.DataFrame]) -> pl.DataFrame:
+            parts, offset = list[pl.DataFrame](), self.skip
+            for part in scanned:
+                parts.append(part.with_columns(pl.col("row") + offset))
+                offset += int(part["len"].sum())
+                if len(parts) % 32 == 0 and 2 * sum(map(len, parts)) < offset:
+                    parts = [_merged(parts)]
             if offset == self.skip:
                 raise InputError(f"{self.table.source} has a header but no comparisons")
-            distinct = pl.concat(parts)
-            if len(parts) > 1 and 2 * distinct.height < offset:
-                distinct = distinct.group_by(names).agg(pl.col("row").min(), pl.col("len").sum())
-            return distinct.sort("row")
+            repeats = len(parts) > 1 and 2 * sum(map(len, parts)) < offset
+            return (_merged(parts) if repeats else pl.concat(parts)).sort("row")
 
         width = len(self.layout.header)
         try:

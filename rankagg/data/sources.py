@@ -30,8 +30,14 @@ class Content:
 
 def blocks(stream: BinaryIO) -> Iterator[bytes]:
     """The rest of the stream in whole lines, a few megabytes at a time."""
-    while block := stream.read(BLOCK):
-        yield block + stream.readline(BLOCK * 100)
+    while True:
+        start = stream.tell()
+        stream.seek(BLOCK, io.SEEK_CUR)  # find the end first, so that the block is copied only once
+        size = BLOCK + len(stream.readline())
+        stream.seek(start)
+        if not (block := stream.read(size)):
+            return
+        yield block
 
 
 def _as_text(name: str, raw: bytes) -> bytes:

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 HEAD = 50
 SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "CSV with bars"}
 OVERFLOW = "overflow"
-Scan = Callable[[int, int, Sequence[int]], Iterable["pl.LazyFrame"]]
+Scan = Callable[[int, int, Sequence[int]], Iterable["pl.DataFrame"]]
 
 
 @dataclass(eq=False)
 class Table:
-    """Rows of text. `scan(skip, width, columns)` gives those columns, named by index, in parts, after `skip` rows.
+    """Rows of text. `scan(skip, width, columns)` gives those columns after `skip` rows, in `counted` parts.
 
     If `named`, the format keeps column names apart from the data, and the first row holds them.
     """
@@ -103,39 +103,53 @@ def _delimited(content: Content, separator: str, first_lines: list[str]) -> Tabl
                     'write one inside a cell as ""'
                 ) from error
 
-    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.LazyFrame"]:
+    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.DataFrame"]:
         import polars as pl
 
         # Two spare columns catch a row that is wider than the header, which would otherwise be read shifted.
-        header = separator.join(map(str, range(width + 2))).encode() + b"\n"
+        names = [str(k) for k in range(width + 2)]
+        wanted = [*(pl.col(names[k]) for k in columns), pl.coalesce(names[width:]).alias(OVERFLOW)]
         with content.open() as stream:
             skip_rows(stream, skip)
             for block in blocks(stream):
-                parts, quotes = [header, block], block.count(b'"') if b'"' in block else 0
+                if len(columns) == width and b'"' not in block and b"\0" not in block:  # whole lines count faster
+                    lines = pl.scan_csv(b"line\n" + block, separator="\0", quote_char=None, infer_schema=False)
+                    fields = pl.col("line").str.split_exact(separator, width + 1).struct.rename_fields(names)
+                    yield counted(lines).with_columns(fields).unnest("line").select(*wanted, "row", "len")
+                    continue
+                parts, quotes = [separator.join(names).encode(), b"\n", block], block.count(b'"')
                 while quotes % 2 and (line := stream.readline()):  # the block ends inside a quoted cell
                     parts.append(line)
                     quotes += line.count(b'"')
-                frame = pl.scan_csv(
-                    b"".join(parts), separator=separator, infer_schema=False, truncate_ragged_lines=True
-                )
-                yield frame.select(*map(str, columns), pl.coalesce(str(width), str(width + 1)).alias(OVERFLOW))
+                raw = b"".join(parts)
+                frame = pl.scan_csv(raw, separator=separator, infer_schema=False, truncate_ragged_lines=True)
+                yield counted(frame.select(wanted))
 
     table = Table(content.name, SEPARATORS[separator], rows, scan, separator=separator, line_of=line_of)
     table.head = list(parse(first_lines))
     return table
 
 
+def counted(frame: "pl.LazyFrame") -> "pl.DataFrame":
+    """The distinct rows, with the `row` at which each first stands and the `len` of its occurrences."""
+    import polars as pl
+
+    names = frame.collect_schema().names()
+    distinct = frame.with_row_index("row").group_by(names).agg(pl.col("row").min(), pl.len())
+    return distinct.collect(engine="in-memory" if len(names) == 1 else "streaming")
+
+
 def scan_rows(rows: Callable[[], Iterator[list[str]]]) -> Scan:
     """A `Table.scan` that goes row by row."""
 
-    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.LazyFrame"]:
+    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.DataFrame"]:
         import polars as pl
 
         body = [
             (*(row[k] if k < len(row) else "" for k in columns), "".join(row[width:]))
             for row in islice(rows(), skip, None)
         ]
-        yield pl.LazyFrame(body, schema=dict.fromkeys([*map(str, columns), OVERFLOW], pl.String), orient="row")
+        yield counted(pl.LazyFrame(body, dict.fromkeys([*map(str, columns), OVERFLOW], pl.String), orient="row"))
 
     return scan
 
@@ -186,7 +200,9 @@ def lazy_table(source: str, kind: str, frame: "pl.LazyFrame") -> Table:
             for row in part.select(*map(column, range(len(names)))).collect().iter_rows():
                 yield [cell or "" for cell in row]
 
-    return Table(source, kind, rows, lambda skip, width, columns: [frame.select(*map(column, columns))], named=True)
+    return Table(
+        source, kind, rows, lambda skip, width, columns: [counted(frame.select(*map(column, columns)))], named=True
+    )
 
 
 def from_frame(frame: Any) -> Table:
@@ -213,5 +229,5 @@ def from_frame(frame: Any) -> Table:
             yield from map(list, zip(*(column(k, stop)[start:] for k in range(len(names)))))
 
     return Table(
-        "the frame", "pandas", rows, lambda skip, width, columns: [pl.LazyFrame([*map(column, columns)])], True
+        "the frame", "pandas", rows, lambda skip, width, columns: [counted(pl.LazyFrame([*map(column, columns)]))], True
     )

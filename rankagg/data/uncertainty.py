@@ -86,7 +86,7 @@ def resample(
     units: Units | None,
     score: Callable[[Floats, Floats], Floats],
     draws: int,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
     *,
     extra: Floats | float = 0,
     dense: bool = False,
@@ -120,9 +120,10 @@ def resample(
 def from_resamples(draws: Floats, units: Units | None) -> Spread:
     # Weights on k units spread by (k - 1) / (k + 1) of the unbiased variance.
     scale, freedom = ((units.total + 1) / (units.total - 1), units.total - 1) if units else (1, np.inf)
+    freedom = min(freedom, len(draws) - 1)
     if draws.shape[1] > MAX_ITEMS:
         return Spread(draws.var(0, ddof=1) * scale, None, freedom)
-    return Spread.of(np.cov(draws.T) * scale, min(freedom, len(draws) - 1))
+    return Spread.of(np.cov(draws.T) * scale, freedom)
 
 
 def tiers(separated: Bools, order: Ints) -> Ints:

@@ -12,6 +12,13 @@ from rankagg.model.types import Floats
 MAX_RECORDS = 30_000_000
 
 
+def _incidence(group: Group, scale: Floats) -> Any:
+    from scipy import sparse
+
+    at = np.tile(np.arange(len(scale)), 2), np.append(group.pairs.i, group.pairs.j)
+    return sparse.csr_array((np.append(scale, -scale), at), (len(scale), group.n))
+
+
 @dataclass(frozen=True, eq=False)
 class Units:
     """`counts[u]` independent units each gave the first item of pair e `wins_i[u, e]` wins, and the other `wins_j`.
@@ -58,17 +65,19 @@ class Units:
         """Each unit's wins for the first item of each pair, less those expected at the win rates `p`."""
         return (self.wins_i * (1 - p) - self.wins_j * p).tocsr()
 
+    def leverage(self, group: Group) -> float:
+        """The share of a unit's residuals that fitting the group absorbs, on average."""
+        met = (self.wins_i + self.wins_j).tocsr()
+        items = np.diff((met @ abs(_incidence(group, np.ones(met.shape[1])))).indptr)
+        return float((group.n - 1) / (self.counts @ np.minimum(items - 1, np.diff(met.indptr))))
+
     def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
         """The covariance of the items' totals of `scale` times the residuals, which count against the second item."""
-        from scipy import sparse
-
-        size = len(scale)
-        at = np.tile(np.arange(size), 2), np.append(group.pairs.i, group.pairs.j)
-        totals = self.residuals(p) @ sparse.csc_array((np.append(scale, -scale), at), (size, group.n))
+        totals = self.residuals(p) @ _incidence(group, scale)
         if totals.nnz > 0.05 * np.prod(totals.shape):
             totals = totals.toarray()
             return np.asarray(totals.T * self.counts @ totals)
-        return np.asarray((totals.T @ sparse.diags_array(self.counts) @ totals).toarray())
+        return np.asarray((totals.T * self.counts @ totals).toarray())
 
     def inflation(self) -> Floats:
         """For each pair, how many of its games weigh as one independent game. It is 1 for ballots."""
