@@ -14,10 +14,11 @@ from rankagg.checking.recovery import misses, occurrences
 from rankagg.checking.tails import entry_tail
 from rankagg.strategies import distributions, matrices
 
+EQUAL_TOTALS = ra.upper(0.1, 0.3, 0.4)  # on the very edge of LN
 ANY = sized(matrices) | sized(matrices, ties=True, extremes=True)
 
 
-@claim("property/classify", P=ANY | sized(matrices, "ln", ties=True), cases=150)
+@claim("property/classify", P=ANY | sized(matrices, "ln", ties=True), cases=150, examples=[{"P": EQUAL_TOTALS}])
 def test_classify(check, P):
     """Each class comes with a certificate that meets its definition exactly, and the narrower class really fails."""
     n, found = len(P), ra.classify(P)
@@ -38,7 +39,12 @@ def test_classify(check, P):
         assert all(f[i] > f[j] and found.order.index(i) < found.order.index(j) for i, j in arcs)
 
 
-@claim("property/classify/floats", P=sized(matrices, ties=True, extremes=True, max_exponent=3), cases=100)
+@claim(
+    "property/classify/floats",
+    P=sized(matrices, ties=True, extremes=True, max_exponent=3),
+    cases=100,
+    examples=[{"P": EQUAL_TOTALS}],
+)
 def test_classify_floats(check, P):
     """Rounding a matrix to floats keeps its class."""
     assert ra.classify(P.astype(float)).name == ra.classify(P).name

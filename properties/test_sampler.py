@@ -61,6 +61,16 @@ def test_moments(check, d, power):
     check.frequencies((z[..., None] < cuts).sum(0), TRIALS, ndtr(cuts))
 
 
+@claim(
+    "property/sampler/large", examples=[{"m": m} for m in (10**12, 10**12 + 1, 10**15, 10**17, 2**62, 2**63, 10**30)]
+)
+def test_where_numpy_fails(check, m):
+    """Around the sizes at which NumPy's binomial goes wrong, a fair coin's count keeps its tails."""
+    z = (ra.Distribution.btl([1, 1]).sample(m, 400_000, check.rng).wins[:, 0, 1] - m / 2) / math.sqrt(m / 4)
+    cuts = np.array([-4.0, -3, 3, 4])
+    check.frequencies((z[:, None] < cuts).sum(0), len(z), ndtr(cuts))
+
+
 @claim("property/sampler/rare", power=st.integers(10, 40), mean=st.integers(1, 9), rare_pair=st.booleans())
 def test_rare_outcomes(check, power, mean, rare_pair):
     """An outcome expected a few times in 1e10 to 1e40 comparisons has Poisson's law, and its share survives."""

@@ -1,0 +1,67 @@
+"""Each fault is planted in a copy of the package, and must turn the named claim red."""
+# ruff: noqa: E501
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from rankagg.checking.verify import suites_folder
+
+# name: (file, original, fault, the claim that must notice)
+FAULTS = {
+    "chain runs to the loser": ("algorithms/rank_centrality.py", "P[irreducible]))", "P[irreducible].mT))", "corollary-8"),
+    "pi has the wrong scale": ("algorithms/rank_centrality.py", "Scores(pi,", "Scores(2 * pi,", "theorem-7"),
+    "reducible chain is uniform": ("algorithms/rank_centrality.py", "np.zeros(", "np.ones(", "property/literal/rank-centrality"),
+    "no logarithm": ("algorithms/least_squares.py", "np.log(np.where", "np.abs(np.where", "theorem-10"),
+    "unobserved pair is a tie": ("algorithms/least_squares.py", "~complete(observed)", "complete(observed) & False", "property/literal/least-squares"),
+    "Borda divides by n - 1": ("algorithms/borda.py", "P.mean(-2)", "P.sum(-2) / (P.shape[-1] - 1)", "theorem-14"),
+    "BTL-ML is Borda": ("algorithms/btl_ml.py", "BtlScores(scores,", "BtlScores(P.mean(-2),", "property/exact/btl"),
+    "BTL-ML has no repair": ("algorithms/btl_ml.py", "scores = P.mean(-2)", "scores = P.mean(-2) * 0", "theorem-16/repaired"),
+    "Newton stops early": ("algorithms/newton.py", "TOLERANCE = 1e-14", "TOLERANCE = 1e-6", "equation-13/repaired"),
+    "SVM ranks by alpha": ("algorithms/svm.py", "_merge_ties(f),", "alpha,", "theorem-20"),
+    "SVM has half the margin": ("algorithms/svm.py", "@ alpha >= 1", "@ alpha >= 0.5", "property/exact/svm"),
+    "SVM trusts acyclicity": ("algorithms/svm.py", "[:, 0] < 0.5", "[:, 0] < 5", "beyond/svm-is-majority/missing-pairs"),
+    "Copeland counts losses": ("algorithms/copeland.py", "beats.sum(-1,", "beats.sum(-2,", "property/literal/copeland"),
+    "sampler has no noise": ("model/sampling.py", "_binomial(games, P[favourite, underdog], rng)", "games * P[favourite, underdog]", "property/sampler/moments"),
+    "sampler ignores mu": ("model/sampling.py", "n = len(P)\n", "n = len(P); mu = mu * 0 + 2 / (n * n - n)\n", "property/sampler/one-at-a-time"),
+    "sampler trusts NumPy": ("model/sampling.py", "EXACT_UP_TO = 10**12", "EXACT_UP_TO = 9 * 10**18", "property/sampler/large"),
+    "rare outcomes are normal": ("model/sampling.py", "POISSON_BELOW = 1e8", "POISSON_BELOW = 0", "property/sampler/rare"),
+    "tiny shares are lost": ("model/sampling.py", "np.divide(wins.mT, games, out=games)", "(wins + wins.mT > 0) - wins / games", "property/sampler/rare"),
+    "LN allows equal totals": ("model/conditions.py", "~above(totals)", "above(totals).T", "property/classify"),
+    "BTL is loose": ("model/conditions.py", "_differ(flow, flow.T))[:1]", "abs(flow - flow.T) > 0.1)[:1]", "lemma-6"),
+    "only short cycles count": ("model/graphs.py", "~reachable(arcs).diagonal", "~then(arcs, arcs).diagonal", "beyond/gln-is-acyclic"),
+    "a tie is a lucky pass": ("checking/optimality.py", "self.arcs & ~higher)", "self.arcs & higher.mT)", "property/recovers"),
+    "a wrong constant": ("bounds/paper.py", "1024 * d.n", "512 * d.n", "property/bounds/known"),
+    "a wrong exponent": ("bounds/paper.py", "ratio**3", "ratio**2", "property/bounds/known"),
+    "B is dropped": ("bounds/paper.py", "max(*terms, B(_mu_min(d)))", "max(terms)", "property/bounds/as-printed"),
+    "Lemma 3.5 is halved": ("bounds/paper.py", "/ (_mu_min(d) * _P_min(d))", "/ (2 * _mu_min(d) * _P_min(d))", "lemma-3.5"),
+    "the test never refutes": ("checking/evidence.py", 'Evidence("refuted",', 'Evidence("supported",', "property/control/too-few"),
+    "the level is not split": ("checking/evidence.py", "LEVEL / looks", "LEVEL", "property/evidence/level"),
+    "failures go uncounted": ("checking/recovery.py", "int(np.count_nonzero(event(sample)))", "0", "property/control/wrong-class"),
+    "labels are not shuffled": ("strategies/preferences.py", "P[np.ix_(labels, labels)]", "P", "property/strategies/reach"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_turns_the_suite_red(name, tmp_path):
+    file, original, fault, claim = FAULTS[name]
+    for folder in ("rankagg", "theorems", "properties"):
+        shutil.copytree(suites_folder() / folder, tmp_path / folder)
+    source = (path := tmp_path / "rankagg" / file).read_text(encoding="utf-8")
+    assert source.count(original) == 1
+    path.write_text(source.replace(original, fault), encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--import-mode=importlib",
+        f"--rankagg-claim={claim}",
+        "--rankagg-json=out",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    rows = {row["id"]: row for row in json.loads((tmp_path / "out").read_text())["claims"]}
+    assert done.returncode == 1
+    assert rows[claim]["verdict"] != rows[claim]["expected"]
