@@ -11,6 +11,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from rankagg.consensus import branching, effort, relaxation
 from rankagg.consensus import kemeny as solver
@@ -149,7 +150,7 @@ def test_small_chunks_of_work_give_the_same_answer(monkeypatch):
 def test_the_known_optima_of_paley_tournaments(n, cost):
     found = kemeny(paley(n) * 6, compile_above=0)
     assert (found.cost, found.lower_bound, found.proved) == (6 * cost, 6 * cost, True)
-    assert found.unique is (False if n == 19 else None)  # Only the recursion over subsets can tell.
+    assert found.unique is not True and (n < 19 or found.unique is False)  # Only the recursion over subsets can tell.
 
 
 def test_too_many_sets_fall_back_to_the_compiled_search(monkeypatch):
@@ -166,6 +167,16 @@ def test_components_are_solved_apart_and_listed_in_order():
     assert components(wins > wins.T) == [[*range(22, 33)], [*range(11, 22)], [*range(11)]]
     found = kemeny(wins, compile_above=0)
     assert (found.cost, found.proved) == (3 * 20, True)
+
+
+@pytest.mark.parametrize("kind", ["counts", "real"])
+def test_a_batch_of_components_of_different_sizes(kind):
+    blocks = [random_wins(kind, n, n) for n in (9, 3, 16, 1, 5, 12)]
+    wins, alone = block_diag(*blocks), [kemeny(block) for block in blocks]
+    wins += np.triu(block_diag(*(np.ones_like(block) for block in blocks)) == 0)
+    found = kemeny(wins, time_limit=0)
+    assert found.proved and found.cost == pytest.approx(sum(each.cost for each in alone), rel=1e-14)
+    assert found.unique == all(each.unique for each in alone)
 
 
 def test_an_item_without_weight_goes_last():

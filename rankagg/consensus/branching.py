@@ -44,7 +44,7 @@ class Node:
     floor: int
     decisions: tuple[tuple[int, int], ...] = ()
     start: Point | None = None
-    scaled_floor: int = 0
+    scaled_floor: int = -(1 << 62)
 
 
 class Search:
@@ -73,7 +73,7 @@ class Search:
 
     def _tighten(self, node: Node, elsewhere: int) -> Generator[None, None, list[Node]]:
         """Raise the node's bound while that pays, and return what is left of it. `elsewhere` bounds the other nodes."""
-        problem, floor, history = node.problem, node.floor, [node.scaled_floor]
+        problem, floor, history = node.problem, max(node.floor, node.problem.offset), [node.scaled_floor]
         pace = BRANCH if node.start else ROOT
         problem.decide(node.decisions)
         if node.start:
@@ -83,17 +83,22 @@ class Search:
             self.effort.check()
             if turn % 2 or not node.start:
                 problem.separate(int(pace.violation * ONE), self.effort)
-            history.append(max(history[-1], problem.ascend(stride)))
+            latest = problem.ascend(stride * (problem.boost(self.cost - floor) if node.start else 1))
+            history.append(max(history[-1], latest))
             floor, stride = max(floor, problem.exact(history[-1])), min(stride * pace.growth, pace.longest)
             self.best.floor = max(self.best.floor, min(floor, elsewhere, self.cost))
             if turn % 2 and not node.start and floor < self.cost:
                 self._polish(problem, problem.rounded(), shakes=turn // 4)
-            gap = self.cost - floor
-            if gap <= 0:
+            if floor >= self.cost:
                 break
             yield
-            stalled = turn >= pace.rounds and (floor - problem.exact(history[-1 - pace.window])) * pace.patience < gap
-            if gap * problem.n << (14 if stalled else 24) < problem.largest:
+            if (self.cost - problem.offset) << 8 < problem.largest:  # Margins that no good order reverses.
+                problem.count = 0
+                return [Node(problem.magnified(self.cost), floor)]
+            stalled = turn >= pace.rounds and (
+                problem.exact(history[-1] + (history[-1] - history[-1 - pace.window]) * pace.patience) < self.cost
+            )
+            if (self.cost - problem.exact(latest)) * problem.n << (14 if stalled else 24) < problem.largest:
                 return [Node(problem.magnified(self.cost), floor)]
             if stalled:
                 self._polish(problem, problem.rounded(), shakes=0 if node.start else problem.n // 4)

@@ -5,6 +5,7 @@
 (4, True, False)
 """
 
+import contextlib
 import heapq
 import math
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from rankagg.consensus.weights import Number, Whole, as_integers, components, na
 from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
-"""A problem of up to this many items is always solved, whatever the time limit."""
+"""Components of up to this many items are solved in one batch, whatever the time limit."""
 MAX_SETS = 50_000
 PATIENCE = 2000
 
@@ -54,16 +55,16 @@ class _Component:
 
     @classmethod
     def of(cls, items: Ints, margins: Whole) -> "_Component":
-        margins, unit = margins.take(items, 0).take(items, 1), 1
-        if len(items) > SMALL:
-            unit = int(np.gcd.reduce(margins, axis=None))
-            margins = narrowed(margins // unit) if unit > 1 else margins
+        margins = margins.take(items, 0).take(items, 1)
+        unit = int(np.gcd.reduce(margins, axis=None))
+        margins = narrowed(margins // unit) if unit > 1 else margins
         return cls(items, margins, unit, Incumbent(margins.sum(axis=0).argsort(kind="stable")))
 
     def settle(self, max_sets: float, effort: Effort) -> bool:
         """Solve by the recursion over subsets, if they are few enough."""
-        if found := best_by_subsets(self.margins, max_sets, effort):
-            self.best = Incumbent(found[0], reversed_weight(self.margins, found[0]), found[1])
+        if found := best_by_subsets(self.margins, [list(range(len(self.items)))], max_sets, effort):
+            order = np.array(found[0][0])
+            self.best = Incumbent(order, reversed_weight(self.margins, order), found[1])
         return bool(found)
 
     def search(self, effort: Effort) -> Iterator[None]:
@@ -72,9 +73,6 @@ class _Component:
             if rounds == PATIENCE and len(self.items) <= 25 and self.settle(math.inf, effort):
                 return
             yield
-
-    def ordered(self) -> list[int]:
-        return list(self.items[self.best.order].tolist())
 
 
 def _solve(parts: list[_Component], effort: Effort, compile_above: int) -> None:
@@ -100,20 +98,20 @@ def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_a
     """
     effort = Effort(time_limit)
     whole, restore = as_integers(weight_matrix(wins))
-    margins, small = whole - whole.T, len(whole) <= SMALL
-    compared = np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
+    margins, compared = whole - whole.T, np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
     groups = sorted(components(margins > 0), key=lambda group: not compared[group[0]])
-    parts = [_Component.of(np.array(group), margins) for group in groups if len(group) > 1]
-    try:
-        _solve(parts, Effort(None) if small else effort, compile_above)
-    except (TimeoutError, KeyboardInterrupt):
-        if small:  # Such calls come in loops, which Ctrl-C should end.
-            raise
-    solved = iter(parts)
-    order = np.array([item for group in groups for item in (group if len(group) == 1 else next(solved).ordered())])
+    small = [group for group in groups if 1 < len(group) <= min(SMALL, compile_above)]
+    # Small problems come in loops, which Ctrl-C should end, so it is not caught here.
+    orders, small_unique = (small and best_by_subsets(margins, small, MAX_SETS, Effort(None))) or ([], True)
+    solved = {group[0]: order for group, order in zip(small, orders)}
+    parts = [_Component.of(np.array(group), margins) for group in groups if len(group) > 1 and group[0] not in solved]
+    with contextlib.suppress(TimeoutError, KeyboardInterrupt):
+        _solve(parts, effort, compile_above)
+    solved |= {part.items[0]: part.items[part.best.order].tolist() for part in parts}
+    order = np.array([item for group in groups for item in solved.get(group[0], group)])
     cost = reversed_weight(whole, order)
     excess = sum(part.unit * (reversed_weight(part.margins, part.best.order) - part.best.floor) for part in parts)
     # Optima differ inside a component, or else by a swap of two neighbours that tie.
-    verdicts = {part.best.unique for part in parts} | {bool(margins[order[:-1], order[1:]].all())}
+    verdicts = {part.best.unique for part in parts} | {small_unique, bool(margins[order[:-1], order[1:]].all())}
     unique = None if excess else False if False in verdicts else None if None in verdicts else True
     return Consensus(order, restore(cost), restore(cost - excess), not excess, unique)

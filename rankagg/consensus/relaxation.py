@@ -1,8 +1,10 @@
 """One integer Kemeny problem with the working state of its triangle relaxation."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +42,7 @@ class Relaxation:
             self.scaled = np.ascontiguousarray(np.sign(margins) * (sizes >> -self.shift), dtype=np.int64)
         self.margin = self.scaled[self.upper]
         pairs, size = len(self.margin), np.abs(self.margin).astype(float)
-        self.typical = size.sum() / np.count_nonzero(size) if self.largest else 1.0
+        self.typical = float(size.sum() / np.count_nonzero(size)) if self.largest else 1.0
         self.steps = 1 / (size + 0.1 * self.typical)
         self.fixed = np.zeros(pairs, np.int8)
         self.x = (np.sign(self.margin) + 1) / 2
@@ -51,6 +53,9 @@ class Relaxation:
         self._work, self._reduced = np.empty((pairs, 2)), np.empty(pairs, np.int64)
         self.cheapest = 1 << 62
         """The least scaled cost of the orders tried so far."""
+
+    def _scaled(self, whole: Any) -> Any:
+        return whole << self.shift if self.shift >= 0 else whole >> -self.shift
 
     def exact(self, scaled: int) -> int:
         """The least whole cost that is at least the scaled one."""
@@ -77,6 +82,10 @@ class Relaxation:
             effort.check()
             stop = min(start + rows, self.n)
             self.count = compiled.separate(self._ahead, start, stop, least, self.triangles, self.y, self.count, *lists)
+
+    def boost(self, gap: int) -> float:
+        """How many times longer a stride should be, when `gap` is far below a typical margin."""
+        return math.sqrt(self.typical / min(max(self._scaled(gap), self.typical / 2500), self.typical))
 
     def ascend(self, stride: float) -> int:
         """Take one step, and return the scaled bound."""
@@ -137,6 +146,5 @@ class Relaxation:
         margin, margins = pressure(y) - reduced, np.zeros((self.n, self.n), dtype=object)
         margins[self.upper] = margin
         finer = Relaxation(narrowed(margins - margins.T), bound - floor(margin, y, reduced[side > 0]))
-        scaled = y << finer.shift if finer.shift >= 0 else y >> -finer.shift
-        finer.load(Point(self.x, triangles, scaled.astype(float)))
+        finer.load(Point(self.x, triangles, finer._scaled(y).astype(float)))
         return finer
