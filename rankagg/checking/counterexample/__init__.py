@@ -1,0 +1,1 @@
+"""The search for the smallest distribution on which an algorithm or a conjecture fails."""

@@ -1,0 +1,58 @@
+"""`rankagg audit`."""
+
+from typing import Any
+
+import click
+
+from rankagg.cli.foreign import INPUTS, keyword_option
+from rankagg.cli.options import format_option, seed_option
+
+
+@click.command()
+@click.argument("rankers", metavar="MODULE:FUNCTION...", nargs=-1, required=True)
+@click.option("--input", type=click.Choice(INPUTS), help="What the ranker takes. By default its signature decides.")
+@keyword_option
+@click.option(
+    "--require",
+    multiple=True,
+    metavar="CHECKS",
+    help="Exit with 1 unless these pass, such as btl/uniform,unbeaten. Groups: btl, ln, gln, cells, probes, all.",
+)
+@click.option("--only", multiple=True, metavar="CHECKS", help="Run only these checks, and the required ones.")
+@click.option("--budget", type=float, default=60, metavar="SECONDS", help="The time for one ranker's audit.")
+@click.option("--timeout", type=float, default=10, metavar="SECONDS", help="When one small call counts as hung.")
+@click.option("--thorough", is_flag=True, help="Try ten times the cases.")
+@seed_option
+@format_option("markdown", "pytest")
+def command(
+    rankers: tuple[str, ...], require: tuple[str, ...], only: tuple[str, ...], output_format: str, **settings: Any
+) -> None:
+    """Find the conditions under which a ranker converges to the right order.
+
+    A ranker is MODULE:FUNCTION, FILE.py:FUNCTION or the name of a built-in algorithm. Unless its signature says
+    otherwise it takes a matrix in which wins[i, j] counts the wins of i over j, and returns scores: higher is better.
+    """
+    from rankagg.checking.audit.results import named
+    from rankagg.checking.audit.run import audit
+    from rankagg.report import audit as report
+    from rankagg.report.terminal import console, inert, progress, to_json
+
+    if len(rankers) > 1 and output_format in ("json", "pytest"):
+        raise click.UsageError(f"--format {output_format} takes one ranker.")
+    required, audits = named(require), []
+    for ranker in rankers:
+        with progress("Auditing") as update:
+            audits.append(audit(ranker, only=[*only, *required] if only else None, progress=update, **settings))
+        if output_format == "text":
+            report.show(audits[-1], console())
+    views = {
+        "json": lambda: to_json(audits[0].to_dict()),
+        "markdown": lambda: report.markdown(audits),
+        "pytest": lambda: report.pytest_module(audits[0]),
+    }
+    if output_format in views:
+        click.echo(views[output_format]())
+    unmet = [f"{found.ranker}: {', '.join(names)}" for found in audits if (names := found.unmet(required))]
+    if unmet:
+        click.echo(inert(f"Required, but not passed by {'; '.join(unmet)}"), err=True)
+        raise SystemExit(1)

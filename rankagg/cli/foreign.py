@@ -1,0 +1,47 @@
+"""What the commands that call a user's function share."""
+
+import ast
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import click
+
+
+def _keywords(ctx: click.Context, param: click.Parameter, settings: tuple[str, ...]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals or not name.isidentifier():
+            raise click.BadParameter(f"{setting!r} is not NAME=VALUE")
+        try:
+            options[name] = ast.literal_eval(value)
+        except (ValueError, SyntaxError):
+            options[name] = value
+    return options
+
+
+keyword_option = click.option(
+    "--option",
+    "options",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_keywords,
+    help="A keyword argument for the function. Repeat it for several.",
+)
+INPUTS = ["wins", "p-hat", "pairs", "columns", "online"]
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keeps standard output for the result, whether Python or compiled code prints."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
