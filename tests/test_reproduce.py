@@ -11,17 +11,19 @@ import pytest
 from matplotlib.image import imread
 from scipy.stats import ks_2samp
 
-from rankagg.algorithms.registry import PAPER_ALGORITHMS
+from rankagg.algorithms.borda import borda
+from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
 from rankagg.checking.evidence import consistent
 from rankagg.checking.ledger import Ledger, Row
 from rankagg.cli.reproduce import PARTS
-from rankagg.errors import InputError
+from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments import reproduction
 from rankagg.experiments.folder import RECORD, open_folder
-from rankagg.experiments.instances import BORDA_GAP, draw_from_class, lopsided_btl
+from rankagg.experiments.instances import BORDA_GAP, LN_MATRIX, draw_from_class, lopsided_btl
 from rankagg.experiments.reproduction import measure
-from rankagg.experiments.sweeps import SWEEPS, Settings, failing_share
+from rankagg.experiments.sweeps import SWEEPS, Settings, failing_share, recoveries
 from rankagg.model.conditions import classify, is_ln
+from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
 from rankagg.report import figures
 from rankagg.report.reproduction import file_names
@@ -108,6 +110,23 @@ def test_borda_fails_on_the_share_of_gln_that_is_not_ln():
     assert consistent(rows["borda"]["failures"], 4500, 1 / 6)
     assert rows["btl-ml"]["failures"] == rows["borda"]["failures"]
     assert rows["svm"]["failures"] == 0
+
+
+def test_a_sample_that_defeats_a_solver_is_a_reported_failure(cli, tmp_path, monkeypatch):
+    def fragile(p_hat):
+        if (p_hat[:, 0, 1] > 0.8).any():
+            raise ConvergenceError
+        return borda(p_hat)
+
+    monkeypatch.setitem(ALGORITHMS, "svm", fragile)
+    d = Distribution(LN_MATRIX)
+    *_, sound, _, broken = recoveries(d, 10**9, 200, 0)
+    assert (sound["successes"], sound["unsolved"]) == (200, 0)
+    assert consistent(broken["unsolved"], 200, 0.5)
+    assert broken["successes"] + broken["unsolved"] == 200
+    monkeypatch.setattr(reproduction, "executor", lambda *args: ThreadPoolExecutor(1))
+    assert "A solver gave up on" in cli("reproduce", "--out", tmp_path, *SMALL).stdout
+    assert "A solver gave up on" in (tmp_path / "index.html").read_text("utf-8")
 
 
 def test_a_second_run_measures_nothing_and_writes_the_same_files(cli, tmp_path, monkeypatch):

@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
+from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS, as_ranker
 from rankagg.bounds.paper import paper_bound
 from rankagg.bounds.sharp import sharp_bound
-from rankagg.checking.need import samples_needed
+from rankagg.checking.need import Target, simulate
 from rankagg.checking.optimality import Optimum
-from rankagg.checking.recovery import Recovery, recovery
-from rankagg.errors import InputError
+from rankagg.checking.recovery import Recovery, batches
+from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments.instances import (
     GLN_MATRIX,
     LN_MATRIX,
@@ -26,6 +26,7 @@ from rankagg.experiments.instances import (
     random_weights,
 )
 from rankagg.model.distribution import Distribution
+from rankagg.model.types import Floats
 from rankagg.model.validation import check_count
 
 DELTA = 0.05
@@ -83,21 +84,44 @@ class Point:
         return [self.place | row | {"seed": self.settings.seed} for row in rows]
 
 
+@dataclass
+class _Ranker:
+    """A sample on which a solver gives up counts as a failed run, and is reported. It must not end a long sweep."""
+
+    name: str
+    unsolved: int = 0
+
+    def __call__(self, wins: Floats) -> Floats:
+        try:
+            return as_ranker(self.name)(wins)
+        except ConvergenceError:
+            if len(wins) > 1:
+                return np.concatenate([self(half) for half in np.array_split(wins, 2)])
+            self.unsolved += 1
+            return np.zeros(wins.shape[:-1])  # a tie is never a recovery
+
+
 def _share(name: str, column: str, found: Recovery) -> Row:
     counts = {"algorithm": name, column: found.successes, "trials": found.trials, "rate": found.rate}
     return counts | dict(zip(("low", "high"), found.interval))
 
 
 def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
-    return [_share(name, "successes", recovery(name, d, m, trials, seed)) for name in PAPER_ALGORITHMS]
+    optimum, rows = Optimum(d), []
+    for rank in map(_Ranker, PAPER_ALGORITHMS):
+        samples = batches(d, m, trials, np.random.default_rng(seed))
+        successes = sum(int(optimum.recovered_by(rank(sample.wins)).sum()) for sample in samples)
+        rows.append(_share(rank.name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
+    return rows
 
 
 def slack(name: str, d: Distribution, trials: int, seed: int) -> list[Row]:
     """The simulated need beside both bounds. None stands for "never", or for a bound whose hypothesis fails."""
-    need = samples_needed(name, d, DELTA, trials=NEED_FACTOR * trials, rng=seed)
+    need = simulate(rank := _Ranker(name), Target(d), DELTA, trials=NEED_FACTOR * trials, rng=seed)
     low, high = need.interval or (None, None)
-    row: Row = {"simulated": need.m, "low": low, "high": high, "trials": need.trials, "sharp": None, "paper": None}
+    row: Row = {"simulated": need.m, "low": low, "high": high, "trials": need.trials, "unsolved": rank.unsolved}
     for key, bound in ("sharp", sharp_bound), ("paper", paper_bound):
+        row[key] = None
         with suppress(InputError):
             row[key] = bound(name, d, DELTA)
     return [row | {f"{key}_slack": row[key] / need.m if row[key] and need.m else None for key in ("sharp", "paper")}]

@@ -67,6 +67,12 @@ def _tally(ledger: Ledger) -> str:
     return f"{counts}; " + (f"NOT as expected: {', '.join(surprises)}" if surprises else "all as expected")
 
 
+def _unsolved(result: Reproduction) -> str:
+    rows = [row for own in result.figures.values() for row in own]
+    count, runs = (sum(row.get(key, 0) for row in rows) for key in ("unsolved", "trials"))
+    return f"A solver gave up on {count:,} of {runs:,} runs, which count as failures." if count else ""
+
+
 def _data_url(content: bytes, kind: str = "image/svg+xml") -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -95,6 +101,7 @@ def files(
         confidence=f"{1 - DELTA:.0%}",
         borda_gap=BORDA_GAP,
         need_factor=NEED_FACTOR,
+        unsolved=_unsolved(result),
         ledger=ledger,
     )
     return written | {"index.html": page.encode()}
@@ -108,6 +115,8 @@ def print_summary(result: Reproduction, ledger: Ledger | None, page: object) -> 
     if result.points:
         resumed = f", {result.resumed} of them from an earlier run" if result.resumed else ""
         screen.print(f"Figures: {', '.join(result.figures)} ({result.points} points{resumed}).", soft_wrap=True)
+    if unsolved := _unsolved(result):
+        screen.print(unsolved, soft_wrap=True)
     if ledger:
         scope = " (a quick run checks only the errata and the printed matrices)" if result.settings.quick else ""
         screen.print(f"Claims{scope}: {_tally(ledger)}.", soft_wrap=True)
