@@ -33,7 +33,8 @@ class Case:
         units = (odds + odds.T) // np.gcd(odds, odds.T).clip(1)
         common, weights = math.lcm(*units[units > 0].tolist()), weights * (units > 0)
         if common <= 20 or weights.max() == 1:
-            return cls(odds, weights * min(common, most_games))
+            clear = math.ceil(2 / cls(odds, weights).gap)  # so that rounding leaves every majority standing
+            return cls(odds, weights * min(common, max(most_games, clear)))
         lightest = int(units[weights == 1].max())
         least = int((units * (lightest // units.clip(1)))[weights == 1].min())
         wanted = np.where(weights > 1, np.maximum(weights * least, lightest), lightest)

@@ -24,7 +24,7 @@ from rankagg.checking.foreign.loading import Function
 from rankagg.errors import InputError
 from rankagg.model.conditions import is_btl, is_gln, is_ln
 from rankagg.model.distribution import Distribution
-from rankagg.model.exact import fractions
+from rankagg.model.exact import fractions, upper
 from rankagg.model.types import Ints, Numbers
 from rankagg.model.validation import check_count
 
@@ -131,12 +131,13 @@ class _Searcher:
             for kept in itertools.combinations(range(d.n), d.n - 1) if d.n > min_items else ():
                 yield Distribution(d.P[np.ix_(kept, kept)], d.mu[np.ix_(kept, kept)])
             i, j = np.triu_indices(d.n, 1)
+            underdog = np.minimum(d.P_float, d.P_float.T)[i, j]
             for denominator in range(2, min(found.denominator, 201)):
-                rounded = np.zeros((d.n, d.n), dtype=int)
-                rounded[i, j] = np.rint(d.P_float[i, j] * denominator)
-                rounded[j, i] = denominator - rounded[i, j]
-                if self.entries.allow(rounded[i, j], denominator).all():
-                    yield Distribution(fractions(rounded) / denominator, weights)
+                values = np.arange(denominator // 2 + 1)
+                if len(values := values[self.entries.allow(values, denominator)]):
+                    nearest = values[abs(values[:, None] - underdog * denominator).argmin(0)]
+                    entries = np.where(d.P_float[i, j] > 0.5, denominator - nearest, nearest)
+                    yield Distribution(upper(*fractions(entries) / denominator), weights)
         for pair, weight in enumerate(weights):
             for less in range(1, min(weight, 20)):
                 yield Distribution(d.P, [*weights[:pair], less, *weights[pair + 1 :]])

@@ -137,7 +137,7 @@ class Ranker(Subject):
             violation, nearness = self._verdict(d, scores, None)
             if violation is None:
                 return None, nearness
-        if not np.allclose(standardised(scores), standardised(self._scores(wins, 1)), atol=1e-3):
+        if any(np.ptp(self._scores(wins, seed) - scores) > 1e-3 * np.ptp(scores) + 1e-9 for seed in (1, 2, 3)):
             raise InputError(f"{self.name} scores the same games differently each time: try `rankagg audit` on it")
         return self._verdict(d, scores, self._exact(d, wins) if whole else None, wins)
 
