@@ -34,9 +34,10 @@ def _streamed(source: str, content: bytes) -> Table | None:
 
     try:
         names = pl.scan_ndjson(content, infer_schema_length=None).collect_schema().names()
+        frame = pl.read_ndjson(content, schema=dict.fromkeys(names, pl.String))
     except pl.exceptions.PolarsError:
         return None
-    return lazy_table(source, "JSON Lines", pl.scan_ndjson(content, schema=dict.fromkeys(names, pl.String)))
+    return lazy_table(source, "JSON Lines", frame.lazy())
 
 
 def json_table(source: str, content: bytes) -> Table:

@@ -71,7 +71,7 @@ class Layout:
     def __str__(self) -> str:
         a, b, *results = (repr(self.header[k]) for k in (*self.items, *self.results))
         if self.kind == "winner-loser":
-            said = f"{a} beat {b}" + "".join(f", unless {column} marks a tie" for column in results)
+            said = f"{a} over {b}" + "".join(f", unless {column} marks a tie" for column in results)
         elif self.kind == "winner":
             said = f"{a} against {b}, decided by {results[0]}"
         elif self.kind == "scores":

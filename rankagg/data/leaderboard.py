@@ -130,7 +130,7 @@ class _Scorer:
             self.repairs.update(softened=int(method.softened.sum()), filled=method.filled)
         order, ranks = places(scores)
         columns = {"score": scores, "rank": ranks}
-        if not intervals or not (self.bootstrap or self.method == "bradley-terry"):
+        if not intervals:
             return columns
         units = units and units.within(group)
         if units and units.total < 2:
@@ -201,8 +201,9 @@ def rank(
         raise InputError(f"--bootstrap is limited to {MAX_BOOTSTRAP_WORK // work:,} resamples on data of this size")
 
     scorer = _Scorer(method, bootstrap, confidence, time.monotonic() + time_limit, rng)
-    intervals = data.units is None or data.units.size <= MAX_RECORDS
-    if not intervals:
+    intervals = bool(bootstrap) or method == "bradley-terry"
+    if intervals and data.units and data.units.size > MAX_RECORDS:
+        intervals = False
         scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
     units = Units.of(data, ties) if intervals else None
     records = [
@@ -227,7 +228,7 @@ def rank(
         scorer.say(f"Added half a win to each side of {plural(softened, 'perfect record')}.")
     if filled := scorer.repairs["filled"]:
         scorer.say(f"Filled {plural(filled, 'unobserved pair')} with the Bradley-Terry fit's win rate.")
-    if data.units and (bootstrap or method == "bradley-terry") and intervals:
+    if data.units and intervals:
         unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
         scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
     return Leaderboard(

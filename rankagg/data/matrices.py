@@ -94,6 +94,7 @@ def read_wins(square: Square) -> Comparisons:
 
 
 def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: list[str]) -> Comparisons:
+    wins = wins.clip(max=1e100)  # past the limit on counts, but safe to add up
     n, own = len(wins), float(wins.trace())
     i, j = np.nonzero(np.triu(wins + wins.T, 1))
     if np.allclose(wins[i, j] + wins[j, i], 1, atol=0.011) and (wins[i, j] % 1).any():

@@ -15,7 +15,7 @@ MAX_ITEMS = {
     "least-squares": 2000,
     "borda": 2000,
     "btl-ml": 2000,
-    "svm": 200,
+    "svm": 500,
     "copeland": 2000,
     "kemeny": 2000,
 }

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rankagg.data import cells, outcomes
-from rankagg.data.comparisons import Clusters, Comparisons, Reading, Records, listed, plural, tally
+from rankagg.data.comparisons import MAX_ITEMS, Clusters, Comparisons, Reading, Records, listed, plural, tally
 from rankagg.data.layouts import Layout
 from rankagg.data.tables import OVERFLOW, Table, scan_rows
 from rankagg.errors import InputError
@@ -91,6 +91,8 @@ class Rows:
     def _keep(self, frame: pl.DataFrame) -> None:
         self.row, self.count = frame["row"].to_numpy(), frame["len"].to_numpy().astype(float)
         self.columns = {k: _encode(frame[str(k)]) for k in self.layout.columns}
+        if max(len(self.columns[k].values) for k in self.layout.items) > MAX_ITEMS:
+            raise InputError(f"{self.table.source} has more than the limit of {MAX_ITEMS:,} items")
 
     def _repeats_header(self, k: int) -> np.ndarray:
         return self.columns[k].where([value.strip() == self.layout.header[k] for value in self.columns[k].values])

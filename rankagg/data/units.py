@@ -37,24 +37,27 @@ class Units:
         from scipy import sparse
 
         keys, share, shape = data.i * data.n + data.j, tie_share(ties), (len(data.units.counts), len(data.i))
-        rows, columns, for_i, for_j = [], [], [], []
+        sides: tuple[list[tuple[Any, ...]], ...] = [], []
         for chunk in data.units.records():
-            records = chunk.take(chunk.wins + chunk.losses + chunk.ties > 0).upright()
-            rows.append(np.asarray(records.unit, dtype=np.int32))
-            columns.append(np.searchsorted(keys, records.first * data.n + records.second).astype(np.int32))
-            for_i.append(records.wins + share * records.ties)
-            for_j.append(records.losses + share * records.ties)
-        at = np.concatenate(rows), np.concatenate(columns)
-        wins = [sparse.csc_array((np.concatenate(side), at), shape) for side in (for_i, for_j)]
-        for side in wins:
-            side.eliminate_zeros()
+            records = chunk.upright()
+            at = np.array([records.unit, np.searchsorted(keys, records.first * data.n + records.second)], np.int32)
+            for side, won in zip(sides, (records.wins + share * records.ties, records.losses + share * records.ties)):
+                side.append((won[won > 0], *at[:, won > 0]))
+        wins = []
+        for side in sides:
+            values, rows, columns = map(np.concatenate, zip(*side))
+            side.clear()
+            wins.append(sparse.csc_array((values, (rows, columns)), shape))
         return cls(data.units.counts, *wins)
 
     def within(self, group: Group) -> "Units":
         """The units that compared a pair of the group, and their results on its pairs."""
-        wins_i, wins_j = self.wins_i[:, group.edges], self.wins_j[:, group.edges]
+        whole = np.array_equal(group.edges, np.arange(self.wins_i.shape[1]))
+        wins_i, wins_j = (side if whole else side[:, group.edges] for side in (self.wins_i, self.wins_j))
         present = np.zeros(len(self.counts), dtype=bool)
         present[wins_i.indices] = present[wins_j.indices] = True
+        if present.all():
+            return Units(self.counts, wins_i, wins_j)
         return Units(self.counts[present], wins_i[present], wins_j[present])
 
     @property
