@@ -10,7 +10,7 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import strongly_connected
 from rankagg.model.types import Floats, Ints
 
-TILTS = (0.3, 0.7, 1.0, 1.2)
+TILTS = (1.0, 0.7, 1.2, 0.3)
 """The multiples of `best_tilt` that are tried. Uneven counts favour less, and the bound's second factor more."""
 
 
@@ -24,6 +24,9 @@ class Gaps:
         self.gap, self.pairs, self.c = self.expand(P, scores, a, b)
         """Row g of `c` has a coefficient for each pair in row g of `pairs`."""
         self.tilt = best_tilt(self.c, self.gap, self.p[self.pairs], self.mu[self.pairs])
+        urgency = ((self.tilt * self.gap).min() / (self.tilt * self.gap)) ** 3 + 1e-9
+        self.shares = urgency / urgency.sum()
+        """How the gaps share a risk. One that is wide for its noise can afford a remainder that is hardly ever passed."""
 
     def square(self, values: np.ndarray) -> np.ndarray:
         """A value for each pair, as a symmetric matrix."""
@@ -56,10 +59,12 @@ class Gaps:
         remainder, spent = self.remainder(q, risk)
         if not (self.gap > remainder).all():
             return 1
-        gap, p, q = self.gap - remainder, self.p[self.pairs], q[self.pairs]
-        tails = np.min(
-            [linear_tail(self.c, gap, p, q, factor * self.tilt * gap / self.gap) for factor in TILTS], axis=0
-        )
+        gap, tails = self.gap - remainder, np.ones(len(self.gap))
+        for factor in TILTS:
+            g = np.flatnonzero(tails > 1e-4 * risk / len(gap))  # the others are not worth another try
+            pairs, tilt = self.pairs[g if len(self.pairs) > 1 else [0]], factor * self.tilt * gap / self.gap
+            if len(g):
+                tails[g] = np.minimum(tails[g], linear_tail(self.c[g], gap[g], self.p[pairs], q[pairs], tilt[g]))
         return min(1, risk + spent + float(tails.sum()))
 
 
@@ -78,16 +83,16 @@ class LogOddsGaps(Gaps):
         y = np.array([low, high]) - p
         bend = (np.log1p(y / p) - np.log1p(-y / (1 - p)) - y / (p * (1 - p))) / y * (proxy(p, high) / y)
         weights = (self.signs * (bend / (q.m * q.low))[:, self.pairs]).max(0, initial=0)
-        return ceiling(weights.sum(-1), (weights**2).sum(-1), weights.max(-1), 0.75 * risk / len(self.gap)), risk
+        return ceiling(weights.sum(-1), (weights**2).sum(-1), weights.max(-1), 0.75 * risk * self.shares), risk
 
 
 class StationaryGaps(Gaps):
-    """The gaps of rank centrality."""
+    """The gaps of rank centrality. The remainder is at most the `drift` of π̂ times the length of the `pulls` on h."""
 
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         pi = self.pi = scores
         Z = np.linalg.inv(pi - P + np.diag(P.sum(1)))
-        self.h, self.X = (Z[:, a] - Z[:, b]).T, Z / pi
+        self.h, self.X = (Z[:, a] - Z[:, b]).T, Z / np.sqrt(pi)
         self.distance = ((self.X[:, None] - self.X) ** 2).sum(-1)
         c = (pi[self.row] + pi[self.column]) * (self.h[:, self.row] - self.h[:, self.column])
         return pi[a] - pi[b], np.arange(len(self.p))[None], c
@@ -99,7 +104,7 @@ class StationaryGaps(Gaps):
         positive[self.row, self.column], positive[self.column, self.row] = low > 0, (high < 1) | (self.p == 0)
         variance = self.square(proxy(self.p, high) / (q.m * q.low))
 
-        rows = pi**2 * (variance * self.distance).sum(1)
+        rows = pi * (variance * self.distance).sum(1)
         trace, largest = rows.sum(), np.sort(rows)[-2:].sum()
         feedback = np.sqrt(ceiling(trace, trace * largest, largest, risk / 8))
         if feedback >= 1 or not strongly_connected(positive):
@@ -108,12 +113,12 @@ class StationaryGaps(Gaps):
         drift = _norm(self.X.T @ (np.diag(flows.sum(1)) - flows) @ self.X, risk / 4) / (1 - feedback)
 
         pulls = variance * (self.h[:, :, None] - self.h[:, None]) ** 2
-        project = (identity - np.outer(pi, pi) / (pi @ pi)) * pi
+        project = (identity - np.sqrt(np.outer(pi, pi))) * np.sqrt(pi)
         covariance = project @ (pulls + identity * pulls.sum(-1, keepdims=True)) @ project.T
-        return drift * _norm(covariance, risk / 2 / len(self.gap)), risk
+        return drift * _norm(covariance, risk / 2 * self.shares), risk
 
 
-def _norm(covariance: Floats, risk: float) -> Floats:
+def _norm(covariance: Floats, risk: Floats | float) -> Floats:
     """What the length of a linear image of y exceeds with probability at most `risk`."""
     values = np.abs(np.linalg.eigvalsh(covariance))
     return np.sqrt(ceiling(values.sum(-1), (values**2).sum(-1), values.max(-1), risk))

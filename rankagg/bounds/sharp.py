@@ -23,10 +23,10 @@ from rankagg.model.validation import check_count, check_delta, refuse
 
 GAPS = {"rank-centrality": StationaryGaps, "least-squares": LogOddsGaps, "borda": Gaps, "btl-ml": Gaps}
 SHARP_BOUNDS = (*GAPS, "svm", "copeland")
-SHARES = (0.08, 0.02, 0.25)
+SHARES = (0.11, 0.03, 0.25)
 """The shares of δ that are tried for each side condition."""
-MAX_TERMS = 1_000_000
-"""The most coefficients in all the gaps. For a whole order: 126 items for rank centrality, 708 for the rest."""
+MAX_TERMS = 1_700_000
+"""The most coefficients in all the gaps. For a whole order: 150 items for rank centrality, 923 for the rest."""
 WIDEST_RATIO = 1e10
 """Past this π_max / π_min, floats cannot hold rank centrality's coefficients, and its closed form takes over."""
 

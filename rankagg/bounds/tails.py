@@ -27,7 +27,7 @@ def edges(p: Floats, level: Floats | float) -> tuple[Floats, Floats]:
     high = p + level + np.sqrt(level * (level + 2 * p))
     with np.errstate(all="ignore"):
         x = np.clip([low, high], 1e-9 * p, 1 - 1e-9 * (1 - p))
-        exists = divergence(x, p) > level
+        exists = (divergence(x, p) > level) & (p > 0)
         for _ in range(7):  # KL is convex, so Newton's steps from outside stay outside
             x -= (divergence(x, p) - level) / (logit(x) - logit(p))
     return np.where(exists[0], x[0], 0), np.where(exists[1], x[1], 1)
@@ -66,12 +66,12 @@ def proxy(p: Floats, high: Floats) -> Floats:
     return np.where(p > 0, x * (1 - x), 0)
 
 
-def ceiling(trace: Floats, squares: Floats, largest: Floats, risk: float) -> Floats:
+def ceiling(trace: Floats, squares: Floats, largest: Floats, risk: Floats | float) -> Floats:
     """What a sum of squares in y exceeds with probability at most `risk`.
 
     The arguments are the sum, the sum of squares and the largest of its eigenvalues, with y scaled by its proxies.
     """
-    x = -math.log(risk)
+    x = -np.log(risk)
     return np.asarray(trace + 2 * np.sqrt(squares * x) + 2 * largest * x)
 
 

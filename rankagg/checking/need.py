@@ -31,7 +31,6 @@ from rankagg.model.validation import check_count, check_delta
 
 LEAST_DELTA = 1e-4
 """The least δ that is simulated unless `trials` is given."""
-_SPREAD, _NEAR = 1.2, 1.7  # trials go this factor either side of the estimate; the fit reads those within that factor
 _CHI2 = 3.8415  # the 95% point at one degree of freedom
 
 
@@ -123,32 +122,37 @@ class _Search:
             low, high = (middle, high) if self.too_few(middle, most) else (low, middle)
         return high if high == max_m else max(1, math.isqrt(low * high))
 
-    def fit(self, near: float) -> tuple[float, float, float]:
-        """The crossing of greatest likelihood, and the ends of its interval: 0 or infinite if they are not near."""
-        m, failed, total = np.array([(m, *n) for m, n in self.tally.items() if abs(m - near) <= 1 or
-                                     1 / _NEAR <= m / near <= _NEAR], float).T  # fmt: skip
-        crossings, slopes = near * np.geomspace(0.5, 2, 301), np.geomspace(0.05, 200, 64)
-        z = ndtri(self.delta) - slopes[:, None, None] * (np.sqrt(m / crossings[:, None]) - 1)
-        likelihood = (log_ndtr(z) @ failed + log_ndtr(-z) @ (total - failed)).max(0)
+    def fit(self, near: float, reach: float) -> tuple[float, float, float]:
+        """The likeliest crossing by the trials within a factor `reach`, and its interval's ends: 0 or ∞ if not near."""
+        m, failed, total = np.array([(m, *counts) for m, counts in self.tally.items()], float).T
+        kept = (abs(m - near) <= 1) | ((near / reach <= m) & (m <= near * reach))
+        crossings, slopes = near * np.geomspace(1 / reach, reach, 241), np.geomspace(0.05, 200, 64)
+        z = ndtri(self.delta) - slopes[:, None, None] * (np.sqrt(m[kept] / crossings[:, None]) - 1)
+        likelihood = (log_ndtr(z) @ failed[kept] + log_ndtr(-z) @ (total - failed)[kept]).max(0)
         best = crossings[likelihood >= likelihood.max() - 1e-6]
         edges = np.concatenate([[0], crossings, [np.inf]])
         inside = np.flatnonzero(likelihood >= likelihood.max() - _CHI2 / 2)
         return float(best[len(best) // 2]), float(edges[inside[0]]), float(edges[inside[-1] + 2])
 
+    def close(self, m: float, step: float, trials: int, max_m: int) -> int:
+        """Where the fit leaves an end open: the first size, in steps from m, that is clearly on that side."""
+        while 1 <= (m := m * step) < max_m:
+            self.too_few(round(m), 2 * trials, 0.005)
+            if self.side(round(m), 0.005) == (1 if step < 1 else -1):
+                break
+        return min(max(round(m), 1), max_m)
+
     def refine(self, m: float, trials: int, max_m: int) -> tuple[int, int, int]:
+        """The estimate and its interval. The fewer the trials, the farther apart they must go to show a slope."""
+        spread = 1.1 + 1.5 / math.sqrt(trials * min(self.delta, 1 - self.delta))
+        spread **= max(1, 1.645 / max(abs(ndtri(self.delta)), 0.7))  # the curve flattens as δ nears 1/2
         for share in (0.1, 0.2, 0.3, 0.4):
-            for size in (math.floor(m / _SPREAD), math.ceil(m * _SPREAD)):
+            for size in (math.floor(m / spread), math.ceil(m * spread)):
                 self.run(min(size, max_m), math.ceil(share * trials / 2))
-            m, low, high = self.fit(m)
+            m, low, high = self.fit(m, 1.5 * spread)
             m = min(max(m, 1), max_m)
-        # Where the fit leaves an end open, the nearest size that is clearly on that side closes it.
-        if low == 0:
-            low = 1 + max((k for k in self.tally if k < m and self.side(k, 0.005) > 0), default=-1)
-        size = math.ceil(m)
-        while high == np.inf:
-            size = min(2 * size, max_m)
-            self.too_few(size, 2 * trials, 0.005)
-            high = size if size == max_m or self.side(size, 0.005) < 0 else high
+        low = low or self.close(m, 1 / 2, trials, max_m)
+        high = high if high < np.inf else self.close(m, 2, trials, max_m)
         return math.ceil(m), math.ceil(min(low, m)), min(math.ceil(high), max_m)
 
 
@@ -184,7 +188,8 @@ def simulate(
 
     if delta == 1 or not target.arcs.any():
         return answer(0, (0, 0))
-    if not (limit_first and search.too_few(max_m, 18) and never()):
+    doubtful = limit_first and target.missed(rank(1e18 * d.mu_float[None] * d.P_float.T))[0]  # on P without noise
+    if not (doubtful and never()):
         start = search.bracket(guess or d.n, max(math.ceil(2 / rarer), trials // 50), max_m)
         if start < max_m or not never():
             m, low, high = search.refine(start, trials, max_m)

@@ -7,6 +7,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -16,6 +17,7 @@ import numpy as np
 from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
 from rankagg.algorithms.newton import win_probability
 from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.checking.evidence import at_least
 from rankagg.checking.need import LEAST_DELTA
 from rankagg.checking.recovery import Recovery
 from rankagg.data.comparisons import Comparisons, Reading
@@ -23,7 +25,7 @@ from rankagg.data.leaderboard import Entry, Leaderboard, as_plain, rank
 from rankagg.data.reading import read
 from rankagg.errors import InputError
 from rankagg.experiments.design import FLOOR, Risk, best_design, bradley_terry_risk, share_out, total_needed
-from rankagg.experiments.plan import MAX_ITEMS, Planner, Progress, Sizes, check_options, default_trials
+from rankagg.experiments.plan import MAX_SIMULATED, Planner, Progress, Sizes, check_options, default_trials
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Bools, Floats, Seed
 from rankagg.model.validation import check_count
@@ -70,7 +72,7 @@ class NextPairs:
     pairs: tuple[Step, ...]
     uniform: int | None
     """How many more comparisons the same risk takes if they are spread evenly over all pairs."""
-    confirmation: dict[str, Any] | None
+    confirmation: Recovery | None
     """How often the target was met in data sets drawn from the fit, with the planned games added."""
     links: tuple[Link, ...]
     algorithms: dict[str, Sizes]
@@ -123,17 +125,30 @@ def _enough(risk: Risk, mu: Floats, m: float, delta: float) -> Floats:
     return games
 
 
-def _confirm(theta: Floats, needed: Bools, margin: float, games: Floats, trials: int, rng: np.random.Generator) -> int:
+def _confirm(theta: Floats, needed: Bools, margin: float, games: Floats, trials: int, rng: Seed) -> Recovery:
     """In how many refits, of all the games drawn afresh from `theta`, no needed pair is reversed by over `margin`."""
-    i, j = (ends[games > 0] for ends in np.triu_indices(len(theta), 1))
-    pairs, counts, p = Pairs(len(theta), i, j), np.rint(games[games > 0]), win_probability(theta[i] - theta[j])
-    met, size = 0, max(1, 500_000 // len(theta) ** 2)
+    n, rng = len(theta), np.random.default_rng(rng)
+    i, j = (ends[games > 0] for ends in np.triu_indices(n, 1))
+    pairs, p = Pairs(n, i, j), win_probability(theta[i] - theta[j])
+    counts = np.rint(games[games > 0]).clip(max=1e14).astype(np.int64)
+    # A redraw may leave an item unbeaten, which the real one no longer can be. Half a game an item keeps it finite.
+    opponents = np.bincount(np.append(i, j))
+    extra = 0.5 / np.minimum(opponents[i], opponents[j])
+    met, size = 0, max(1, 500_000 // n**2)
     for start in range(0, trials, size):
-        wins = rng.binomial(counts.clip(max=1e14).astype(np.int64), p, (min(size, trials - start), len(p)))
-        # A thousandth of a game a pair keeps the fit finite where an item is unbeaten or winless.
-        fit = fit_pairs(pairs, wins + 1e-3 * p, counts.clip(max=1e14) - wins + 1e-3 * (1 - p), start=theta)
+        wins = rng.binomial(counts, p, (min(size, trials - start), len(p)))
+        fit = fit_pairs(pairs, wins + extra * p, counts - wins + extra * (1 - p), start=theta)
         met += int((~(needed & (fit[:, :, None] + margin <= fit[:, None] + 1e-9)).any((1, 2))).sum())
-    return met
+    return Recovery(met, trials)
+
+
+def _from_scratch(
+    theta: Floats, planner: Callable[[Distribution], Planner], progress: Progress | None
+) -> dict[str, Sizes]:
+    if len(theta) > MAX_SIMULATED:
+        why_not = dict.fromkeys(("paper", "sharp", "simulated"), f"not run above {MAX_SIMULATED} items")
+        return dict.fromkeys(ALGORITHMS, Sizes(why_not=why_not))
+    return planner(Distribution.btl(np.exp((theta - theta.max()).clip(-200)))).table(None, progress).algorithms
 
 
 def plan_next(
@@ -178,41 +193,36 @@ def plan_next(
     played = _played(data, names, ties)
     if (dependence := _dependence(data, main, ties, prior)) > 1.005:
         notes.append(f"The comparisons so far depend on each other, so every {dependence:.3g} of them count as one.")
-    risk, more, uniform = bradley_terry_risk(theta, needed, played / dependence, margin), np.zeros(len(i)), None
-    now = math.exp(risk(more)[0])
-    if budget is not None:
-        more = _whole(share_out(risk, budget, np.full(len(i), 1 / len(i))), budget)
-    elif now > delta:
-        more = _enough(risk, *best_design(risk, len(i), delta), delta)
-        uniform = math.ceil(total_needed(risk, np.full(len(i), 1 / len(i)), delta, more.sum()))
+    risk, even = bradley_terry_risk(theta, needed, played / dependence, margin), np.full(len(i), 1 / len(i))
+    now, check = math.exp(risk(0 * even)[0]), None
+    count = trials or max(default_trials(n, delta), round(min(20, 10_000 / n) / delta))
+    for aim in (delta / 3**k for k in range(5)):  # where the simulation contradicts the normal approximation, aim lower
+        if budget is not None:
+            more = _whole(share_out(risk, budget, even), budget)
+        else:
+            more = _enough(risk, *best_design(risk, len(i), aim), aim) if now > aim else 0 * even
+        if trials or delta >= LEAST_DELTA:
+            check = _confirm(theta, needed, margin, played / dependence + more, count, rng)
+        if budget or not check or at_least(check.trials - check.successes, check.trials, delta) > 0.01:
+            break
     rates = win_probability(theta[i] - theta[j])
     steps = [Step(names[i[e]], names[j[e]], int(more[e]), played[e].item(), rates[e].item()) for e in more.nonzero()[0]]
-
-    confirmation = None
-    if trials or delta >= LEAST_DELTA:
-        count = trials or default_trials(n, delta)
-        check = Recovery(_confirm(theta, needed, margin, played / dependence + more, count, rng), count)
-        confirmation = {"successes": check.successes, "trials": count, "interval": check.interval}
-    too_many = Sizes(why_not=dict.fromkeys(("paper", "sharp", "simulated"), f"not run above {MAX_ITEMS} items"))
-    algorithms = dict.fromkeys(ALGORITHMS, too_many)
-    if n <= MAX_ITEMS:
-        truth = Distribution.btl(np.exp((theta - theta.max()).clip(-200)))
-        algorithms = Planner(truth, names, delta, top, trials, rng).table(None, progress).algorithms
+    seed = int(rng.integers(2**63))
     return NextPairs(
-        names,
-        delta,
-        top,
-        float(margin),
-        budget,
-        now <= delta and n == data.n,
-        min(now, 1),
-        min(math.exp(risk(more)[0]), 1),
-        int(more.sum()),
-        tuple(sorted(steps, key=lambda step: -step.comparisons)),
-        uniform,
-        confirmation,
-        _links(board),
-        algorithms,
-        tuple(notes),
-        data.reading,
+        items=names,
+        delta=delta,
+        top=top,
+        margin=float(margin),
+        budget=budget,
+        settled=n == data.n and now <= aim,
+        risk_now=min(now, 1),
+        risk_after=min(math.exp(risk(more)[0]), 1),
+        comparisons=int(more.sum()),
+        pairs=tuple(sorted(steps, key=lambda step: -step.comparisons)),
+        uniform=math.ceil(total_needed(risk, even, aim, more.sum())) if more.any() and not budget else None,
+        confirmation=check,
+        links=_links(board),
+        algorithms=_from_scratch(theta, lambda truth: Planner(truth, names, delta, top, trials, seed), progress),
+        notes=tuple(notes),
+        reading=data.reading,
     )

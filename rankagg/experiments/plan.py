@@ -106,7 +106,8 @@ class Planner:
     delta: float
     top: int | None
     trials: int | None
-    rng: np.random.Generator
+    seed: int
+    """Every algorithm starts from it, so two that agree on every sample get the same estimate."""
 
     def need(self, name: str, d: Distribution, guess: int | None) -> Need:
         if name == "svm" and d.n > MAX_SVM:
@@ -115,7 +116,7 @@ class Planner:
             raise InputError(f"a delta below {LEAST_DELTA} takes too many trials to simulate")
         misses(name, d, 0)  # refuses a gap that floats cannot resolve
         trials = self.trials or default_trials(d.n, self.delta)
-        return simulate(_ranker(name), Target(d, self.top), self.delta, trials=trials, guess=guess, rng=self.rng)
+        return simulate(_ranker(name), Target(d, self.top), self.delta, trials=trials, guess=guess, rng=self.seed)
 
     def sizes(self, name: str, simulated: bool) -> Sizes:
         why_not: dict[str, str] = {}
@@ -191,7 +192,7 @@ def plan(
     if len(names) != d.n:
         raise InputError(f"items must have {d.n} names, but has {len(names)}")
     chosen = name_of(algorithm) if algorithm else "bradley-terry" if is_btl(d.P) else None
-    planner = Planner(d, names, delta, top, trials, np.random.default_rng(rng))
+    planner = Planner(d, names, delta, top, trials, int(np.random.default_rng(rng).integers(2**63)))
     found = planner.table(chosen or "copeland", progress)
     if not acyclic(majority(d.P)) and top is None:
         return replace(found, why_no_design="the majorities of P cycle, so the best order depends on mu")

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from rankagg.data.comparisons import plural
 from rankagg.experiments.next_pairs import NextPairs
-from rankagg.experiments.plan import NO_BOUND, Design, Plan, Sizes
+from rankagg.experiments.plan import MAX_SIMULATED, NO_BOUND, Design, Plan, Sizes
 from rankagg.model.types import Numbers
 from rankagg.report.leaderboard import count
 from rankagg.report.terminal import inert, table
@@ -119,9 +119,7 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
     if found.links:
         outside = plural(sum(link.size for link in found.links), "item")
         out.print(f"Outside group 1: {outside}", style="bold")
-        out.print(
-            "No finite gap separates these from the rest. Compare each pair until both sides have won, then plan again.\n"
-        )
+        out.print("These have no finite gap. Compare each pair until both sides have won, then plan again.\n")
         cells = [[link.outside, link.inside, link.size, _RELATIONS[link.relation]] for link in found.links]
         out.print(table(["compare", "with", "group size", "standing"], cells[: rows or None], right=["group size"]))
         _more(out, len(cells), rows)
@@ -142,9 +140,9 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
     if found.margin:
         said += f" An error is placing an item above one that is better by over {found.margin:g} in log-strength."
     if check := found.confirmation:
-        said += (
-            f" With the plan carried out, {check['successes']:,} of {check['trials']:,} simulated fits had no error."
-        )
+        said += f" With the plan carried out, {check.successes:,} of {check.trials:,} simulated fits had no error."
     out.print(" ".join([said, *found.notes]))
+    if len(found.items) > MAX_SIMULATED:
+        return
     out.print(f"\nFor comparison: {_target(found.top)} from scratch, with uniform pairs and no margin\n", style="bold")
     _show_sizes(out, found.algorithms)

@@ -1,0 +1,89 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import ndtri
+from scipy.stats import binom
+
+from rankagg.checking.evidence import at_least
+from rankagg.checking.need import Target, samples_needed
+from rankagg.errors import InputError
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import upper
+
+ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
+
+
+@pytest.mark.parametrize(("trials", "delta", "widest"), [(None, 0.2, 1.9), (400, 0.05, 2.2)])
+def test_intervals_cover_the_exact_need(trials, delta, widest):
+    d, p = Distribution.btl([100, 101]), 100 / 201
+    sizes = np.arange(1, 400_000, 2)
+    exact = sizes[(binom.sf(sizes // 2, sizes, p) <= delta).argmax()]
+    rng = np.random.default_rng(0)
+    low, high = np.array([samples_needed("borda", d, delta, trials=trials, rng=rng).interval for _ in range(120)]).T
+    assert at_least(int(((exact < low) | (high < exact)).sum()), 120, 0.05) > 1e-4
+    assert np.median(high / low) < widest
+
+
+def test_a_huge_need_is_found():
+    need = samples_needed("least-squares", Distribution.btl([10**10, 10**10 + 1]), rng=0)
+    assert need.m == pytest.approx(4e20 * ndtri(0.05) ** 2, rel=0.25)
+
+
+def test_one_comparison_can_be_enough_or_none():
+    assert samples_needed("borda", Distribution(upper(0)), rng=0).interval == (1, 1)
+    assert samples_needed("borda", Distribution.btl([1, 1, 1])).m == 0
+
+
+@pytest.mark.parametrize("name", ["rank-centrality", "least-squares", "borda", "btl-ml", "bradley-terry"])
+def test_a_wrong_limit_is_never(name):
+    d = Distribution(upper(0.1, 0.4, 0.4))
+    need = samples_needed(name, d, rng=0)
+    assert (need.m, need.interval, need.pair) == (None, None, (1, 2))
+    assert samples_needed(name, d, top=1, rng=0).m > 0
+
+
+def test_tied_pairs_that_cycle_in_samples_are_never():
+    assert samples_needed("svm", Distribution(upper(0.9, 0.5, 0.5)), rng=0).pair == (1, 0)
+
+
+def test_a_users_function_and_the_caps_on_its_work():
+    sizes = []
+
+    def losses(wins):
+        sizes.append(wins.sum())
+        return -wins.sum(0)
+
+    need = samples_needed(losses, ONE_TO_FIVE, trials=100, max_m=50_000, rng=0)
+    assert 500 < need.m < 10_000
+    assert need.trials == len(sizes) < 1500
+    assert max(sizes) <= 50_000
+    assert samples_needed(losses, ONE_TO_FIVE, max_m=50, rng=0).m is None
+    assert samples_needed(lambda wins: wins.sum(0), Distribution.btl([1, 2]), rng=0).pair == (1, 0)
+
+
+@pytest.mark.parametrize("weights", [[4, 3, 2, 1], [1, 2, 2, 3], [2, 2, 1, 1]])
+@pytest.mark.parametrize("top", [1, 2, 3])
+def test_a_top_is_met_when_every_order_that_the_scores_allow_has_a_right_one(weights, top):
+    def tops(scores):
+        orders = itertools.permutations(range(4))
+        return {frozenset(o[:top]) for o in orders if all(scores[a] >= scores[b] for a, b in itertools.pairwise(o))}
+
+    scores = np.array(list(itertools.product([0.0, 1, 2], repeat=4)))
+    missed = Target(Distribution.btl(weights), top).missed(scores)
+    assert missed.tolist() == [not tops(row) <= tops(weights) for row in scores]
+
+
+@pytest.mark.parametrize(
+    ("d", "options", "cause"),
+    [
+        (ONE_TO_FIVE, {"trials": 99}, "at least 100"),
+        (ONE_TO_FIVE, {"delta": 1e-9}, "too many trials"),
+        (ONE_TO_FIVE, {"top": 5}, "less than the number of items"),
+        (Distribution(upper(0.4, 0.6, 0.4)), {"top": 1}, "cycle across place 1"),
+        (Distribution.btl([10**14, 10**14 + 1]), {}, "cannot resolve"),
+    ],
+)
+def test_refusals(d, options, cause):
+    with pytest.raises(InputError, match=cause):
+        samples_needed("borda", d, **options)

@@ -1,0 +1,215 @@
+"""The score gaps' expansions against the algorithms themselves, and the sample sizes against exact failure rates."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, logit, xlogy
+
+from rankagg.algorithms.registry import ALGORITHMS, as_ranker
+from rankagg.bounds import sharp, tails
+from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_closed_form
+from rankagg.checking.need import Target
+from rankagg.errors import InputError
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import upper
+
+SKEWED = Distribution.btl([3, 1, 7, 4], mu=[1, 2, 3, 2, 1, 4])
+NOT_BTL = Distribution(upper(0.4, 0.3, 0.15, 0.35, 0.3, 0.45), mu=[1, 2, 3, 2, 1, 4])
+ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
+M, RISK = 20_000, 0.004
+
+
+def gaps_of(name, d):
+    scores, needed = sharp.limit(name, d, None)
+    order = np.argsort(-scores)
+    return sharp.score_gaps(name, d, scores, needed), sorted(itertools.pairwise(order))
+
+
+def moves(gaps):
+    """For each pair, the change in P when its y is 1."""
+    unit = np.eye(gaps.n)
+    return np.array([np.outer(unit[r], unit[c]) - np.outer(unit[c], unit[r]) for r, c in zip(gaps.row, gaps.column)])
+
+
+def score_gaps(name, P, neighbours):
+    scores = ALGORITHMS[name](P).scores * (1 if name == "rank-centrality" else P.shape[-1])
+    return np.stack([scores[..., a] - scores[..., b] for a, b in neighbours], -1)
+
+
+def dense(gaps):
+    c = np.zeros((len(gaps.gap), len(gaps.p)))
+    np.put_along_axis(c, np.broadcast_to(gaps.pairs, gaps.c.shape), gaps.c, 1)
+    return c
+
+
+def ceiling(form, risk):
+    values = np.linalg.eigvalsh(form)
+    return float(tails.ceiling(values.sum(), (values**2).sum(), values.max(), risk))
+
+
+@pytest.mark.parametrize("d", [SKEWED, NOT_BTL])
+@pytest.mark.parametrize("name", ["borda", "least-squares", "rank-centrality"])
+def test_coefficients_are_the_derivatives_of_the_algorithm(name, d):
+    gaps, neighbours = gaps_of(name, d)
+    closed = score_gaps(name, d.P_float - 1e-6 * moves(gaps), neighbours)
+    assert gaps.gap == pytest.approx(score_gaps(name, d.P_float, neighbours))
+    assert dense(gaps) == pytest.approx((closed - gaps.gap).T / 1e-6, abs=1e-4)
+    assert gaps.shares == pytest.approx((gaps.tilt * gaps.gap) ** -3 / ((gaps.tilt * gaps.gap) ** -3).sum(), abs=1e-8)
+
+
+def test_least_squares_remainder():
+    gaps, _ = gaps_of("least-squares", SKEWED)
+    q, p = tails.quotas(M, gaps.mu, RISK), gaps.p
+    low, high = tails.box(M, gaps.mu, p, RISK / 4)
+    x = np.linspace(low, high, 100)
+    bends = (logit(x) - logit(p) - (x - p) / (p * (1 - p))) / (x - p) ** 2
+    variance = tails.proxy(p, high) / (M * q.low)
+    expected = [
+        ceiling(np.diag((signs * bends).max(0).clip(0) * variance), 0.75 * RISK * share)
+        for signs, share in zip(np.rint(dense(gaps) * p * (1 - p)), gaps.shares)
+    ]
+    remainder, spent = gaps.remainder(q, RISK)
+    assert (remainder, spent) == (pytest.approx(expected), RISK)
+
+
+@pytest.mark.parametrize("d", [SKEWED, NOT_BTL])
+def test_rank_centrality_remainder(d):
+    gaps, neighbours = gaps_of("rank-centrality", d)
+    q, P = tails.quotas(M, gaps.mu, RISK), d.P_float
+    pi = ALGORITHMS["rank-centrality"](P).scores
+    sigma = np.sqrt(tails.proxy(gaps.p, tails.box(M, gaps.mu, gaps.p, RISK / 8)[1]) / (M * q.low))
+    Z, root = np.linalg.inv(np.outer(np.ones(4), pi) - P + np.diag(P.sum(1))), np.sqrt(pi)
+    E = np.array([s * (move - np.diag(move.sum(1))) for s, move in zip(sigma, moves(gaps))])
+    by_row = np.sort(((root[:, None] * E @ Z / root) ** 2).sum((0, 2)))
+    feedback = math.sqrt(tails.ceiling(by_row.sum(), by_row.sum() * by_row[2:].sum(), by_row[2:].sum(), RISK / 8))
+    first = pi @ E @ Z / root
+    drift = math.sqrt(ceiling(first @ first.T, RISK / 4)) / (1 - feedback)
+    expected = []
+    for (a, b), share in zip(neighbours, gaps.shares):
+        W = E @ (Z[:, a] - Z[:, b])
+        centred = root * (W - (W @ pi)[:, None])
+        expected.append(drift * math.sqrt(ceiling(centred @ centred.T, RISK / 2 * share)))
+    remainder, spent = gaps.remainder(q, RISK)
+    assert (remainder, spent) == (pytest.approx(expected), RISK)
+
+
+@pytest.mark.parametrize("name", ["least-squares", "rank-centrality"])
+def test_real_remainders_stay_under_theirs(name):
+    gaps, neighbours = gaps_of(name, SKEWED)
+    p_hat = SKEWED.sample(M, 2000, rng=0).p_hat
+    lost = gaps.gap - score_gaps(name, p_hat, neighbours)
+    real = lost - (p_hat[:, gaps.row, gaps.column] - gaps.p) @ dense(gaps).T
+    allowed = gaps.remainder(tails.quotas(M, gaps.mu, 1e-9), 1e-9)[0]
+    assert 0.02 < (real / allowed).max() < 1
+
+
+@pytest.mark.parametrize(("name", "conditions"), [("borda", 1), ("least-squares", 2), ("rank-centrality", 2)])
+def test_failure_adds_up_its_parts(name, conditions):
+    gaps, _ = gaps_of(name, SKEWED)
+    q = tails.quotas(3000, gaps.mu, RISK)
+    left = gaps.gap - gaps.remainder(q, RISK)[0]
+    tries = [
+        tails.linear_tail(dense(gaps), left, gaps.p, q, f * gaps.tilt * left / gaps.gap) for f in (0.3, 0.7, 1, 1.2)
+    ]
+    assert gaps.failure(3000, RISK) == pytest.approx(conditions * RISK + np.min(tries, 0).sum(), abs=1e-6)
+    assert gaps.failure(3000, RISK) < 1
+    assert [gaps.failure(m, RISK) for m in (10, 110)] == [1, 1]
+
+
+def test_a_box_that_allows_a_perfect_record_proves_nothing():
+    for name in ("least-squares", "rank-centrality"):
+        gaps, _ = gaps_of(name, Distribution.btl([1, 1000]))
+        assert gaps.remainder(tails.quotas(3000, gaps.mu, RISK), RISK)[0] == np.inf
+
+
+def exact_failure(name, d, m, top=None):
+    """Adds up the probability of every sample of m comparisons that fails."""
+    i, j = np.nonzero(~np.eye(d.n, dtype=bool))
+    bars = np.array(list(itertools.combinations(range(m + len(i) - 1), len(i) - 1)))
+    counts = np.diff(bars, prepend=-1, append=m + len(i) - 1) - 1
+    logs = gammaln(m + 1) + (xlogy(counts, d.expected_wins.astype(float)[i, j]) - gammaln(counts + 1)).sum(1)
+    wins = np.zeros((len(counts), d.n, d.n))
+    wins[:, i, j] = counts
+    assert np.exp(logs).sum() == pytest.approx(1)
+    return np.exp(logs)[Target(d, top).missed(as_ranker(name)(wins))].sum()
+
+
+@pytest.mark.parametrize("name", sharp.SHARP_BOUNDS)
+@pytest.mark.parametrize(("weights", "delta"), [([1, 2], 0.05), ([5, 4], 0.2), ([1, 9], 1e-6)])
+def test_exact_failure_rate_of_two_items(name, weights, delta):
+    d = Distribution.btl(weights)
+    m = sharp_bound(name, d, delta)
+    assert max(exact_failure(name, d, size) for size in (m, m + 1, 2 * m)) <= delta
+    assert max(exact_failure(name, d, size) for size in (m // 4, m // 4 + 1)) > delta
+
+
+@pytest.mark.parametrize(("name", "top"), [("borda", None), ("borda", 1), ("copeland", None), ("copeland", 2)])
+def test_exact_failure_rate_of_three_items(name, top):
+    d = Distribution(upper(0.08, 0.02, 0.1), mu=[4, 3, 4])
+    m = sharp_bound(name, d, 0.1, top=top)
+    assert exact_failure(name, d, m, top) <= 0.1 < exact_failure(name, d, m // 5, top)
+
+
+@pytest.mark.parametrize("name", sharp.GAPS)
+def test_the_bound_is_the_least_that_its_formula_allows(name):
+    gaps, m = gaps_of(name, ONE_TO_FIVE)[0], sharp_bound(name, ONE_TO_FIVE, 0.1)
+    at, below = (min(gaps.failure(size, share * 0.1) for share in (0.03, 0.11, 0.25)) for size in (m, m - 3))
+    assert at <= 0.1 < below
+
+
+def test_the_majority_bound_is_the_least_that_its_formula_allows():
+    m, p = sharp_bound("svm", SKEWED), np.array([1 / 4, 3 / 10, 3 / 7, 1 / 8, 1 / 5, 4 / 11])
+    at, below = (tails.upset_tail(size, np.array([1, 2, 3, 2, 1, 4]) / 13, p).sum() for size in (m, m - 1))
+    assert at <= 0.05 < below
+
+
+def test_closed_forms():
+    assert rank_centrality_closed_form(SKEWED) == math.ceil(13 * math.log(240) / -math.expm1(-((1 / 15 / 8) ** 2) / 2))
+    assert rank_centrality_closed_form(SKEWED, top=1) == math.ceil(13 * math.log(240) / -math.expm1(-1 / 3200))
+    assert svm_closed_form(SKEWED) == math.ceil(13 * math.log(120) / (2 * (1 / 14) ** 2))
+    wide = Distribution.btl([1, 10**6, 10**12])
+    assert sharp_bound("rank-centrality", wide) == pytest.approx(3 * math.log(120) * 2 / 1e-36, rel=1e-4)
+
+
+def test_an_easier_target_takes_fewer():
+    for name in sharp.SHARP_BOUNDS:
+        top, whole = (sharp_bound(name, ONE_TO_FIVE, top=k) for k in (4, None))
+        assert top == whole if name == "svm" else top < whole / 2
+
+
+def test_nothing_to_get_wrong_takes_nothing():
+    assert sharp_bound("borda", Distribution.btl([2, 2, 2])) == sharp_bound("svm", ONE_TO_FIVE, 1) == 0
+
+
+def test_a_winner_above_a_cycle_has_a_bound():
+    d = Distribution(upper(0.1, 0.1, 0.1, 0.4, 0.6, 0.4))
+    assert 0 < sharp_bound("copeland", d, top=1) < sharp_bound("borda", d, top=1) < 1000
+    with pytest.raises(InputError, match="cycle"):
+        sharp_bound("svm", d, top=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "options", "cause"),
+    [
+        ("borda", Distribution(upper(0.1, 0.4, 0.4)), {}, "wrong order: item 1 beats item 2"),
+        ("borda", Distribution(upper(0.1, 0.4, 0.4)), {"top": 2}, "wrong order: item 1 beats item 2"),
+        ("borda", Distribution(upper(0.2, 0.4, 0.4)), {}, "items 1 and 2 tie in the limit"),
+        ("borda", Distribution(upper(0.4, 0.6, 0.4)), {}, "cycle"),
+        ("borda", Distribution.btl([1, 2, 2]), {"top": 1}, "tie in the limit"),
+        ("borda", Distribution.btl([1, 2, 3], mu=[1, 0, 1]), {}, "positive weight"),
+        ("borda", Distribution.btl([1, 10**120]), {}, "too small"),
+        ("borda", ONE_TO_FIVE, {"top": 5}, "less than the number of items"),
+        ("borda", ONE_TO_FIVE, {"top": 0}, "at least 1"),
+        ("borda", ONE_TO_FIVE, {"delta": 1e-101}, "at least 1e-100"),
+        ("svm", Distribution.btl([1, 2, 2]), {}, "allows no tie"),
+        ("copeland", Distribution.btl([1, 2, 2]), {}, "allows no tie"),
+        ("least-squares", Distribution(upper(0.1, 0, 0.3)), {}, r"inside \(0, 1\)"),
+        ("rank-centrality", Distribution.btl(np.arange(1.0, 153)), {}, "1,732,876 terms"),
+        ("bradley-terry", ONE_TO_FIVE, {}, "no sharper bound"),
+    ],
+)
+def test_refusals(name, d, options, cause):
+    with pytest.raises(InputError, match=cause):
+        sharp_bound(name, d, **options)

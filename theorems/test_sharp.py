@@ -1,0 +1,75 @@
+"""The sharper sample sizes. docs/bounds.md proves them."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from rankagg.algorithms.rank_centrality import rank_centrality
+from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_closed_form
+from rankagg.checking.claims import claim, sized
+from rankagg.checking.need import samples_needed
+from rankagg.checking.recovery import misses
+from rankagg.model.distribution import Distribution
+from rankagg.strategies import distributions
+
+deltas = st.sampled_from([0.2, 0.05])
+ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
+FIXED = [{"d": ONE_TO_FIVE, "delta": 0.05}]
+
+
+def under(condition, **options):
+    """Harder cases than these have score gaps that float64 cannot resolve."""
+    return sized(distributions, condition, max_exponent=3, **options)
+
+
+@claim("sharp/rank-centrality", name="rank-centrality", d=under("btl", ties=True), delta=deltas, examples=FIXED)
+@claim("sharp/least-squares", name="least-squares", d=under("btl", ties=True), delta=deltas, examples=FIXED)
+@claim("sharp/borda", name="borda", d=under("ln", ties=True, extremes=True), delta=deltas, examples=FIXED)
+@claim("sharp/btl-ml", name="btl-ml", d=under("ln", extremes=True), delta=deltas, examples=FIXED, cases=15)
+@claim("sharp/svm", name="svm", d=under("gln", extremes=True), delta=deltas, examples=FIXED, cases=5)
+@claim("sharp/copeland", name="copeland", d=under("gln", extremes=True), delta=deltas, examples=FIXED)
+def test_sharp_bound(check, name, d, delta):
+    """From the sharper bound on, {name} recovers an optimal order with probability at least 1 - δ."""
+    m = sharp_bound(name, d, delta)
+    # At m itself the failure rate can be within a few percent of δ, too near for sampling to support.
+    check.not_refuted(delta, misses(name, d, m), looks=2 if name == "svm" else 4)
+    check.fails_at_most(delta, misses(name, d, 2 * m))
+
+
+@claim("sharp/rank-centrality/slack", name="rank-centrality", factor=4)
+@claim("sharp/least-squares/slack", name="least-squares", factor=3)
+@claim("sharp/borda/slack", name="borda", factor=2)
+@claim("sharp/btl-ml/slack", name="btl-ml", factor=2)
+@claim("sharp/svm/slack", name="svm", factor=2)
+@claim("sharp/copeland/slack", name="copeland", factor=1.5)
+def test_slack(check, name, factor):
+    """For w = 1..5 and δ = 0.05, the sharper bound for {name} is false once divided by 30, and even by {factor}."""
+    m = sharp_bound(name, ONE_TO_FIVE, 0.05)
+    for divisor in (30, factor):
+        check.fails_more_than(0.05, misses(name, ONE_TO_FIVE, int(m / divisor)))
+    need = samples_needed(name, ONE_TO_FIVE, 0.05, rng=check.rng)
+    check.count(need.trials)
+    check.note(f"{m:,} is {m / need.m:.1f} times the simulated need")
+
+
+@claim("sharp/rank-centrality/perturbation", d=under("btl"), cases=30)
+def test_perturbation(check, d):
+    """If no entry of P moves by ε ≤ P_min / 2, then π moves by less than 2ε / P_min in L1."""
+    P, P_min = d.P_float, float(d.P_min)
+    moves = np.triu(check.rng.choice([-1, 1], (50, d.n, d.n)), 1) * P_min / 2
+    moved = rank_centrality(P + moves - moves.mT).scores - rank_centrality(P).scores
+    check.count(len(moves))
+    assert (np.abs(moved).sum(-1) < 1).all()
+    small = rank_centrality(P + (moves - moves.mT) / 100).scores - rank_centrality(P).scores
+    assert (np.abs(small).sum(-1) < 0.01).all()
+
+
+@claim("sharp/rank-centrality/closed-form", d=under("btl"), delta=deltas, cases=15)
+def test_rank_centrality_closed_form(check, d, delta):
+    """Rank centrality needs at most ln(n(n-1)/δ) / (μ_min (1 - exp(-r_min² P_min² / 2))) comparisons."""
+    check.fails_at_most(delta, misses("rank-centrality", d, rank_centrality_closed_form(d, delta)))
+
+
+@claim("sharp/svm/closed-form", d=under("gln", extremes=True), delta=deltas, cases=8)
+def test_svm_closed_form(check, d, delta):
+    """The SVM needs at most ln(n(n-1)/(2δ)) / (2 γ² μ_min) comparisons, where γ is the least |P - 1/2|."""
+    check.fails_at_most(delta, misses("svm", d, svm_closed_form(d, delta)))
