@@ -68,7 +68,14 @@ def rows():
         random_votes(10_000, 1_000_000, rng).write_csv(path)
         yield Row("10,000 items, 1,000,000 votes", ours(path), note="one 10,000 by 10,000 matrix takes 800 MB")
         random_votes(2000, 200_000, rng).write_csv(path)
-        yield Row("2,000 items, 200,000 votes", ours(path), "evalica", theirs(path, repeat=1), 2, "with rank ranges")
+        yield Row(
+            "2,000 items, 200,000 votes",
+            ours(path),
+            "evalica",
+            theirs(path, repeat=1),
+            2,
+            "ours adds errors and rank ranges",
+        )
 
 
 if __name__ == "__main__":

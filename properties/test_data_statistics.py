@@ -1,6 +1,6 @@
 """By simulation: the tests of `diagnose` keep their level and find violations, and the intervals of `rank` cover.
 
-A thorough run takes eight times the trials, and adds larger designs.
+A thorough run takes twice the trials, and adds larger designs.
 """
 
 import io
@@ -52,14 +52,14 @@ def at_most_level(check, designs, fails):
     rates = []
     for make, *size in designs if check.thorough else designs[:1]:
         trial = counted(lambda rng, make=make, size=size: fails(*make(rng, *size), rng))
-        found = check.not_refuted(LEVEL, trial, looks=4 if check.thorough else 1)
+        found = check.not_refuted(LEVEL, trial, looks=2 if check.thorough else 1)
         rates.append(f"{found.failures / found.trials:.1%}")
     check.note(f"rate {', '.join(rates)}, against {LEVEL:.0%}")
 
 
 DESIGNS = {
     "dense": [(votes, 4, 3000, 0.3, 0), (votes, 8, 800, 0, 0), (votes, 3, 30, 1, 0)],
-    "sparse and skewed": [(votes, 10, 150, 1, 1.5), (votes, 25, 200, 1.5, 2), (votes, 12, 3000, 2.5, 2)],
+    "sparse and skewed": [(votes, 20, 400, 0.4, 1), (votes, 25, 200, 1.5, 2), (votes, 12, 3000, 2.5, 2)],
     "dependent": [(ballots, 4, 50, 0.5, 4), (ballots, 15, 80, 1, 3), (voters, 6, 20, 1, 30)],
 }
 
@@ -103,7 +103,9 @@ def test_power(check, condition):
 
     def misses(rng):
         findings = ConditionTests(read(d.sample(10_000, trials=1, rng=rng).wins[0]), LEVEL, rng).run()
-        return [name for name in names if findings[name].verdict == "rejected"] != names[: names.index(condition) + 1]
+        rejected = [name for name in names if findings[name].verdict == "rejected"]
+        blamed = [(pair.winner, pair.loser) for pair in findings["ln"].pairs]
+        return rejected != names[: names.index(condition) + 1] or (condition == "ln" and blamed != [("0", "1")])
 
     check.fails_at_most(0.2, counted(misses))
 

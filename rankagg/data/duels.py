@@ -1,12 +1,12 @@
 """Head-to-head records, tested on decisive votes with allowance for testing many pairs at once."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rankagg.data.comparisons import Comparisons
-from rankagg.data.uncertainty import normal_tail
 from rankagg.data.units import Units
 from rankagg.model.types import Floats, Ints
 
@@ -50,7 +50,7 @@ class Duels:
         """Those whose adjusted p-value may reach the level, by Zubkov and Serov's lower bound on a binomial tail."""
         wins, losses = self.wins[edges], self.losses[edges]
         divergence = sum(side * np.log(np.maximum(2 * side / (wins + losses), 1e-300)) for side in (wins, losses))
-        least = normal_tail(np.sqrt(2 * np.maximum(divergence, 0) / self.inflation[edges]))
+        least = [math.erfc(x) / 2 for x in np.sqrt(np.maximum(divergence, 0) / self.inflation[edges]).tolist()]
         return np.asarray(edges[self.adjusted(np.maximum(least, self.least_p[edges]), 2) <= level])
 
     def adjusted(self, p: Floats, sides: int) -> Floats:

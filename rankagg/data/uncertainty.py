@@ -1,6 +1,5 @@
 """Standard errors, the bootstrap, and rank intervals that are right for all items at once."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -14,12 +13,7 @@ from rankagg.model.types import Bools, Floats, Ints
 
 MAX_ITEMS = 2000
 """Above this many items in a group, no n by n matrix is built."""
-_BATCH = 1_000_000
-
-
-def normal_tail(z: Floats) -> Floats:
-    """The chance that a standard normal exceeds each z."""
-    return np.fromiter((math.erfc(x) / 2 for x in (z / math.sqrt(2)).tolist()), np.float64, len(z))
+_BATCH = 200_000
 
 
 def gap_variances(covariance: Floats) -> Floats:
@@ -45,28 +39,26 @@ class Spread:
         gaps = None if self.gaps is None or floor.gaps is None else np.maximum(self.gaps, floor.gaps)
         return Spread(np.maximum(self.variances, floor.variances), gaps, self.freedom)
 
-    def margins(self, confidence: float) -> Floats:
-        quantile = NormalDist().inv_cdf((1 + confidence) / 2)
-        if self.freedom < np.inf:
-            from scipy.special import stdtrit
+    def _critical(self, tail: float) -> float:
+        if self.freedom == np.inf:
+            return -NormalDist().inv_cdf(tail)
+        from scipy.special import stdtrit
 
-            quantile = stdtrit(self.freedom, (1 + confidence) / 2)
-        return quantile * np.sqrt(self.variances)
+        return -float(stdtrit(self.freedom, tail))
+
+    def margins(self, confidence: float) -> Floats:
+        return self._critical((1 - confidence) / 2) * np.sqrt(self.variances)
 
     def separated(self, scores: Floats, confidence: float) -> Bools:
         """`[i, j]`: i is shown to be above j, by Holm's method on the one-sided tests of all ordered pairs."""
         assert self.gaps is not None
-        z, n = (scores[:, None] - scores) / np.sqrt(np.maximum(self.gaps, 1e-300)), len(scores)
-        # At most half of the tests can reject, so Holm's level never rises past this one.
-        falling = np.sort(z[z >= -NormalDist().inv_cdf((1 - confidence) / (n * (n - 1) // 2 + 1))])[::-1]
-        if self.freedom < np.inf:
-            from scipy.special import stdtr
-
-            p = stdtr(self.freedom, -falling)
-        else:
-            p = normal_tail(falling)
-        passed = np.logical_and.accumulate(p * (n * (n - 1) - np.arange(len(p))) <= 1 - confidence)
-        return np.asarray(z >= falling[passed].min(initial=np.inf))
+        z = (scores[:, None] - scores) / np.sqrt(np.maximum(self.gaps, 1e-300))
+        left = tests = z.size - len(z)
+        while True:
+            shown = z >= self._critical((1 - confidence) / left)
+            before, left = left, tests - int(np.count_nonzero(shown))
+            if left == before:
+                return np.asarray(shown)
 
 
 def from_model(group: Group, units: Units | None) -> Spread:
