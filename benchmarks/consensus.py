@@ -120,7 +120,7 @@ def outcome(found):
 
 def race(name, wins, limit, goal=None):
     results = []
-    ours = timed(lambda: results.append(kemeny(wins, 600)), budget=0.3, memory=False)
+    ours = timed(lambda: results.append(kemeny(wins, 120)), budget=0.3, memory=False)
     peer, seconds = fastest_peer(wins, results[0].cost, limit)
     goal = goal if seconds > 0.01 else None
     return Row(f"Kemeny, {name}", ours, peer or "all three stopped", Cost(seconds), goal, outcome(results[0]))
