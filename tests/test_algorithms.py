@@ -11,6 +11,7 @@ from rankagg.algorithms.limits import exact_scores
 from rankagg.algorithms.registry import ALGORITHMS, as_ranker
 from rankagg.bounds import paper
 from rankagg.checking import evidence
+from rankagg.checking.optimality import wrong_pairs
 
 FIVE = ra.Distribution.btl([1, 2, 3, 4, 5])
 LN, GLN, CYCLE = (ra.Distribution(ra.upper(*x)) for x in [(0.1, 0.4, 0.3), (0.1, 0.4, 0.4), (0.4, 0.6, 0.4)])
@@ -196,3 +197,57 @@ def test_bounds_do_not_overflow_and_take_floats():
 def test_bad_requests_name_their_cause(call, message):
     with pytest.raises(ra.InputError, match=message):
         call()
+
+
+def test_exact_scores_at_the_edges():
+    unbeaten = ra.upper(0, 0, 0.25)
+    assert exact_scores("rank-centrality", unbeaten).tolist() == [0, 0, 0]
+    assert exact_scores("svm", GLN.P).tolist() == [2, 1, 0]
+    assert exact_scores("least-squares", unbeaten).astype(str).tolist() == ["1", "3", "1/3"]
+
+
+def test_wrong_pairs_count_ties_unless_strict():
+    scores = np.array([1.0, 0, 1])
+    assert wrong_pairs(scores, LN.P) == [(0, 2), (1, 2)]
+    assert wrong_pairs(scores, LN.P, strict=True) == [(1, 2)]
+    assert ra.is_optimal([0, 1, 2], LN)
+    assert not ra.is_optimal([2, 1, 0], LN)
+
+
+def test_optimal_orders_of_a_cycle_are_exact_on_fractions_and_forgive_rounding():
+    rotations = [[0, 1, 2], [1, 2, 0], [2, 0, 1]]
+    tilted = ra.Distribution(ra.upper("0.4", "0.59999999999999999999", "0.4"))
+    assert [ra.is_optimal(order, tilted) for order in rotations] == [True, False, False]
+    rounded = ra.Distribution(ra.upper("0.4", "0.59999999999999", "0.4").astype(float))
+    assert all(ra.is_optimal(order, rounded) for order in rotations)
+
+
+def test_many_sparse_items_are_fitted_in_little_memory():
+    n, rng = 3000, np.random.default_rng()
+    i = np.tile(np.arange(n), 3)
+    pairs, wins = (
+        Pairs(n, i, (i + np.append(np.ones(n, int), rng.integers(1, n, 2 * n))) % n),
+        rng.uniform(1, 9, (2, 3 * n)),
+    )
+    fit_pairs(pairs, *wins)
+    tracemalloc.start()
+    theta = fit_pairs(pairs, *wins)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    surplus = wins[0] - wins.sum(0) * newton.win_probability(pairs.gaps(theta))
+    assert abs(pairs.totals(surplus, -surplus)).max() < 1e-9
+    assert peak < 10e6
+
+
+def test_a_start_serves_a_whole_batch():
+    pairs, wins = Pairs(2, np.array([0]), np.array([1])), np.array([[1.0], [4.0]])
+    assert np.allclose(fit_pairs(pairs, wins, np.ones((2, 1)), start=np.zeros(2))[:, 0], [0, math.log(2)])
+
+
+def test_bounds_at_their_edges():
+    assert paper.lemma_3_3(FIVE, 2) == 0
+    assert paper.lemma_3_4(ra.Distribution.btl([1, 1, 1]), 1e-300) == math.ceil(3 * math.log(2e300))
+    with pytest.raises(ra.InputError, match=r"^mu\[0, 1\] is 0"):
+        paper.lemma_3_1(ra.Distribution(LN.P, [0, 1, 1]))
+    with pytest.raises(ra.InputError, match="every entry of P is 1/2"):
+        ra.paper_bound("rank-centrality", ra.Distribution.btl([1, 1 + 1.5e-12]))

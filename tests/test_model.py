@@ -7,7 +7,7 @@ import pytest
 import rankagg as ra
 from rankagg.model import exact, graphs
 from rankagg.model.chain import markov_chain, stationary
-from rankagg.model.conditions import gln_by_definition, is_time_reversible
+from rankagg.model.conditions import gln_by_definition, is_ln, is_time_reversible
 from rankagg.model.ties import above, majority
 
 COIN = [[0, 0.5], [0.5, 0]]
@@ -178,3 +178,16 @@ def test_long_paths_reach_networkx():
 
 def test_the_disagreement_error():
     assert math.isclose(ra.Distribution(THREE, [1, 0, 1]).error([0, 1, 2]), 0.2)
+
+
+def test_certificates_keep_the_number_type_of_the_matrix():
+    P = ra.upper(0.1, 0.4, 0.4)
+    assert ra.classify(P).alpha.dtype == gln_by_definition(P).dtype == object
+    assert ra.classify(P.astype(float)).alpha.dtype == float
+    assert (is_ln(THREE), is_ln(P)) == (True, False)
+
+
+def test_upper_fills_any_triangle():
+    assert ra.upper(*[0.25] * 190).shape == (20, 20)
+    thirds = [[3 * 10**30, 1], [1, 3]]
+    assert (np.array(thirds) @ exact.solve(np.array(thirds), [10**40, 1])).tolist() == [10**40, 1]

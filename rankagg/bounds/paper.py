@@ -18,7 +18,6 @@ from rankagg.algorithms.svm import svm_rank
 from rankagg.errors import InputError
 from rankagg.model.conditions import CLASSES, Classification, classify, satisfies_gln
 from rankagg.model.distribution import Distribution
-from rankagg.model.exact import is_exact
 from rankagg.model.ties import above, majority
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import check_delta, numbers, refuse
@@ -74,9 +73,6 @@ def _neighbours(d: Distribution, scores: Numbers) -> list[tuple[Fraction, Fracti
     pairs = [(Fraction(rising[k]), Fraction(rising[k + 1])) for k in np.flatnonzero(above(rising).diagonal(-1))]
     if not pairs or not majority(d.P).any():
         raise InputError("every entry of P is 1/2, so r_min is undefined and every order is optimal")
-    if not is_exact(d.P):
-        for i, j in np.argwhere(majority(d.P) & ~above(scores))[:1]:
-            raise InputError(f"the score gap of items {i} and {j} is under 1e-12, which float64 cannot resolve")
     return pairs
 
 

@@ -25,7 +25,7 @@ class Optimum:
         if not self.acyclic:
             from rankagg.consensus.kemeny import kemeny
 
-            best = kemeny(d.expected_wins.astype(float))
+            best = kemeny(d.expected_wins)
             if not best.proved:
                 raise InputError(f"the majorities of P cycle, and no order of its {d.n} items could be proved optimal")
             self.order = [int(item) for item in best.order]

@@ -15,6 +15,7 @@ from rankagg.strategies.preferences import (
     matrices,
     pair_weights,
 )
+from rankagg.strategies.profiles import mallows_models, profiles, thetas
 
 __all__ = [
     "btl_matrices",
@@ -22,6 +23,9 @@ __all__ = [
     "distributions",
     "gln_matrices",
     "ln_matrices",
+    "mallows_models",
     "matrices",
     "pair_weights",
+    "profiles",
+    "thetas",
 ]
