@@ -48,6 +48,10 @@ def elo(n, pairs):
         ratings[loser] -= step
     return ratings
 
+def seeded_elo(wins):
+    rows = np.repeat(np.argwhere(wins), wins[wins > 0].astype(int), axis=0)
+    return elo(len(wins), np.random.default_rng(0).permutation(rows).tolist())
+
 def rounds(wins):
     return np.round(good(wins) / len(wins), 1)
 
@@ -133,6 +137,7 @@ def pasted_tests(source):
         ("backwards", "btl/uniform", "reversed"),
         ("noisy", "btl/uniform", "noise"),
         ("elo", "ln/skewed", "noise"),
+        ("seeded_elo", "btl/uniform", "noise"),
         ("rounds", "btl/uniform", "ties-or-nan"),
         ("nan_at_seven", "ln/uniform", "ties-or-nan"),
         ("raises_at_five", "btl/uniform", "crash"),
@@ -286,7 +291,7 @@ def test_every_convention_keeps_the_orientation_in_the_call_and_in_its_source(ra
     arguments, _ = convention.arguments(wins, 5)
     assert read_scores(ranker(*arguments), 3) == pytest.approx([15, 8, 7])
     exec("\n".join(line for part in convention.source() for line in part), names := {})
-    assert names["rank"](ranker, wins.tolist(), 5) == pytest.approx([15, 8, 7])
+    assert names["run_ranker"](ranker, wins.tolist(), 5) == pytest.approx([15, 8, 7])
 
 
 def test_an_order_in_place_of_scores_is_pointed_out():

@@ -67,6 +67,12 @@ def ranks_from_a_tenth_of_the_rows(n, pairs):
     return np.argsort(np.argsort(majorities(counted(n, pairs[::10]))))
 
 
+def seeded_sample_of_the_games(wins):
+    kept = np.repeat(np.arange(wins.size), wins.ravel().astype(int))
+    kept = kept[np.random.default_rng(0).random(len(kept)) < 0.2]
+    return rates(np.bincount(kept, minlength=wins.size).reshape(wins.shape))
+
+
 def prior_on_rows(n, pairs):
     return rates(counted(n, pairs) + 300)
 
@@ -96,6 +102,7 @@ def test_a_consistent_ranker_passes(ranker, seed):
         counts_in_32_bits,
         half_of_the_rows,
         ranks_from_a_tenth_of_the_rows,
+        seeded_sample_of_the_games,
         prior_on_rows,
         cautious_on_rows,
     ],

@@ -170,7 +170,7 @@ def pytest_module(search: Search) -> str:
         if search.convention and violation.wins is not None:
             more, helpers = search.convention.source()
             imports += more
-            body.append(f"scores = rank(ranker, wins={violation.wins.astype(np.int64).tolist()})")
+            body.append(f"scores = run_ranker(ranker, wins={violation.wins.astype(np.int64).tolist()})")
         else:
             takes_wins = ALGORITHMS[search.subject].__name__ == "bradley_terry"
             body.append(f"scores = ranker({'d.expected_wins' if takes_wins else 'd.P'}.astype(float)).scores")

@@ -14,7 +14,7 @@ import numpy as np
 from rankagg.checking.audit.cases import LEAST_GAP, MILD_SKEW, MOST_ITEMS, MOST_SKEW, Case, btl_odds, cases
 from rankagg.checking.audit.noise import lasting_noise
 from rankagg.checking.audit.results import Cause, Coverage, Outcome
-from rankagg.checking.audit.session import PLAIN, OutOfTime, Session, alike, example
+from rankagg.checking.audit.session import PLAIN, OutOfTime, Session, example
 from rankagg.checking.counterexample.subjects import SOLVER_NOISE
 from rankagg.checking.evidence import weigh
 from rankagg.checking.foreign.conventions import standardised
@@ -36,6 +36,10 @@ Result = Outcome | Literal["right", "unsettled", "skipped"]
 
 def _right(case: Case, answer: Answer) -> bool:
     return bool(case.optimum.recovered_by(answer.scores))
+
+
+def _levels(answer: Answer) -> Floats:
+    return standardised(answer.scores.clip(-1e300, 1e300))
 
 
 def _is_tie(failure: Outcome) -> bool:
@@ -104,7 +108,7 @@ def _confirm(session: Session, case: Case) -> Result:
         if answer.trouble or np.isnan(answer.scores).any():
             break
         seconds, top, witness = time.monotonic() - start, scale, example(case, wins, answer, session.seed)
-        history.append(standardised(np.nan_to_num(answer.scores, posinf=1e300, neginf=-1e300)))
+        history.append(_levels(answer))
         i, j = witness.pair or wrong_pairs(answer.scores, case.optimum.d.P)[0]
         gaps = [float(scores[j] - scores[i]) for scores in history]
         settled = not session.unlimited and _settled(session, case, scale, gaps)
@@ -112,7 +116,9 @@ def _confirm(session: Session, case: Case) -> Result:
             break
     if len(history) < 2 or not (settled or session.unlimited):
         return "unsettled"
-    repeatable = alike(witness.scores, session.ask(witness.wins).scores) or not np.isfinite(witness.scores).all()
+    tenths = (9, 8) if session.continuous else (9, 8, 7, 6, 5)  # ranks repeat by chance more easily
+    nearby = (_levels(session.ask(case.wins(top * k // 10))) for k in tenths)
+    repeatable = all(abs(scores[j] - scores[i] - gaps[-1]) <= 0.02 * gaps[-1] + SOLVER_NOISE for scores in nearby)
     tied, evidence = gaps[-1] <= SOLVER_NOISE, ""
     if session.unlimited:
         if not repeatable and case.skew <= MILD_SKEW and (noise := lasting_noise(session, case)):
@@ -185,6 +191,7 @@ class _Cell:
 
     def _try(self, case: Case) -> None:
         result, seen = self._examine(case), self.coverage
+        seen.skipped -= result != "skipped"
         if isinstance(result, Outcome):
             if result.cause in ("wrong-limit", "noise") and (skew := _skew(result)) > MILD_SKEW:
                 detail = f"only at a skew of about {skew:.0f}:1, which suggests early stopping: {result.detail}"
@@ -194,8 +201,8 @@ class _Cell:
         elif result == "right":
             seen.cases, seen.most_items = seen.cases + 1, max(seen.most_items, case.n)
             seen.most_skew, seen.least_gap = max(seen.most_skew, case.skew), min(seen.least_gap, case.gap)
-        else:
-            setattr(seen, result, getattr(seen, result) + 1)
+        elif result == "unsettled":
+            seen.unsettled += 1
 
     def _only_ties(self, case: Case) -> bool:
         """Whether the case has nothing to add to a tie that is already known."""
@@ -205,11 +212,11 @@ class _Cell:
     def search(self, rounds: int) -> None:
         session, start, allowed = self.session, self.session.cpu, self.session.left()
         small, landmarks, rest = cases(self.under, self.skewed, session.rng, rounds)
+        self.coverage.skipped = len(small) + len(landmarks) + len(rest)
         for part, share in ((small, 0.5), (landmarks, None), (rest, 1)):
             for case in filter(self._wanted, part):
                 spent = max((session.cpu - start) / (CELL_SECONDS * rounds), 1 - session.left() / allowed)
                 if share and (spent > share or case.m > session.most or session.cost(case.m) > rounds):
-                    self.coverage.skipped += 1
                     continue
                 if not (self.failure and _is_tie(self.failure) and self._only_ties(case)):
                     self._try(case)
@@ -235,8 +242,9 @@ def judge_cell(session: Session, name: str, rounds: int) -> Outcome:
         detail = f"no failure in {seen.cases} cases, but {stopped or 'the hardest did not fit in the time'}"
         return Outcome("inconclusive", detail, coverage=seen)
     detail = f"no failure in {seen.cases} cases: up to {seen.most_items} items, gaps down to {seen.least_gap:.2g}"
-    detail += f", skew up to {seen.most_skew}:1" * cell.skewed + f"; {seen.skipped} more were too slow" * bool(
-        seen.skipped
+    detail += (
+        f", skew up to {seen.most_skew}:1" * cell.skewed
+        + f"; {seen.skipped} more did not fit in the time" * bool(seen.skipped)
     )
     return Outcome("passes", detail, coverage=seen)
 

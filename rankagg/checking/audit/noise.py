@@ -34,16 +34,17 @@ def _persists(session: Session, case: Case, small: int, large: int) -> float | N
     allowed = math.sqrt(small / large)  # the ratio of variances at a rate of m^(-1/4)
     for draws in _LOOKS:
         for m, count in ((small, 2 * draws), (large, draws)):
-            samples = case.optimum.d.sample(m, count - len(scores[m]), session.rng).wins
-            scores[m] += [session.ask(wins).scores for wins in samples]
+            # The sizes differ a little, or a ranker that shuffles with a fixed seed would end on the same games.
+            for size in session.rng.integers(m * 6 // 10, m, count - len(scores[m])):
+                scores[m].append(session.ask(case.optimum.d.sample(size, 1, session.rng).wins[0]).scores)
         with np.errstate(all="ignore"):
             ratio = float((_variances(scores[large]) / _variances(scores[small])).min())
         # Scores that jump, such as ranks, settle late even when they are right.
-        if not ratio > (allowed / 2 if session.continuous else 0.5 * (draws > _LOOKS[0])):
+        if not ratio > (allowed / 2 if session.continuous else 0.15 * (draws > _LOOKS[0])):
             return None
         freedom = min(2, case.n - 2)
         chance = fdtrc(freedom * (draws - 1), freedom * (2 * draws - 1), ratio / allowed)
-        if chance < LEVEL and (session.continuous or draws > _LOOKS[2]):
+        if chance < LEVEL and (session.continuous or (draws > _LOOKS[2] and ratio > 0.5)):
             return math.sqrt(ratio)
     return None
 

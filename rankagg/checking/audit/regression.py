@@ -8,7 +8,7 @@ from rankagg.checking.foreign.loading import binding
 
 _NOT_SILENT = """with warnings.catch_warnings(action="error", category=UserWarning):
     try:
-        scores = rank(ranker, wins, {seed!r})
+        scores = run_ranker(ranker, wins, {seed!r})
     except (UserWarning, ValueError, RuntimeError) as error:  # a clear refusal will do
         assert not {{"numpy", "scipy"}} & set(Path(traceback.extract_tb(error.__traceback__)[-1].filename).parts)
         return"""
@@ -17,13 +17,13 @@ _NOT_SILENT = """with warnings.catch_warnings(action="error", category=UserWarni
 def _assertions(check: str, outcome: Outcome) -> tuple[list[str], list[str]]:
     witness = outcome.witness
     assert witness
-    call, seed = f"scores = rank(ranker, wins, {witness.seed!r})", witness.seed
+    call, seed = f"scores = run_ranker(ranker, wins, {witness.seed!r})", witness.seed
     if witness.other:
         labels, other = witness.other
         return [], [
             call,
             f"labels = {labels}",
-            f"again = rank(ranker, np.array(wins)[np.ix_(labels, labels)], {other!r})",
+            f"again = run_ranker(ranker, np.array(wins)[np.ix_(labels, labels)], {other!r})",
             "scores = scores[labels]",
             "assert np.array_equal(scores[:, None] > scores, again[:, None] > again)",
         ]
@@ -35,7 +35,7 @@ def _assertions(check: str, outcome: Outcome) -> tuple[list[str], list[str]]:
             "    np.testing.assert_equal((arguments, keywords), before)",
             "    return result",
             "",
-            f"rank(watched, wins, {seed!r})",
+            f"run_ranker(watched, wins, {seed!r})",
         ]
     claim = "assert not np.isnan(scores).any()"
     if witness.pair:
@@ -46,7 +46,7 @@ def _assertions(check: str, outcome: Outcome) -> tuple[list[str], list[str]]:
     if outcome.cause == "noise":
         return [], [
             f"for seed in range({seed}, {int(seed) + 100}):",
-            "    scores = rank(ranker, wins, seed)",
+            "    scores = run_ranker(ranker, wins, seed)",
             f"    {claim}",
         ]
     if outcome.cause == "time-out":

@@ -75,7 +75,7 @@ class Example:
 
 @dataclass
 class Coverage:
-    """The cases of a cell that the ranker got right, and those that were left unsettled."""
+    """The cases of a cell that the ranker got right, those that were not reached, and those left in doubt."""
 
     cases: int = 0
     most_items: int = 0

@@ -50,7 +50,11 @@ def _need(session: Session, outcomes: Mapping[str, Outcome], seed: int) -> Compa
         if session.cpu - start > 3 * NEED_SECONDS:
             raise OutOfTime
         # Few games often leave an item unbeaten, where a ranker may spin. That is a miss, as is any crash.
-        return session.ask(wins, cpu_seconds=0.02 + 10 * session.cost(wins.sum())).scores
+        answer = session.ask(wins, cpu_seconds=0.02 + 10 * session.cost(wins.sum()))
+        if answer.trouble == "hung" or not session.ranker.processes:
+            need.reason = "it hangs or dies on small samples"
+            raise OutOfTime
+        return answer.scores
 
     trials = int(min(2000, NEED_SECONDS / max(session.cost(200), 1e-6) - 300))
     need.reason = "it is too slow to simulate in the time"

@@ -164,7 +164,7 @@ def read_saved(path: str | Path) -> tuple[dict[str, Any], Distribution]:
         raise InputError(f"{path} is not JSON: {error}") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f'{path} is not a saved counterexample: it lacks "format": "{FORMAT}"')
-    if document.get("version") != VERSION:
+    if str(document.get("version")).removesuffix(".0") != str(VERSION):
         raise InputError(f"{path} has format version {document.get('version')}, but this rankagg reads {VERSION}")
     if document.get("P") is None:
         raise InputError(f"{path} holds no counterexample to replay")

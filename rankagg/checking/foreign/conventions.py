@@ -135,11 +135,11 @@ class Convention:
         return f"ranker({', '.join([*(_ARGUMENTS[name] for name in self.form), *keywords])})"
 
     def source(self) -> tuple[list[str], list[str]]:
-        """The imports and functions of a test, the last of which is `rank(ranker, wins, seed)`."""
+        """The imports and functions of a test, the last of which is `run_ranker(ranker, wins, seed)`."""
         helpers = [f for f in (shapes.games, shapes.columns, shapes.play) if f"{f.__name__}(" in self.call]
         imports = ["from typing import Any", "import numpy as np"]
         imports += ["import sys"] * (shapes.columns in helpers) + ["import rankagg as ra"] * (self.input == "p-hat")
-        rank = f"def rank(ranker, wins, seed=0):\n    wins = np.array(wins, float)\n    result = {self.call}\n"
+        rank = f"def run_ranker(ranker, wins, seed=0):\n    wins = np.array(wins, float)\n    result = {self.call}\n"
         return imports, [*map(inspect.getsource, [*helpers, shapes.scores_of]), rank + _RETURN]
 
 

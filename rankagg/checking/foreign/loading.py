@@ -68,7 +68,7 @@ def label(target: str | Function) -> str:
     module, name = getattr(target, "__module__", None), getattr(target, "__qualname__", "")
     if module != "__main__" and getattr(sys.modules.get(module or ""), name, None) is target:
         return f"{module}:{name}"
-    return str(getattr(target, "__name__", type(target).__name__))
+    return name or f"<{type(target).__name__}>"
 
 
 def binding(name: str, variable: str) -> tuple[list[str], str]:
@@ -76,7 +76,7 @@ def binding(name: str, variable: str) -> tuple[list[str], str]:
     if name in ALGORITHMS:
         return ["import rankagg as ra"], f"{variable} = ra.{ALGORITHMS[name].__name__}"
     if ":" not in name:
-        if name.isidentifier() and name != "partial":
+        if name.isidentifier():
             return [], f"{variable} = globals()[{name!r}]  # paste this test beside that function"
         return [], f"# Define `{variable}` above this test: your function has no name to import."
     place, attribute = _split(name)
