@@ -62,20 +62,19 @@ def test_a_quick_run_writes_every_figure_and_the_errata(cli, tmp_path):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert set(re.findall(r'href="#([^"]*)"', page)) <= set(re.findall(r'id="([^"]*)"', page))
     assert "quick run" in page
-    refuted = [row["id"] for row in document["ledger"]["claims"] if row["verdict"] == "refuted"]
-    assert len(refuted) >= 6
-    assert all(f"<h3>{claim} " in page for claim in refuted)
+    errata = set(re.findall(r'<h3>(\S+) <span class="verdict refuted">', page))
+    assert errata == {claim for claim in reproduction.QUICK_CLAIMS if not claim.startswith("section")}
 
 
 def test_a_surprise_in_the_ledger_is_shown_as_text_and_fails_the_run(cli, tmp_path, monkeypatch):
-    ledger = Ledger([Row("theorem-7", "<script>x</script>", "supported", "refuted", note="<b>")], 0, False)
+    ledger = Ledger([Row("theorem-7", "<script>P_min</script>", "supported", "refuted", note="<b>")], 0, False)
     monkeypatch.setattr("rankagg.checking.verify.verify", lambda *args, **options: ledger)
     run = cli("reproduce", "--out", tmp_path, "--only", "ledger")
     page = (tmp_path / "index.html").read_text("utf-8")
     assert run.exit_code == 1
     assert "NOT as expected: theorem-7" in run.stdout
     assert "refuted, expected supported" in page
-    assert "<script>" not in page
+    assert "&lt;script&gt;P<sub>min</sub>&lt;/script&gt;" in page
 
 
 def test_the_full_run_has_the_papers_points():

@@ -73,7 +73,7 @@ def title(instance: str) -> str:
 def magnitude(value: float) -> str:
     """Two digits or so: 2.6, 1,200 or 4.2×10¹³."""
     if value < 999_500:
-        return f"{value:.1f}" if value < 10 else f"{float(f'{value:.3g}'):,.0f}"
+        return f"{value:.{2 if value < 1.05 else 1}f}" if value < 10 else f"{float(f'{value:.3g}'):,.0f}"
     digits, power = f"{value:.1e}".split("e")
     return f"{digits}×10" + str(int(power)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
@@ -194,7 +194,7 @@ def plot(figure: str, rows: Sequence[Row]) -> Plot:
         Panel(title(name), partial(_shares, own, "m", "runs that recover the order"))
         for name, own in _by(rows, "instance").items()
     ]
-    return Plot(panels, _algorithms(), min(3, len(panels)))
+    return Plot(panels, _algorithms(), 3) if len(panels) > 2 else Plot(panels, _algorithms(), 2, (5, 3.3))
 
 
 def _saved(figure: Figure, kind: str, **options: Any) -> bytes:

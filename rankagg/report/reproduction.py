@@ -2,7 +2,9 @@
 
 import base64
 import csv
+import html
 import io
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,7 +21,15 @@ from rankagg.report.figures import NAMES, magnitude, title
 from rankagg.report.ledger import witness_text
 from rankagg.report.terminal import console, table, to_json
 
-SLACK_HEADERS = ("algorithm", "need", "95% interval", "sharper bound", "÷ need", "paper's bound", "÷ need")
+SLACK_HEADERS = (
+    "algorithm",
+    "need",
+    "95% interval",
+    "sharper bound",
+    "sharper slack",
+    "paper's bound",
+    "paper's slack",
+)
 
 
 def file_names(sweeps: Sequence[str]) -> list[str]:
@@ -73,6 +83,11 @@ def _unsolved(result: Reproduction) -> str:
     return f"A solver gave up on {count:,} of {runs:,} runs, which count as failures." if count else ""
 
 
+def _typeset(statement: str) -> str:
+    """Escape a statement, and lower what follows a one-letter symbol and an underscore, as in P_min."""
+    return re.sub(r"(?<![A-Za-z]{2})_([A-Za-z0-9]+)", r"<sub>\1</sub>", html.escape(statement))
+
+
 def _data_url(content: bytes, kind: str = "image/svg+xml") -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -90,11 +105,13 @@ def files(
     loader = jinja2.PackageLoader("rankagg.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters.update(url=_data_url, witness=witness_text, instance=title, cells=_slack_cells, tally=_tally)
+    environment.filters["typeset"] = _typeset
     page = environment.get_template("reproduction.html").render(
         settings=result.settings,
         command=command,
         versions=versions(),
         figures=shown,
+        instances=result.instances,
         slack=result.figures.get("slack", []),
         slack_headers=SLACK_HEADERS,
         ranges=_slack_ranges(result.figures.get("slack", [])),
