@@ -12,7 +12,7 @@ import polars as pl
 from rankagg.data import cells, outcomes
 from rankagg.data.comparisons import MAX_ITEMS, Clusters, Comparisons, Reading, Records, listed, plural, tally
 from rankagg.data.layouts import Layout
-from rankagg.data.tables import OVERFLOW, Table, scan_rows
+from rankagg.data.tables import OVERFLOW, Table, joined, scan_rows
 from rankagg.errors import InputError
 from rankagg.model.types import Floats, Ints
 
@@ -33,10 +33,6 @@ def _encode(column: pl.Series) -> Column:
     distinct = column.fill_null("").unique(maintain_order=True)
     codes = column.fill_null("").cast(pl.Enum(distinct)).to_physical()
     return Column(distinct.to_list(), codes.to_numpy().astype(np.int64, copy=False))
-
-
-def _merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(parts).group_by(pl.exclude("row", "len")).agg(pl.col("row").min(), pl.col("len").sum())
 
 
 class Rows:
@@ -68,16 +64,9 @@ class Rows:
 
     def _collect(self, columns: Sequence[int]) -> pl.DataFrame:
         def collect(scanned: Iterable[pl.DataFrame]) -> pl.DataFrame:
-            parts, offset = list[pl.DataFrame](), self.skip
-            for part in scanned:
-                parts.append(part.with_columns(pl.col("row") + offset))
-                offset += int(part["len"].sum())
-                if len(parts) % 32 == 0 and 2 * sum(map(len, parts)) < offset:
-                    parts = [_merged(parts)]
-            if offset == self.skip:
+            if not (frame := joined(scanned, self.skip)).height:
                 raise InputError(f"{self.table.source} has a header but no comparisons")
-            repeats = len(parts) > 1 and 2 * sum(map(len, parts)) < offset
-            return (_merged(parts) if repeats else pl.concat(parts)).sort("row")
+            return frame.sort("row")
 
         width = len(self.layout.header)
         try:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rankagg.data import cells
@@ -109,21 +109,29 @@ def _delimited(content: Content, separator: str, first_lines: list[str]) -> Tabl
         # Two spare columns catch a row that is wider than the header, which would otherwise be read shifted.
         names = [str(k) for k in range(width + 2)]
         wanted = [*(pl.col(names[k]) for k in columns), pl.coalesce(names[width:]).alias(OVERFLOW)]
+
+        def is_plain(block: bytes) -> bool:
+            return len(columns) == width and b'"' not in block and b"\0" not in block
+
+        def whole_lines(block: bytes) -> "pl.DataFrame":
+            return counted(pl.scan_csv(b"line\n" + block, separator="\0", quote_char=None, infer_schema=False))
+
+        def fields(block: bytes) -> "pl.DataFrame":
+            parts, quotes = [separator.join(names).encode(), b"\n", block], block.count(b'"')
+            while quotes % 2 and (line := stream.readline()):  # the block ends inside a quoted cell
+                parts.append(line)
+                quotes += line.count(b'"')
+            frame = pl.scan_csv(b"".join(parts), separator=separator, infer_schema=False, truncate_ragged_lines=True)
+            return counted(frame.select(wanted))
+
         with content.open() as stream:
             skip_rows(stream, skip)
-            for block in blocks(stream):
-                if len(columns) == width and b'"' not in block and b"\0" not in block:  # whole lines count faster
-                    lines = pl.scan_csv(b"line\n" + block, separator="\0", quote_char=None, infer_schema=False)
-                    fields = pl.col("line").str.split_exact(separator, width + 1).struct.rename_fields(names)
-                    yield counted(lines).with_columns(fields).unnest("line").select(*wanted, "row", "len")
-                    continue
-                parts, quotes = [separator.join(names).encode(), b"\n", block], block.count(b'"')
-                while quotes % 2 and (line := stream.readline()):  # the block ends inside a quoted cell
-                    parts.append(line)
-                    quotes += line.count(b'"')
-                raw = b"".join(parts)
-                frame = pl.scan_csv(raw, separator=separator, infer_schema=False, truncate_ragged_lines=True)
-                yield counted(frame.select(wanted))
+            for plain, run in groupby(blocks(stream), is_plain):
+                if plain:  # it is quicker to count equal lines, and split only the distinct ones
+                    split = pl.col("line").str.split_exact(separator, width + 1).struct.rename_fields(names)
+                    yield joined(map(whole_lines, run)).with_columns(split).unnest("line").select(*wanted, "row", "len")
+                else:
+                    yield from map(fields, run)
 
     table = Table(content.name, SEPARATORS[separator], rows, scan, separator=separator, line_of=line_of)
     table.head = list(parse(first_lines))
@@ -137,6 +145,25 @@ def counted(frame: "pl.LazyFrame") -> "pl.DataFrame":
     names = frame.collect_schema().names()
     distinct = frame.with_row_index("row").group_by(names).agg(pl.col("row").min(), pl.len())
     return distinct.collect(engine="in-memory" if len(names) == 1 else "streaming")
+
+
+def joined(counts: Iterable["pl.DataFrame"], first_row: int = 0) -> "pl.DataFrame":
+    """Consecutive `counted` parts as one. Rows are counted together across parts if many of them repeat."""
+    import polars as pl
+
+    def merged() -> "pl.DataFrame":
+        whole = pl.concat(parts) if parts else pl.DataFrame()
+        if len(parts) < 2 or 2 * whole.height > offset:
+            return whole
+        return whole.group_by(pl.exclude("row", "len")).agg(pl.col("row").min(), pl.col("len").sum())
+
+    parts, offset = list[pl.DataFrame](), first_row
+    for part in counts:
+        parts.append(part.with_columns(pl.col("row") + offset))
+        offset += int(part["len"].sum())
+        if len(parts) == 32:
+            parts = [merged()]
+    return merged()
 
 
 def scan_rows(rows: Callable[[], Iterator[list[str]]]) -> Scan:
