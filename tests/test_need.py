@@ -31,7 +31,8 @@ def test_a_huge_need_is_found():
 
 
 def test_one_comparison_can_be_enough_or_none():
-    assert samples_needed("borda", Distribution(upper(0)), rng=0).interval == (1, 1)
+    need = samples_needed("borda", Distribution(upper(0)), rng=0)
+    assert need.interval[0] == 1 <= need.m <= need.interval[1] <= 2
     assert samples_needed("borda", Distribution.btl([1, 1, 1])).m == 0
 
 

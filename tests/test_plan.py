@@ -69,6 +69,12 @@ def test_simulation_confirms_the_saving(name):
     assert design.predicted == pytest.approx(design.simulated, rel=0.25)
 
 
+def test_a_design_that_simulates_worse_is_not_offered(run, cli):
+    design = run("--weights", "1,10,100,1000")["design"]
+    assert (design["mu"], design["saving"], design["confirmed"]) == (pytest.approx([1 / 6] * 6), 0, False)
+    assert "Keep this sampling" in cli("plan", "--weights", "1,10,100,1000", "--trials", 400).stdout
+
+
 def test_targets_and_mu(run):
     def sharp(*args):
         return run("--weights", "1 1.1 9", *args)["algorithms"]["copeland"]["sharp"]

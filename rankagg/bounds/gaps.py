@@ -26,7 +26,7 @@ class Gaps:
         self.tilt = best_tilt(self.c, self.gap, self.p[self.pairs], self.mu[self.pairs])
         urgency = ((self.tilt * self.gap).min() / (self.tilt * self.gap)) ** 3 + 1e-9
         self.shares = urgency / urgency.sum()
-        """How the gaps share a risk. One that is wide for its noise can afford a remainder that is hardly ever passed."""
+        """How the gaps share a risk. One that is wide for its noise can afford a generous remainder."""
 
     def square(self, values: np.ndarray) -> np.ndarray:
         """A value for each pair, as a symmetric matrix."""

@@ -51,9 +51,9 @@ def limit(name: str, d: Distribution, top: int | None) -> tuple[Floats, Bools]:
         inside = np.isin(np.arange(d.n), np.argsort(-scores)[:top])
         needed = inside[:, None] & ~inside
         needed = needed | (beats & needed.T)
+    for a, b in np.argwhere(needed & above(scores).T)[:1]:
+        raise InputError(f"{name} converges to a wrong order: item {a} beats item {b}, but scores lower")
     for a, b in np.argwhere(needed & ~(above(scores) if name in GAPS else majority(P)))[:1]:
-        if scores[b] > scores[a] + 1e-9 * abs(scores[a]):
-            raise InputError(f"{name} converges to a wrong order: item {a} beats item {b}, but scores lower")
         raise InputError(f"{name} has no bound here: items {a} and {b} tie in the limit, or differ by under 1e-12")
     return scores, needed
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import log_ndtr
 
+from rankagg.algorithms.newton import win_probability
 from rankagg.bounds.sharp import GAPS, limit, score_gaps
 from rankagg.errors import InputError
 from rankagg.model.conditions import is_btl
@@ -26,27 +27,29 @@ FLOOR = 1e-6
 """This share of the comparisons is spread evenly, so that no variance is infinite."""
 
 
-def _tails(gap: Floats, variance: Floats, others: Floats | None = None) -> tuple[float, Floats]:
+def _tails(gap: Floats, variance: Floats, others: Floats) -> tuple[float, Floats]:
     """ln(Σ Φ(-gap / σ) + Σ exp(others)), and its derivative in each variance."""
     variance = np.maximum(variance, 1e-12 * gap**2)
     z = gap / np.sqrt(variance)
     slopes, near = np.zeros(len(z)), z**2 < z.min() ** 2 + 60  # the rest add under 1e-13 each
     z = z[near]
-    logs = log_ndtr(-z) if others is None else np.append(log_ndtr(-z), others)
+    logs = np.append(log_ndtr(-z), others)
     total = logs.max() + math.log(np.exp(logs - logs.max()).sum())
     slopes[near] = np.exp(-(z**2) / 2 - total) * z / (math.sqrt(8 * math.pi) * variance[near])
     return total, slopes
 
 
-def bradley_terry_risk(theta: Floats, needed: Bools, played: Floats | float = 0, margin: float = 0) -> Risk:
+def bradley_terry_risk(theta: Floats, needed: Bools, played: Floats | None = None, margin: float = 0) -> Risk:
     """The risk that the count-weighted fit puts b over `margin` above a, for some (a, b) that is `needed`.
 
     A gap's variance is the resistance between its items, where each game conducts p(1 - p). Games that are already
-    `played` count too.
+    `played` count too. Without any, the risk includes an item that stays unbeaten or winless, and so has no fit.
     """
     n, (i, j), (a, b) = len(theta), np.triu_indices(len(theta), 1), np.nonzero(needed)
     odds, gap = np.exp(-np.abs(theta[i] - theta[j])), theta[a] - theta[b] + margin
     worth = np.maximum(odds / (1 + odds) ** 2, 1e-12)
+    first_wins, second_wins = win_probability(theta[i] - theta[j]), win_probability(theta[j] - theta[i])
+    sides = [(first_wins, second_wins), (second_wins, first_wins)] if played is None else []
 
     def laplacian(first: np.ndarray, second: np.ndarray, weights: Floats) -> Floats:
         matrix = np.zeros((n, n))
@@ -60,12 +63,17 @@ def bradley_terry_risk(theta: Floats, needed: Bools, played: Floats | float = 0,
         return np.asarray(own[first] + own[second] - 2 * matrix[first, second])
 
     def risk(games: Floats) -> tuple[float, Floats]:
-        information = laplacian(i, j, (games + played) * worth)
+        information = laplacian(i, j, (games if played is None else games + played) * worth)
         ground = information.diagonal().argmax()
         information[ground, ground] *= 2  # fixes the level, which no gap depends on
         covariance = np.asarray(np.linalg.inv(information), float)
-        total, slopes = _tails(gap, across(covariance, a, b))
-        return total, -worth * across(covariance @ laplacian(a, b, slopes) @ covariance, i, j)
+        blanks = [-np.bincount(i, games * x, n) - np.bincount(j, games * y, n) for x, y in sides]
+        total, slopes = _tails(gap, across(covariance, a, b), np.ravel(blanks))
+        gradient = -worth * across(covariance @ laplacian(a, b, slopes) @ covariance, i, j)
+        for (x, y), blank in zip(sides, blanks):
+            chance = np.exp(blank - total)
+            gradient -= x * chance[i] + y * chance[j]
+        return total, gradient
 
     return risk
 

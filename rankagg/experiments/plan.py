@@ -18,7 +18,7 @@ from rankagg.bounds.sharp import SHARP_BOUNDS, sharp_bound
 from rankagg.checking.need import LEAST_DELTA, Need, Target, simulate
 from rankagg.checking.recovery import misses
 from rankagg.data.leaderboard import as_plain
-from rankagg.errors import InputError
+from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments.design import algorithm_risk, best_design
 from rankagg.model.conditions import is_btl
 from rankagg.model.distribution import Distribution
@@ -57,8 +57,8 @@ class Design:
     algorithm: str
     mu: list[float]
     """One share for each pair i < j, in row order."""
-    predicted: int
-    """The need under `mu` in the normal approximation."""
+    predicted: int | None
+    """The need in the normal approximation. None if simulation found no saving, and `mu` is the given sampling."""
     simulated: int | None
     interval: tuple[int, int] | None
     saving: float | None
@@ -125,7 +125,7 @@ class Planner:
             try:
                 if exists:
                     return work()
-            except InputError as error:
+            except (InputError, ConvergenceError) as error:
                 otherwise = str(error)
             why_not[key] = otherwise
 
@@ -158,8 +158,10 @@ class Planner:
         if not before.simulated or not before.interval:
             return Design(name, mu.tolist(), round(m), None, None, None, False)
         need = self.need(name, Distribution(d.P, mu), round(m))
-        saving = None if need.m is None else 1 - need.m / before.simulated
-        confirmed = need.interval is not None and need.interval[1] < before.interval[0]
+        if not need.m or not need.interval or need.m >= before.simulated:  # too few games for the normal law
+            given = self.d.mu_float[np.triu_indices(d.n, 1)].tolist()
+            return Design(name, given, None, before.simulated, before.interval, 0.0, False)
+        saving, confirmed = 1 - need.m / before.simulated, need.interval[1] < before.interval[0]
         return Design(name, mu.tolist(), round(m), need.m, need.interval, saving, confirmed)
 
 
@@ -200,7 +202,7 @@ def plan(
     chosen = chosen or min(needs, key=lambda name: needs[name], default="copeland")
     try:
         return replace(found, design=planner.design(chosen, found.algorithms[chosen]))
-    except InputError as error:
+    except (InputError, ConvergenceError) as error:
         return replace(found, why_no_design=str(error))
 
 

@@ -60,7 +60,7 @@ def _show_sizes(out: Console, algorithms: dict[str, Sizes]) -> None:
                 reasons[column, reason].append(name)
     for (column, reason), names in sorted(reasons.items(), key=lambda found: found[0][0] != "simulated"):
         label = "" if reason.startswith("never") else f" ({_COLUMNS[column]})"
-        out.print(inert(f"{', '.join(names)}{label}: {reason}."), style="dim" if label else "yellow")
+        out.print(inert(f"{', '.join(names)}{label}: {reason.rstrip('.')}."), style="dim" if label else "yellow")
 
 
 def _more(out: Console, total: int, rows: int) -> None:
@@ -69,7 +69,7 @@ def _more(out: Console, total: int, rows: int) -> None:
 
 
 def _saving(found: Plan, design: Design) -> str:
-    said = f"The normal approximation predicts {plural(design.predicted, 'comparison')} in all."
+    said = f"The normal approximation predicts a need of {_size(design.predicted)}."
     if design.saving is None:
         return said + " No simulation confirms that."
     before = f"{_size(found.algorithms[design.algorithm].simulated)} with {'uniform' if found.uniform else 'your'}"
@@ -88,6 +88,11 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
     out.print()
     if (design := found.design) is None:
         out.print(inert(f"No best sampling: {found.why_no_design}."))
+        return
+    if design.predicted is None:
+        out.print(
+            f"Keep this sampling: for {design.algorithm}, the normal approximation's best did no better in simulation."
+        )
         return
     out.print(f"The best sampling for {design.algorithm}", style="bold")
     out.print(_saving(found, design) + "\n")
@@ -108,7 +113,7 @@ def _verdict(found: NextPairs) -> str:
     if not found.pairs:
         return f"No more comparisons are needed for {target}. {risk}."
     return (
-        f"To settle {target}: {spread}. {risk}, and at most {_percent(found.delta)} after them."
+        f"To settle {target}: {spread}. {risk}, and at most {100 * found.delta:.3g}% after them."
         f" Spread evenly over all pairs, it would take {_size(found.uniform)}."
     )
 
