@@ -34,6 +34,7 @@ from .consensus.rankings import sufficient_statistics as sufficient_statistics
 from .data.diagnosis import diagnose as diagnose
 from .data.leaderboard import rank as rank
 from .data.reading import read as read
+from .data.reading import read_matrix as read_matrix
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
 from .experiments.next_pairs import plan_next as plan_next

@@ -1,6 +1,10 @@
 """The `rankagg` command. Each subcommand is `command` in the module of its name, and imports its work lazily."""
 
+import atexit
+import gc
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -36,3 +40,8 @@ def main() -> None:
 
     Exit status: 0 done, 1 a check failed, 2 bad input.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack δ, or a letter of an item's name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Collecting garbage among freshly imported modules, and again at exit, takes a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

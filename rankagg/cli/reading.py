@@ -1,8 +1,6 @@
 """The argument and options of every command that reads comparisons."""
 
 import functools
-import io
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -62,8 +60,6 @@ def reading_options(*, required: bool = True, rankings: bool = False) -> Callabl
                 raise click.UsageError("Give FILE or --example, not both.")
             if required and not example and file is None:
                 raise click.UsageError("Missing FILE ('-' reads standard input), or try --example.")
-            if isinstance(sys.stdout, io.TextIOWrapper):  # items may have names that the locale cannot spell
-                sys.stdout.reconfigure(errors="backslashreplace")
             options = {name: given.pop(name) for name in (flag[2:].partition("/")[0] for flag in _OPTIONS)}
             options["rankings"] |= rankings
             return command(source=Source(str(EXAMPLE) if example else file, options), **given)

@@ -47,7 +47,7 @@ class Sample:
         return comparison_from_wins(self._counts)
 
 
-def _binomial(n: Floats, p: Floats, rng: np.random.Generator) -> Floats:
+def _binomial(n: Floats, p: Floats, rng: "np.random.Generator") -> Floats:
     """Binomial draws for any n, given p <= 1/2."""
     if n.max() <= EXACT_UP_TO:
         return rng.binomial(n.astype(np.int64), p).astype(float)
@@ -61,7 +61,7 @@ def _binomial(n: Floats, p: Floats, rng: np.random.Generator) -> Floats:
     return draws
 
 
-def _multinomial(m: int, mu: Floats, trials: int, rng: np.random.Generator) -> Floats:
+def _multinomial(m: int, mu: Floats, trials: int, rng: "np.random.Generator") -> Floats:
     """How often each pair is drawn. `mu` ascends, so each binomial of the chain draws its rarer outcome."""
     if m <= EXACT_UP_TO:
         return rng.multinomial(m, mu, size=trials).astype(float)
@@ -74,7 +74,7 @@ def _multinomial(m: int, mu: Floats, trials: int, rng: np.random.Generator) -> F
     return games.T
 
 
-def draw(P: Floats, mu: Floats, m: int, trials: int, rng: np.random.Generator) -> Sample:
+def draw(P: Floats, mu: Floats, m: int, trials: int, rng: "np.random.Generator") -> Sample:
     """Draw the games of each pair, then how many of them the underdog wins."""
     n = len(P)
     underdog, favourite = np.nonzero((P > P.T) | np.triu(P == P.T, 1))
