@@ -1,6 +1,6 @@
 """`plan FILE`: which pairs to compare next, and how often, if the Bradley-Terry fit of the data so far is right.
 
->>> found = plan_next([[0, 60, 90], [40, 0, 90], [10, 10, 0]], top=1)
+>>> found = plan_next([[0, 55, 90], [45, 0, 90], [10, 10, 0]], top=1)
 >>> found.pairs[0].first, found.pairs[0].second, found.settled
 ('0', '1', False)
 """
