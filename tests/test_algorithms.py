@@ -251,3 +251,9 @@ def test_bounds_at_their_edges():
         paper.lemma_3_1(ra.Distribution(LN.P, [0, 1, 1]))
     with pytest.raises(ra.InputError, match="every entry of P is 1/2"):
         ra.paper_bound("rank-centrality", ra.Distribution.btl([1, 1 + 1.5e-12]))
+
+
+def test_the_svm_separates_a_matrix_on_which_an_interior_point_method_stalls():
+    p_hat = ra.Distribution.btl(np.arange(1.0, 25)).P.copy()
+    p_hat[2, 15] = p_hat[15, 2] = 0
+    assert ra.svm_rank(p_hat).hard_margin

@@ -95,7 +95,10 @@ def _solve(problem: Any) -> None:
     aims = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-14, "reduced_tol_gap_rel": 1e-8, "reduced_tol_feas": 1e-7}
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            problem.solve(solver="CLARABEL", reduced_tol_gap_abs=1e-8, **aims)
+            if problem.objective.expr.is_affine():  # HiGHS: Clarabel can stall on this program's unbounded optimum
+                problem.solve(solver="SCIPY")
+            else:
+                problem.solve(solver="CLARABEL", reduced_tol_gap_abs=1e-8, **aims)
     except cp.SolverError as error:
         raise ConvergenceError(f"the SVM's solver failed: {error}") from error
     if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
