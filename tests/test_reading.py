@@ -272,3 +272,8 @@ def test_small_files_load_no_scipy():
         "rank(io.StringIO('winner,loser\\nA,B\\nB,A')); assert 'scipy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("text", ["0;0,1\n0,9;0\n", "0\t0,1\n0,9\t0\n", "0,0.1\n0.9,0\n", "0 0,1\n0,9 0\n"])
+def test_a_bare_matrix_may_have_decimal_commas(text):
+    assert read_matrix(io.StringIO(text)).values.astype(float).tolist() == [[0, 0.1], [0.9, 0]]

@@ -25,7 +25,7 @@ from rankagg.checking.recovery import BATCH_ENTRIES, misses
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import complete, reachable
-from rankagg.model.sampling import EXACT_UP_TO, LARGEST_COUNT
+from rankagg.model.sampling import LARGEST_COUNT
 from rankagg.model.ties import above, majority
 from rankagg.model.types import Bools, Floats, Seed
 from rankagg.model.validation import check_count, check_delta
@@ -93,8 +93,7 @@ class _Search:
     def run(self, m: int, trials: int) -> tuple[int, int]:
         failed, total = self.tally.get(m, (0, 0))
         d = self.target.d
-        # Past EXACT_UP_TO the sampler loops over the pairs, which only a large batch pays for.
-        size = max(1, BATCH_ENTRIES * (32 if m > EXACT_UP_TO else 1) // d.n**2)
+        size = max(1, BATCH_ENTRIES // d.n**2)
         for start in range(0, trials, size):
             scores = self.rank(d.sample(min(m, LARGEST_COUNT), min(size, trials - start), self.rng).wins)
             if (missed := self.target.missed(scores)).any():

@@ -42,6 +42,12 @@ def _is_entry(cell: str) -> bool:
     return cell.casefold() in _BLANK or all(map(cells.is_number, cell.split("/", 1)))
 
 
+def numeric_share(table: Table) -> float:
+    """How much of the table's head could be entries. With decimal commas, only this tells the separator."""
+    head = [cell for row in table.head for cell in _trimmed(row)]
+    return sum(map(_is_entry, head)) / max(len(head), 1)
+
+
 def find_labelled(table: Table) -> Square | None:
     """The matrix whose first column repeats the names in its header, if the table is one."""
     head = [(k, row) for k, row in enumerate(map(_trimmed, table.head)) if row]

@@ -96,9 +96,11 @@ class Matrix(NamedTuple):
 def read_matrix(source: Any, *, sheet: str | None = None) -> Matrix:
     """A square matrix of non-negative numbers or fractions such as 3/7, labelled or not, as it stands in the file."""
     content = load(source)
-    table = _one_sheet(_tables(content, sheet))
-    if table.separator and sum(len(row) > 1 for row in table.head) < 2:
-        table = tables.grid(content.name, "text", [line.split() for line in content.read().decode().split("\n")])
+    found = _tables(content, sheet)
+    if found[0].separator:
+        spaced = tables.grid(content.name, "text", [line.split() for line in content.read().decode().split("\n")])
+        found = [max([*found, spaced], key=matrices.numeric_share)]
+    table = _one_sheet(found)
     square = matrices.find_labelled(table) or matrices.find_plain(table)
     return Matrix(tuple(square.labels) if square.labels else None, matrices.exact_entries(square))
 

@@ -62,16 +62,15 @@ def _binomial(n: Floats, p: Floats, rng: "np.random.Generator") -> Floats:
 
 
 def _multinomial(m: int, mu: Floats, trials: int, rng: "np.random.Generator") -> Floats:
-    """How often each pair is drawn. `mu` ascends, so each binomial of the chain draws its rarer outcome."""
+    """How often each pair is drawn. A huge m is split between halves of `mu`, which ascends, lighter half first."""
     if m <= EXACT_UP_TO:
         return rng.multinomial(m, mu, size=trials).astype(float)
-    shares = mu / np.cumsum(mu[::-1])[::-1]
-    games, left = np.empty((len(mu), trials)), np.full(trials, float(m))
-    for pair, share in enumerate(shares[:-1]):
-        games[pair] = _binomial(left, share, rng)
-        left -= games[pair]
-    games[-1] = left
-    return games.T
+    padded, games = np.pad(mu, ((1 << (len(mu) - 1).bit_length()) - len(mu), 0)), np.full((trials, 1), float(m))
+    while games.shape[1] < len(padded):
+        lighter, heavier = padded.reshape(games.shape[1], 2, -1).sum(-1).T
+        first = _binomial(games, lighter / np.where(heavier > 0, lighter + heavier, 1), rng)
+        games = np.stack([first, games - first], axis=-1).reshape(trials, -1)
+    return games[:, -len(mu) :]
 
 
 def draw(P: Floats, mu: Floats, m: int, trials: int, rng: "np.random.Generator") -> Sample:
