@@ -40,7 +40,7 @@ def _persists(session: Session, case: Case, small: int, large: int) -> float | N
         with np.errstate(all="ignore"):
             ratio = float((_variances(scores[large]) / _variances(scores[small])).min())
         # Scores that jump, such as ranks, settle late even when they are right.
-        if not ratio > (allowed / 2 if session.continuous else 0.15 * (draws > _LOOKS[0])):
+        if not ratio > (allowed / 2 if session.continuous else 0.15 if draws > _LOOKS[0] else -1):
             return None
         freedom = min(2, case.n - 2)
         chance = fdtrc(freedom * (draws - 1), freedom * (2 * draws - 1), ratio / allowed)
@@ -51,6 +51,7 @@ def _persists(session: Session, case: Case, small: int, large: int) -> float | N
 
 def _misordered(session: Session, case: Case, scales: list[int], detail: str) -> Outcome | None:
     for scale in scales:
+        case = case.only(session.rng.permutation(case.n))  # new labels shuffle the games of a seeded ranker
         answer = session.ask(wins := case.wins(scale))
         if answer.finite and not case.optimum.recovered_by(answer.scores):
             return Outcome("fails", detail, "noise", example(case, wins, answer, session.seed))
@@ -74,6 +75,6 @@ def lasting_noise(session: Session, case: Case | None = None) -> Outcome | None:
     case = case or NEAR_TIE
     detail = f"its scores vary {ratio:.2f} times as much on {large:,} games as on {small:,}, so it never settles"
     top = max(large // case.m, 8)
-    if not (found := _misordered(session, case, [top - k % 4 for k in range(60)], detail)):
+    if not (found := _misordered(session, case, session.rng.integers(top * 6 // 10, top, 60).tolist(), detail)):
         return None
     return _misordered(session, case, [1 + k // 4 for k in range(24)], detail) or found
