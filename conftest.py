@@ -1,12 +1,19 @@
 """Fixtures for `tests/`. The two suites need none: their options live in `rankagg.plugin`."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from rankagg.cli.main import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A run that a shell starts in the background inherits an ignored Ctrl-C, which some tests need."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
