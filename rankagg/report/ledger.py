@@ -32,6 +32,10 @@ def witness_text(witness: dict[str, Any] | None) -> str:
     return " ".join(parts)
 
 
+def _clipped(text: str) -> str:
+    return text if len(text) <= 84 else f"{text[:60]}... (whole in the JSON)"
+
+
 def _verdict(row: Row) -> Text:
     if not row.as_expected:
         return Text(f"{row.verdict.upper()} (expected {row.expected})", "bold red")
@@ -48,7 +52,7 @@ def ledger_text(ledger: Ledger, *, colour: bool = False) -> str:
                 _verdict(row),
                 f"{row.cases:,}",
                 f"{row.trials:,}" if row.trials else "",
-                "; ".join(filter(None, [witness_text(row.witness), row.note])),
+                "; ".join(filter(None, [_clipped(witness_text(row.witness)), row.note])),
             ]
             for row in ledger.rows
         ],
