@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import combinations, permutations
 
 import numpy as np
-from hypothesis import find, settings
+from hypothesis import Phase, find, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pytest import approx
@@ -73,4 +73,4 @@ def test_profiles_reach_cycles(check):
         wins = sufficient_statistics(profile).wins
         return not acyclic(wins > wins.T)
 
-    assert cyclic(find(profiles(), cyclic, settings=settings(max_examples=5000, phases=["generate"], database=None)))
+    assert cyclic(find(profiles(), cyclic, settings=settings(max_examples=5000, phases=[Phase.generate], database=None)))
