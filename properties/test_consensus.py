@@ -73,4 +73,6 @@ def test_profiles_reach_cycles(check):
         wins = sufficient_statistics(profile).wins
         return not acyclic(wins > wins.T)
 
-    assert cyclic(find(profiles(), cyclic, settings=settings(max_examples=5000, phases=[Phase.generate], database=None)))
+    assert cyclic(
+        find(profiles(), cyclic, settings=settings(max_examples=5000, phases=[Phase.generate], database=None))
+    )
