@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rankagg as ra
-from rankagg.algorithms import newton
+from rankagg.algorithms import newton, svm
 from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
 from rankagg.algorithms.limits import exact_scores
 from rankagg.algorithms.registry import ALGORITHMS, as_ranker
@@ -257,3 +257,61 @@ def test_the_svm_separates_a_matrix_on_which_an_interior_point_method_stalls():
     p_hat = ra.Distribution.btl(np.arange(1.0, 25)).P.copy()
     p_hat[2, 15] = p_hat[15, 2] = 0
     assert ra.svm_rank(p_hat).hard_margin
+
+
+def test_the_optimal_order_is_best_first():
+    assert ra.optimal_order(FIVE) == [4, 3, 2, 1, 0]
+
+
+def test_conjugate_gradients_solve_the_newton_system_and_stop_early():
+    n, rng = 12, np.random.default_rng()
+    weights, gradient, calls = np.diag(rng.uniform(1, 100, n - 1), 1), np.linspace(-1, 1, n)[None], []
+    weights += weights.T
+
+    def coupling(x):
+        calls.append(x)
+        return x @ weights
+
+    step = newton._newton_step(newton.Derivatives(gradient + 1, np.ones((1, n)), coupling), np.array([1e-8]))
+    assert np.allclose(step * weights.sum(1) - step @ weights, gradient, rtol=0, atol=1e-5)
+    assert len(calls) <= n + 4
+
+
+@pytest.mark.parametrize("gap", [1.2, 2.2, 2.8, 30])
+def test_a_long_newton_step_is_shortened(gap, monkeypatch):
+    seen, derivatives = [], newton.DenseLikelihood.derivatives
+    monkeypatch.setattr(
+        newton.DenseLikelihood, "derivatives", lambda self, at: seen.append(at) or derivatives(self, at)
+    )
+    newton.maximise(newton.DenseLikelihood(np.array([[[0, 0.5], [0.5, 0]]])), np.array([[gap, 0]]))
+    assert seen[1][0, 0] - seen[1][0, 1] == pytest.approx(gap - math.log1p(math.sinh(gap)), abs=1e-6)
+
+
+def test_only_compared_pairs_limit_a_step():
+    chain = newton.DenseLikelihood(0.5 * np.eye(3, k=1)[None])
+    assert chain.widest(np.array([[1.0, 3, 6]])).tolist() == [3]
+
+
+def test_the_svm_limit_counts_items_and_C_is_100(monkeypatch):
+    p_hat = ra.Distribution.btl(np.arange(1.0, 21)).P.copy()
+    p_hat[0, 2], p_hat[2, 0] = 0.4, 0.6  # a cycle among the three weakest
+    assert np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=100).alpha, rtol=1e-9, atol=0)
+    assert not np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=101).alpha)
+    monkeypatch.setattr(svm, "MAX_ITEMS", 3)
+    assert ra.svm_rank(np.zeros((1, 9, 3, 3))).scores.shape == (1, 9, 3)
+    with pytest.raises(ra.InputError, match="has 4"):
+        ra.svm_rank(np.zeros((1, 2, 4, 4)))
+
+
+def test_a_solver_that_stops_short_raises(monkeypatch):
+    import cvxpy
+
+    solve = cvxpy.Problem.solve
+    monkeypatch.setattr(cvxpy.Problem, "solve", lambda self, **options: solve(self, max_iter=3, **options))
+    with pytest.raises(ra.ConvergenceError, match="SVM's solver"):
+        ra.svm_rank(CYCLE.sample(9999, 20).p_hat)
+
+
+def test_all_tails_share_the_level():
+    assert not evidence.consistent([0], 1, 1 - 4e-11)
+    assert evidence.consistent([0], 1, 1 - 6e-11)

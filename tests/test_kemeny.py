@@ -296,3 +296,13 @@ def test_the_hard_lolib_instances_are_proved_alike_in_reverse(real_data, name):
     wins = lolib(real_data, name)
     forward, backward = kemeny(wins), kemeny(wins.T)
     assert forward.proved and backward.proved and forward.cost == backward.cost
+
+
+def test_the_clock_runs_on_after_compilation(monkeypatch):
+    clock = [50.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(effort, "_load", lambda _: clock.__setitem__(0, 150.0))
+    running = Effort(10)
+    clock[0] += 3
+    running.compiled("branching")
+    assert running.now() == 3

@@ -2,13 +2,14 @@
 
 import math
 from decimal import Decimal, localcontext
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import linear_sum_assignment
 
-from rankagg.consensus import joint, joint_sets, prefix, stages
+from rankagg.consensus import joint, joint_sets, mallows, prefix, stages
 from rankagg.consensus.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
 from rankagg.consensus.effort import Effort
 from rankagg.consensus.fit import fit_mallows
@@ -214,3 +215,57 @@ def test_the_approximations():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_small_joint_fits_count_their_sets_and_need_no_compiler(monkeypatch):
+    monkeypatch.setattr(joint, "_Search", None)
+    monkeypatch.setattr(joint, "MAX_ITEMS", 5)
+    assert joint.best_center(sampled(5, 1), Effort(None), compile_above=5)[1:] == (True, 26)
+
+
+def test_a_beam_in_many_batches_finds_the_optimum():
+    class Crowded(int):
+        """An item count that makes every batch one set."""
+
+        def __pow__(self, power):
+            return 10**9
+
+    for seed in range(5):
+        data = sampled(9, 0.3, seed=seed)
+        search = joint._Search(data, Effort(None))
+        search.n = Crowded(9)
+        assert search.beam(joint_sets, joint.cost_table(9), 10**4)
+        assert search.cost * data.total == approx(-fit_mallows(data, True).log_likelihood)
+        assert search.nodes == 2**9 - 1
+
+
+def test_the_table_settles_its_largest_size(monkeypatch):
+    monkeypatch.setattr(joint, "EVERY_SET", 8)
+    assert joint.best_center(sampled(8, 0), Effort(None), compile_above=0)[1:] == (True, 2**8)
+
+
+def test_one_known_theta_gives_the_kemeny_centre_even_at_its_ends():
+    for theta in (0, math.inf):
+        assert prefix_search([[2, 1, 0]] * 2 + [[0, 1, 2]], theta).center.tolist() == [2, 1, 0]
+
+
+def test_types_and_limits(monkeypatch):
+    model = Mallows(ABC, [Fraction(1, 2), 1])
+    assert type(kendall_distance(ABC, ABC)) is int
+    assert not model.center.flags.writeable
+    assert stages.fit_theta([4], 1.5) == 0
+    monkeypatch.setattr(mallows, "LARGEST_SAMPLE", 6)
+    assert model.sample(2).shape == (2, 3)
+    for call, message in [
+        (lambda: model.pair_count_law(2, "z", "a"), "two different items"),
+        (lambda: model.pair_count_law(2, "a", "z"), "two different items"),
+        (lambda: prefix_search([ABC], "both"), "or 2 numbers"),
+        (lambda: fit_mallows([ABC], weights=[1e281]), "weight"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()
+
+
+def test_theta_is_fitted_to_a_tiny_mean():
+    for mean in (1e-30, 1e-6, 0.3, 400):
+        assert stages.stage_mean(1000, stages.fit_theta([1000], mean)) == approx(mean, rel=1e-12, abs=0)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rankagg as ra
-from rankagg.model import exact, graphs
+from rankagg.model import distribution, exact, graphs
 from rankagg.model.chain import markov_chain, stationary
 from rankagg.model.conditions import gln_by_definition, is_ln, is_time_reversible
 from rankagg.model.ties import above, majority
@@ -191,3 +191,29 @@ def test_upper_fills_any_triangle():
     assert ra.upper(*[0.25] * 190).shape == (20, 20)
     thirds = [[3 * 10**30, 1], [1, 3]]
     assert (np.array(thirds) @ exact.solve(np.array(thirds), [10**40, 1])).tolist() == [10**40, 1]
+
+
+def test_exact_input_has_no_tolerance():
+    P = ra.upper("2/3", "3/4", Fraction(3, 5) + Fraction(1, 10**20))
+    assert ra.classify(P).name == "ln"
+    assert ra.classify(P).alpha.tolist() == [1, 1, 1]
+    assert ra.Distribution(P).mu[0, 1] == Fraction(1, 3)
+
+
+def test_mu_may_miss_symmetry_by_rounding_only():
+    assert ra.Distribution(COIN, [[0, 1], [1 + 5e-10, 0]]).mu[1, 0] == 1
+    with pytest.raises(ra.InputError, match="symmetric"):
+        ra.Distribution(COIN, [[0, 1], [1 + 2e-9, 0]])
+
+
+def test_the_size_limit_of_a_sample(monkeypatch):
+    monkeypatch.setattr(distribution, "LARGEST_SAMPLE", 90)
+    assert ra.Distribution(THREE).sample(5, trials=10).wins.size == 90
+    with pytest.raises(ra.InputError, match="batches"):
+        ra.Distribution(THREE).sample(5, trials=11)
+
+
+def test_chains_take_any_batch_shape():
+    Q = markov_chain(np.broadcast_to(THREE.astype(float), (2, 5, 3, 3)))
+    assert np.allclose(Q.sum(-1), 1)
+    assert np.allclose(stationary(Q), np.array([135, 41, 51]) / 227)

@@ -213,3 +213,54 @@ def test_a_winner_above_a_cycle_has_a_bound():
 def test_refusals(name, d, options, cause):
     with pytest.raises(InputError, match=cause):
         sharp_bound(name, d, **options)
+
+
+def test_the_closed_form_on_wide_gaps_and_on_a_certain_win():
+    assert rank_centrality_closed_form(Distribution.btl([1, 3]), 1e-99) == math.ceil(
+        math.log(2e99) / -math.expm1(-1 / 128)
+    )
+    x = (1 / 30_001 * 15_000 / 30_001) ** 2 / 2
+    close = rank_centrality_closed_form(Distribution.btl([15_000, 15_001]))
+    assert close == pytest.approx(math.log(40) / -math.expm1(-x), rel=1e-11)
+    with pytest.raises(InputError, match=r"P\[0, 2\] is 0"):
+        rank_centrality_closed_form(Distribution(upper(0.1, 0, 0.3)))
+    with pytest.raises(InputError, match=r"P\[0, 2\] is 0"):
+        sharp_bound("least-squares", Distribution(upper(0.1, 0, 0.3)))
+
+
+def test_only_rank_centrality_falls_back_on_its_closed_form(monkeypatch):
+    monkeypatch.setattr(sharp, "rank_centrality_closed_form", lambda *args, **options: 7)
+    assert sharp_bound("rank-centrality", ONE_TO_FIVE) == 7
+    assert min(sharp_bound("borda", ONE_TO_FIVE), sharp_bound("rank-centrality", Distribution(upper(0.3, 0, 0.3)))) > 99
+
+
+def test_rank_centrality_needs_a_box_that_keeps_the_chain_irreducible():
+    gaps, _ = gaps_of("rank-centrality", Distribution(upper(0.3, 0, 0.3)))
+    assert np.isfinite(gaps.remainder(tails.quotas(M, gaps.mu, RISK), RISK)[0]).all()
+
+
+@pytest.mark.parametrize(("name", "terms"), [("borda", 28), ("rank-centrality", 40)])
+def test_the_limit_on_terms(name, terms, monkeypatch):
+    monkeypatch.setattr(sharp, "MAX_TERMS", terms)
+    assert gaps_of(name, ONE_TO_FIVE)[0].c.size == terms
+    monkeypatch.setattr(sharp, "MAX_TERMS", terms - 1)
+    with pytest.raises(InputError, match=f"{terms} terms"):
+        gaps_of(name, ONE_TO_FIVE)
+
+
+def test_the_search_for_m_is_exact_when_small_and_gives_up_past_floats():
+    assert [sharp._least(lambda m, need=need: m >= need) for need in range(1, 300)] == list(range(1, 300))
+    assert 10**240 <= sharp._least(lambda m: m >= 10**240) <= 1.0005e240
+    with pytest.raises(InputError, match="1e250"):
+        sharp._least(lambda m: m >= 10**252)
+
+
+def test_a_majority_too_narrow_for_floats_has_no_bound():
+    with pytest.raises(InputError, match="items 0 and 1 tie in the limit, or differ by under 1e-12"):
+        sharp_bound("copeland", Distribution(upper("0.49999999999999", 0.1, 0.1, 0.6, 0.6, 0.1)), top=1)
+
+
+def test_few_games_never_give_a_negative_remainder():
+    gaps, _ = gaps_of("rank-centrality", Distribution.btl(np.arange(20.0, 24)))
+    positive = [np.all(gaps.remainder(tails.quotas(m, gaps.mu, 0.1), 0.1)[0] > 0) for m in range(40, 400, 10)]
+    assert all(positive), "a feedback above 1 would make the remainder negative"

@@ -96,8 +96,11 @@ def test_best_tilt_moves_the_mean_to_the_gap():
     assert tails.best_tilt(C, np.array(2.0), P, MU) == pytest.approx(25, rel=0.01)  # no tilt reaches this gap
 
 
-@pytest.mark.parametrize(("m", "gap", "tilt"), [(200, 0.3, 0.085), (60, 0.5, 0.14), (6, 0.9, 0.2), (200, 0.3, 2.0)])
-def test_linear_tail(m, gap, tilt):
+@pytest.mark.parametrize(
+    ("m", "gap", "tilt"), [(200, 0.3, 0.085), (60, 0.5, 0.14), (6, 0.9, 0.2), (200, 0.3, 2.0), (200, 0.01, 0.5)]
+)
+@pytest.mark.parametrize("C", [C, abs(C)])
+def test_linear_tail(m, gap, tilt, C):
     q, lam = tails.Quotas(m, MU, np.array([0.2, 0.6]), np.array([0.4, 0.8])), m * tilt
     offset, base, variance = 0, 0, 0
     for c, p, mu, k, K in zip(C, P, MU, m * q.low, m * q.high):
