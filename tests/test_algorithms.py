@@ -293,8 +293,7 @@ def test_only_compared_pairs_limit_a_step():
 
 
 def test_the_svm_limit_counts_items_and_C_is_100(monkeypatch):
-    p_hat = ra.Distribution.btl(np.arange(1.0, 21)).P.copy()
-    p_hat[0, 2], p_hat[2, 0] = 0.4, 0.6  # a cycle among the three weakest
+    p_hat = ra.upper(0.499, 0.501, *[0.499] * 188)  # one cycle, and margins so narrow that α is long
     assert np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=100).alpha, rtol=1e-9, atol=0)
     assert not np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=101).alpha)
     monkeypatch.setattr(svm, "MAX_ITEMS", 3)
