@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rankagg as ra
-from rankagg.model import distribution, exact, graphs
+from rankagg.model import chain, distribution, exact, graphs
 from rankagg.model.chain import markov_chain, stationary
 from rankagg.model.conditions import gln_by_definition, is_ln, is_time_reversible
 from rankagg.model.ties import above, majority
@@ -217,3 +217,13 @@ def test_chains_take_any_batch_shape():
     Q = markov_chain(np.broadcast_to(THREE.astype(float), (2, 5, 3, 3)))
     assert np.allclose(Q.sum(-1), 1)
     assert np.allclose(stationary(Q), np.array([135, 41, 51]) / 227)
+
+
+@pytest.mark.parametrize("link", [1, 1e-3, 1e-20])
+def test_iteration_is_trusted_only_on_a_chain_that_mixes(link, monkeypatch):
+    w = np.concatenate([np.linspace(1, 2, 50), np.linspace(3, 4, 50)])
+    within = np.kron(np.eye(2), np.ones((50, 50))) > 0
+    Q = markov_chain(ra.Distribution.btl(w).P * np.where(within, 1, link))
+    if link == 1:
+        monkeypatch.setattr(chain, "_eliminated", None)
+    assert np.allclose(stationary(np.array([[Q, Q, Q]])), w / w.sum(), rtol=2e-13, atol=0)

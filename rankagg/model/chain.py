@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from rankagg.model.types import Numbers
+from rankagg.model.exact import is_exact
+from rankagg.model.types import Floats, Numbers
 
+ACCURACY = 2e-13
+"""Of each entry of an iterated π, relative to that entry. It is well inside the tolerance for ties."""
 _PANEL = 64
 
 
@@ -16,9 +19,31 @@ def markov_chain(P: Numbers) -> Numbers:
 
 
 def stationary(Q: Numbers) -> Numbers:
-    """The stationary vectors of irreducible chains shaped `(..., n, n)`, in floats or `Fraction`s.
+    """The stationary vectors of irreducible chains shaped `(..., n, n)`, in floats or `Fraction`s."""
+    pi = _iterated(Q) if Q.shape[-1] > _PANEL and not is_exact(Q) else None
+    return _eliminated(Q) if pi is None else pi
 
-    Grassmann, Taksar and Heyman's elimination never subtracts, so the smallest entry is as accurate as the largest.
+
+def _iterated(Q: Floats) -> Floats | None:
+    """Balance each state's inflow against its outflow, and give up unless that is provably accurate in every entry.
+
+    Rows that overlap by `overlap` put π within residual / overlap of the truth in the L1 norm. A last balancing step
+    then leaves each entry an error of at most that times the largest rate, over the state's outflow.
+    """
+    rates, overlap = Q.copy(), Q.min(-2).sum(-1)
+    np.einsum("...ii->...i", rates)[...] = 0
+    pi, leaving, fastest = np.ones(Q.shape[:-1]), rates.sum(-1), rates.max(initial=0)
+    for _ in range(40):
+        pi /= pi.sum(-1, keepdims=True)
+        inflow = (pi[..., None, :] @ rates)[..., 0, :]
+        residual, pi = np.abs(inflow - pi * leaving).sum(-1), inflow / leaving
+        if ((residual + 1e-16) * fastest < ACCURACY * overlap * inflow.min(-1)).all():
+            return np.asarray(pi / pi.sum(-1, keepdims=True))
+    return None
+
+
+def _eliminated(Q: Numbers) -> Numbers:
+    """Grassmann, Taksar and Heyman's elimination never subtracts, so the smallest entry is as accurate as the largest.
     States go a panel at a time, which turns most of the work into matrix products.
     """
     A, n = Q.copy(), Q.shape[-1]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rankagg.model.types import Bools
+from rankagg.model.types import Bools, Numbers
 
 
-def then(first: Bools, second: Bools) -> Bools:
+def then(first: Numbers, second: Numbers) -> Bools:
     """Where a step along `first` and then one along `second` lead."""
-    return first.astype(np.float32) @ second.astype(np.float32) > 0
+    return np.asarray(first, np.float32) @ np.asarray(second, np.float32) > 0
 
 
 def reachable(arcs: Bools) -> Bools:
@@ -24,7 +24,16 @@ def acyclic(arcs: Bools) -> Bools:
 def complete(arcs: Bools) -> Bools:
     """Whether a graph without loops has every arc."""
     n = arcs.shape[-1]
-    return np.asarray(arcs.sum((-2, -1)) == n * (n - 1))
+    return np.asarray(np.count_nonzero(arcs, axis=(-2, -1) if arcs.ndim > 2 else None) == n * (n - 1))
+
+
+def _near_first_item(graphs: Bools) -> Bools:
+    """Whether item 0 reaches every item within eight steps."""
+    steps, seen = graphs.astype(np.float32), graphs[:, :1] | (np.arange(graphs.shape[-1]) == 0)
+    for _ in range(7):
+        if not seen.all():
+            seen |= then(seen, steps)
+    return np.asarray(seen.all((1, 2)))
 
 
 def strongly_connected(arcs: Bools) -> Bools:
@@ -35,10 +44,7 @@ def strongly_connected(arcs: Bools) -> Bools:
         return answer
     undecided = ~answer & arcs.any(-1).all(-1) & arcs.any(-2).all(-1)  # no item is a source or a sink
     graphs = arcs[undecided]
-    paths = graphs | np.eye(n, dtype=bool)
-    for _ in range(3):
-        paths = then(paths, paths)
-    found = np.asarray(paths.all((-2, -1)))  # within eight steps
+    found = _near_first_item(graphs) & _near_first_item(graphs.mT)
     if not found.all():
         import networkx as nx
 
