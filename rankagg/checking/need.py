@@ -21,11 +21,10 @@ from scipy.special import log_ndtr, ndtri
 from rankagg.algorithms.registry import Ranker, as_ranker, name_of
 from rankagg.checking.evidence import at_least
 from rankagg.checking.optimality import Optimum
-from rankagg.checking.recovery import BATCH_ENTRIES, misses
+from rankagg.checking.recovery import batches, misses
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import complete, reachable
-from rankagg.model.sampling import LARGEST_COUNT
 from rankagg.model.ties import above, majority
 from rankagg.model.types import Bools, Floats, Seed
 from rankagg.model.validation import check_count, check_delta
@@ -92,10 +91,8 @@ class _Search:
 
     def run(self, m: int, trials: int) -> tuple[int, int]:
         failed, total = self.tally.get(m, (0, 0))
-        d = self.target.d
-        size = max(1, BATCH_ENTRIES // d.n**2)
-        for start in range(0, trials, size):
-            scores = self.rank(d.sample(min(m, LARGEST_COUNT), min(size, trials - start), self.rng).wins)
+        for sample in batches(self.target.d, m, trials, self.rng):
+            scores = self.rank(sample.wins)
             if (missed := self.target.missed(scores)).any():
                 failed, self.latest = failed + int(missed.sum()), scores[missed]
         self.tally[m] = failed, total + trials
