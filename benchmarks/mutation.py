@@ -31,6 +31,5 @@ if __name__ == "__main__":
     counts = Counter(found.values())
     caught = counts["killed"] + counts["timeout"] + counts["segfault"]
     print(f"{len(found)} mutants: {dict(counts)}")
-    print(
-        f"caught {caught / len(found):.1%} of all, {caught / (len(found) - sum(counts[why] for why in REASONS)):.1%} of the rest"
-    )
+    rest = len(found) - sum(counts[why] for why in REASONS)
+    print(f"caught {caught / len(found):.1%} of all, and {caught / rest:.1%} of those not explained")
