@@ -8,7 +8,7 @@ from rankagg.cli.foreign import INPUTS, keyword_option
 from rankagg.cli.options import format_option, seed_option
 
 
-@click.command()
+@click.command("audit", short_help="Find out under which conditions a ranker converges.")
 @click.argument("rankers", metavar="MODULE:FUNCTION...", nargs=-1, required=True)
 @click.option("--input", type=click.Choice(INPUTS), help="What the ranker takes. By default its signature decides.")
 @keyword_option

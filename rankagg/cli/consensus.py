@@ -6,7 +6,7 @@ from rankagg.cli.options import format_option
 from rankagg.cli.reading import Source, reading_options
 
 
-@click.command()
+@click.command("consensus", short_help="Find the exact Kemeny ranking of the rankings in FILE.")
 @reading_options(rankings=True)
 @click.option(
     "--fit",

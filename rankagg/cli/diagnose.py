@@ -8,7 +8,7 @@ from rankagg.cli.options import format_option, seed_option
 from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
 
 
-@click.command("diagnose")
+@click.command("diagnose", short_help="Test whether Bradley-Terry suits the data in FILE.")
 @click.option("--html", metavar="PATH", help="Also write a report, with the win-rate heat map.")
 @click.option("--level", default=0.05, help="The chance that a test rejects a condition that is true.")
 @cluster_option

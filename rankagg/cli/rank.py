@@ -10,7 +10,7 @@ from rankagg.cli.reading import Source, cluster_option, reading_options, ties_op
 METHODS = ("bradley-terry", "rank-centrality", "least-squares", "borda", "btl-ml", "svm", "copeland", "kemeny")
 
 
-@click.command("rank")
+@click.command("rank", short_help="Rank the items in FILE, with the places that you can trust.")
 @click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default=METHODS[0], help="How to score.")
 @ties_option
 @click.option("--prior", default=0.0, metavar="GAMES", help="Give each item evenly split games with an average one.")

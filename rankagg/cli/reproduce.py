@@ -11,7 +11,7 @@ PARTS = ("slack", "figure-2", "figure-3", "figure-4-left", "figure-4-right", "fa
 RESUME = "Finished points are saved: run the same command to resume."
 
 
-@click.command("reproduce", short_help="Rerun the paper's experiments, and write figures and a report.")
+@click.command("reproduce", short_help="Rerun the paper's experiments into one HTML page.")
 @click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False), help="Where to write.")
 @click.option("--quick", is_flag=True, help="Fewer points, trials and claims.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just this part. May be repeated.")
