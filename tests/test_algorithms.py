@@ -202,6 +202,7 @@ def test_bad_requests_name_their_cause(call, message):
 def test_exact_scores_at_the_edges():
     unbeaten = ra.upper(0, 0, 0.25)
     assert exact_scores("rank-centrality", unbeaten).tolist() == [0, 0, 0]
+    assert exact_scores("rank-centrality", unbeaten.T).tolist() == [0, 0, 0]
     assert exact_scores("svm", GLN.P).tolist() == [2, 1, 0]
     assert exact_scores("least-squares", unbeaten).astype(str).tolist() == ["1", "3", "1/3"]
 
@@ -314,3 +315,7 @@ def test_a_solver_that_stops_short_raises(monkeypatch):
 def test_all_tails_share_the_level():
     assert not evidence.consistent([0], 1, 1 - 4e-11)
     assert evidence.consistent([0], 1, 1 - 6e-11)
+
+
+def test_the_binomial_tail_at_its_ends():
+    assert evidence.at_least(np.arange(-1, 4), 2, 0.5).tolist() == [1, 1, 0.75, 0.25, 0]

@@ -173,7 +173,18 @@ def test_long_paths_reach_networkx():
     two_rings = np.kron(np.eye(2), np.roll(np.eye(10), 1, axis=1)) > 0
     joined = two_rings | np.eye(20, k=19, dtype=bool)
     batch = np.array([two_rings, ring, joined, ring, ~np.eye(20, dtype=bool), np.eye(20, k=1, dtype=bool)])
-    assert graphs.strongly_connected(batch).tolist() == [False, True, False, True, True, False]
+    found = graphs.strongly_connected(batch.reshape(2, 3, 20, 20))
+    assert found.tolist() == [[False, True, False], [True, True, False]]
+
+
+def test_strong_connection_of_every_graph_on_four_items():
+    every = np.zeros((4096, 4, 4), bool)
+    every[:, ~np.eye(4, dtype=bool)] = np.arange(4096)[:, None] >> np.arange(12) & 1
+    assert (graphs.strongly_connected(every) == graphs.reachable(every).all((1, 2))).all()
+
+
+def test_a_large_exact_chain_stays_exact():
+    assert set(stationary(markov_chain(ra.upper(*[0.5] * (65 * 32))))) == {Fraction(1, 65)}
 
 
 def test_the_disagreement_error():

@@ -74,16 +74,16 @@ def test_least_squares_remainder():
     assert (remainder, spent) == (pytest.approx(expected), RISK)
 
 
-@pytest.mark.parametrize("d", [SKEWED, NOT_BTL])
+@pytest.mark.parametrize("d", [SKEWED, NOT_BTL, ONE_TO_FIVE])
 def test_rank_centrality_remainder(d):
     gaps, neighbours = gaps_of("rank-centrality", d)
     q, P = tails.quotas(M, gaps.mu, RISK), d.P_float
     pi = ALGORITHMS["rank-centrality"](P).scores
     sigma = np.sqrt(tails.proxy(gaps.p, tails.box(M, gaps.mu, gaps.p, RISK / 8)[1]) / (M * q.low))
-    Z, root = np.linalg.inv(np.outer(np.ones(4), pi) - P + np.diag(P.sum(1))), np.sqrt(pi)
+    Z, root = np.linalg.inv(np.outer(np.ones(d.n), pi) - P + np.diag(P.sum(1))), np.sqrt(pi)
     E = np.array([s * (move - np.diag(move.sum(1))) for s, move in zip(sigma, moves(gaps))])
     by_row = np.sort(((root[:, None] * E @ Z / root) ** 2).sum((0, 2)))
-    feedback = math.sqrt(tails.ceiling(by_row.sum(), by_row.sum() * by_row[2:].sum(), by_row[2:].sum(), RISK / 8))
+    feedback = math.sqrt(tails.ceiling(by_row.sum(), by_row.sum() * by_row[-2:].sum(), by_row[-2:].sum(), RISK / 8))
     first = pi @ E @ Z / root
     drift = math.sqrt(ceiling(first @ first.T, RISK / 4)) / (1 - feedback)
     expected = []
@@ -106,8 +106,9 @@ def test_real_remainders_stay_under_theirs(name):
 
 
 @pytest.mark.parametrize(("name", "conditions"), [("borda", 1), ("least-squares", 2), ("rank-centrality", 2)])
-def test_failure_adds_up_its_parts(name, conditions):
-    gaps, _ = gaps_of(name, SKEWED)
+@pytest.mark.parametrize("d", [SKEWED, Distribution.btl([4, 5, 6], mu=[1, 2, 1])])
+def test_failure_adds_up_its_parts(name, conditions, d):
+    gaps, _ = gaps_of(name, d)
     q = tails.quotas(3000, gaps.mu, RISK)
     left = gaps.gap - gaps.remainder(q, RISK)[0]
     tries = [
@@ -115,7 +116,7 @@ def test_failure_adds_up_its_parts(name, conditions):
     ]
     assert gaps.failure(3000, RISK) == pytest.approx(conditions * RISK + np.min(tries, 0).sum(), abs=1e-6)
     assert gaps.failure(3000, RISK) < 1
-    assert [gaps.failure(m, RISK) for m in (10, 110)] == [1, 1]
+    assert [gaps.failure(m, RISK) for m in (10, 110 if d is SKEWED else 30)] == [1, 1]
 
 
 def test_a_box_that_allows_a_perfect_record_proves_nothing():
@@ -264,3 +265,18 @@ def test_few_games_never_give_a_negative_remainder():
     gaps, _ = gaps_of("rank-centrality", Distribution.btl(np.arange(20.0, 24)))
     positive = [np.all(gaps.remainder(tails.quotas(m, gaps.mu, 0.1), 0.1)[0] > 0) for m in range(40, 400, 10)]
     assert all(positive), "a feedback above 1 would make the remainder negative"
+
+
+def test_a_tied_pair_still_adds_noise():
+    assert len(gaps_of("borda", Distribution.btl([1, 1, 2]))[0].p) == 3
+
+
+def test_the_closed_form_to_many_digits():
+    found = rank_centrality_closed_form(Distribution.btl([1, 2, 4], mu=[1, 10**9, 10**9]))
+    assert found == pytest.approx((2e9 + 1) * math.log(120) / -math.expm1(-((1 / 35) ** 2) / 2), rel=1e-12)
+
+
+def test_a_certain_win_can_keep_the_chain_irreducible():
+    d = Distribution(upper(0, 1, 0.3))  # item 0 loses only to item 2, and always does
+    gaps = sharp.GAPS["rank-centrality"](d, ALGORITHMS["rank-centrality"](d.P).scores, np.array([2]), np.array([0]))
+    assert np.isfinite(gaps.remainder(tails.quotas(M, gaps.mu, RISK), RISK)[0]).all()

@@ -134,3 +134,8 @@ def test_upset_tail(m, mu, p):
     bound = tails.upset_tail(m, np.array(mu), np.array(p))
     assert bound == pytest.approx(rho**m * min(1, peak / (1 - math.sqrt(p / (1 - p)))), rel=1e-9, abs=0)
     assert exact <= bound * (1 + 1e-9)
+
+
+def test_a_tilt_that_proves_nothing_gets_no_second_factor():
+    q = tails.Quotas(1e6, MU, 0.99 * MU, 1.01 * MU)
+    assert tails.linear_tail(C, np.array(0.001), P, q, np.array(0.5)) == 1
