@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from rankagg.consensus import branching, effort, relaxation
+from rankagg.consensus import branching, effort, relaxation, weights
 from rankagg.consensus import kemeny as solver
 from rankagg.consensus.effort import Effort, Incumbent
 from rankagg.consensus.kemeny import kemeny
@@ -306,3 +306,31 @@ def test_the_clock_runs_on_after_compilation(monkeypatch):
     clock[0] += 3
     running.compiled("branching")
     assert running.now() == 3
+
+
+def test_wide_number_types_lose_no_digit():
+    hair = np.finfo(np.longdouble).eps
+    for wins in (
+        np.array([[0, 1], [1 + hair, 0]], np.longdouble),
+        np.array([[0, np.int64(2**60)], [np.int64(2**60 + 1), 0]], object),
+        [[0.0, 2**53], [2**53 + 1, 0]],
+    ):
+        found = kemeny(wins)
+        assert (found.order.tolist(), found.unique) == ([1, 0], True)
+
+
+def test_an_unproved_order_says_nothing_of_uniqueness():
+    assert kemeny(np.pad(paley(19), (0, 2)), time_limit=0).unique is None
+
+
+def test_the_limits_are_inclusive(monkeypatch):
+    monkeypatch.setattr(weights, "MAX_ITEMS", 3)
+    assert kemeny(CYCLE).proved
+
+
+@pytest.mark.parametrize("n", [62, 63, 64])
+def test_subsets_that_outgrow_an_integer_go_to_the_compiled_search(n):
+    wins = np.triu(np.full((n, n), 2), 1)
+    wins[0, -1], wins[-1, 0] = 0, 1
+    found = kemeny(wins, compile_above=n)
+    assert (found.cost, found.proved, found.unique) == (1, True, True if n == 62 else None)

@@ -238,3 +238,17 @@ def test_iteration_is_trusted_only_on_a_chain_that_mixes(link, monkeypatch):
     if link == 1:
         monkeypatch.setattr(chain, "_eliminated", None)
     assert np.allclose(stationary(np.array([[Q, Q, Q]])), w / w.sum(), rtol=2e-13, atol=0)
+
+
+def test_a_batch_is_checked_by_its_last_two_axes():
+    batch = np.zeros((3, 1, 2, 2))
+    assert ra.borda(batch).scores.shape == (3, 1, 2)
+    assert not ra.borda(batch + COIN).degenerate.any()
+    batch[2, 0, 1, 1] = 0.5
+    with pytest.raises(ra.InputError, match=r"p_hat\[2, 0, 1, 1\] is 0.5: the diagonal"):
+        ra.borda(batch)
+
+
+def test_a_nan_among_fractions_is_named():
+    with pytest.raises(ra.InputError, match=r"P\[1, 0\] is nan"):
+        ra.Distribution([[0, Fraction(1, 2)], [math.nan, 0]])
