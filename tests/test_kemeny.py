@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from rankagg.consensus import branching, effort, relaxation, weights
+from rankagg.consensus import branching, effort, relaxation, subsets, weights
 from rankagg.consensus import kemeny as solver
 from rankagg.consensus.effort import Effort, Incumbent
 from rankagg.consensus.kemeny import kemeny
@@ -328,9 +328,8 @@ def test_the_limits_are_inclusive(monkeypatch):
     assert kemeny(CYCLE).proved
 
 
-@pytest.mark.parametrize("n", [62, 63, 64])
-def test_subsets_that_outgrow_an_integer_go_to_the_compiled_search(n):
-    wins = np.triu(np.full((n, n), 2), 1)
-    wins[0, -1], wins[-1, 0] = 0, 1
-    found = kemeny(wins, compile_above=n)
-    assert (found.cost, found.proved, found.unique) == (1, True, True if n == 62 else None)
+@pytest.mark.parametrize("n", [62, 63])
+def test_the_recursion_declines_sets_that_outgrow_an_integer(n):
+    steep = np.triu(np.array([[100 ** (n - i)] * n for i in range(n)], object), 1)
+    found = subsets.best_by_subsets(steep - steep.T, [list(range(n))], 1000, Effort(None))
+    assert found == (([list(range(n))], True) if n == 62 else None)
