@@ -13,9 +13,9 @@ from rankagg.model.types import Floats, Ints
 
 def at_least(wins: Floats, losses: Floats, p: Floats | float = 0.5) -> Floats:
     """The chance of this many wins or more, at the win rate `p`."""
-    from scipy.special import betainc
+    from rankagg.checking import evidence  # it loads SciPy, which most leaderboards do not need
 
-    return np.where(wins > 0, betainc(np.maximum(wins, 1e-300), losses + 1, p), 1)
+    return np.asarray(evidence.at_least(wins, wins + losses, p))
 
 
 @dataclass(frozen=True, eq=False)
