@@ -10,7 +10,8 @@ from rankagg.data import groups, methods
 from rankagg.data.comparisons import Comparisons, Reading
 from rankagg.data.conditions import Finding, Tests
 from rankagg.data.duels import Contradiction, contradictions
-from rankagg.data.leaderboard import Leaderboard, as_plain, places, rank
+from rankagg.data.leaderboard import Leaderboard, places, rank
+from rankagg.data.plain import as_plain
 from rankagg.data.reading import read
 from rankagg.data.units import MAX_RECORDS
 from rankagg.errors import InputError

@@ -18,6 +18,7 @@ from rankagg.data import groups, methods, uncertainty
 from rankagg.data.comparisons import Reading, plural, tie_share
 from rankagg.data.duels import Contradiction, Duels, contradictions
 from rankagg.data.groups import Group
+from rankagg.data.plain import as_plain
 from rankagg.data.reading import read
 from rankagg.data.standings import Standing, standings
 from rankagg.data.units import MAX_RECORDS, Units
@@ -75,15 +76,6 @@ class Leaderboard:
 
     def to_dict(self) -> dict[str, Any]:
         return as_plain(self)  # type: ignore[no-any-return]
-
-
-def as_plain(value: Any) -> Any:
-    """Dataclasses as dicts and tuples as lists, as JSON would give them back."""
-    if hasattr(value, "__dataclass_fields__"):
-        return {name: as_plain(getattr(value, name)) for name in value.__dataclass_fields__ if name[0] != "_"}
-    if isinstance(value, dict):
-        return {str(key): as_plain(part) for key, part in value.items()}
-    return [as_plain(part) for part in value] if isinstance(value, tuple | list) else value
 
 
 def places(scores: Floats) -> tuple[Ints, Ints]:

@@ -21,7 +21,8 @@ from rankagg.checking.evidence import at_least
 from rankagg.checking.need import LEAST_DELTA
 from rankagg.checking.recovery import Recovery
 from rankagg.data.comparisons import Comparisons, Reading
-from rankagg.data.leaderboard import Entry, Leaderboard, as_plain, rank
+from rankagg.data.leaderboard import Entry, Leaderboard, rank
+from rankagg.data.plain import as_plain
 from rankagg.data.reading import read
 from rankagg.errors import InputError
 from rankagg.experiments.design import FLOOR, Risk, best_design, bradley_terry_risk, share_out, total_needed

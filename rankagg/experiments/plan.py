@@ -17,7 +17,7 @@ from rankagg.bounds.paper import RECOVERY_BOUNDS, paper_bound
 from rankagg.bounds.sharp import SHARP_BOUNDS, sharp_bound
 from rankagg.checking.need import LEAST_DELTA, Need, Target, simulate
 from rankagg.checking.recovery import misses
-from rankagg.data.leaderboard import as_plain
+from rankagg.data.plain import as_plain
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments.design import algorithm_risk, best_design
 from rankagg.model.conditions import is_btl
