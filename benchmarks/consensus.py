@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Cost, Row, process, real_data, show, timed
-from rankagg.consensus.fit import fit_mallows
-from rankagg.consensus.kemeny import kemeny
-from rankagg.consensus.mallows import Mallows
-from rankagg.consensus.prefix import prefix_search
+from rankagg.consensus.kemeny.solve import kemeny
+from rankagg.consensus.mallows.fit import fit_mallows
+from rankagg.consensus.mallows.model import Mallows
+from rankagg.consensus.mallows.prefix import prefix_search
 from rankagg.consensus.rankings import sufficient_statistics
-from rankagg.data.reading import read
+from rankagg.reading.reader import read
 
 PEER_SECONDS, FULL_PEER_SECONDS = 3, 60
 

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.harness import Row, process, real_data, show, timed
-from rankagg.data.leaderboard import rank
+from rankagg.leaderboard.board import rank
 
 
 def arena_votes(rng):

@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from benchmarks.harness import Row, process, real_data, show, timed
 from rankagg.bounds.sharp import sharp_bound
 from rankagg.checking.need import samples_needed
-from rankagg.experiments.design import algorithm_risk, best_design, total_needed
 from rankagg.model.distribution import Distribution
+from rankagg.planning.allocation import algorithm_risk, best_design, total_needed
 
 
 def slsqp(risk, pairs):

@@ -8,8 +8,8 @@ from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_c
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
 from rankagg.experiments.instances import GLN_MATRIX, LN_MATRIX, draw_from_class, random_weights
-from rankagg.experiments.plan import plan
 from rankagg.model.distribution import Distribution
+from rankagg.planning.plan import plan
 
 NAMES = ("rank-centrality", "least-squares", "borda", "copeland")
 """BTL-ML has Borda's bound and order, and the SVM has Copeland's bound."""

@@ -9,9 +9,9 @@ import rankagg as ra
 from rankagg.algorithms.registry import PAPER_ALGORITHMS
 from rankagg.bounds import paper
 from rankagg.checking.claims import claim, deltas, sized
+from rankagg.checking.entry_law import entry_tail
 from rankagg.checking.evidence import LEVEL, at_least, weigh
 from rankagg.checking.recovery import misses, occurrences
-from rankagg.checking.tails import entry_tail
 from rankagg.strategies import distributions, matrices
 
 EQUAL_TOTALS = ra.upper(0.1, 0.3, 0.4)  # on the very edge of LN

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import expit
 
 from rankagg.checking.claims import claim
-from rankagg.data.conditions import Tests as ConditionTests
-from rankagg.data.leaderboard import rank
-from rankagg.data.reading import read
+from rankagg.diagnosis.findings import Tests as ConditionTests
+from rankagg.leaderboard.board import rank
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
+from rankagg.reading.reader import read
 
 LEVEL = 0.05
 

@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
-from rankagg.checking.audit.cases import LEAST_GAP, MOST_ITEMS, MOST_SKEW, cases
+from rankagg.auditing.cases import LEAST_GAP, MOST_ITEMS, MOST_SKEW, cases
 from rankagg.checking.claims import claim
-from rankagg.checking.counterexample.grid import Entries, numerators, relabellings
-from rankagg.checking.counterexample.search import find_counterexample
+from rankagg.counterexamples.grid import Entries, numerators, relabellings
+from rankagg.counterexamples.search import find_counterexample
 from rankagg.model.conditions import is_btl, is_gln, is_ln
 from rankagg.model.exact import upper
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rankagg.checking.audit.results import CELLS, PROBES
-from rankagg.checking.audit.run import audit
-from rankagg.checking.foreign.conventions import Convention, read_scores
+from rankagg.auditing.results import CELLS, PROBES
+from rankagg.auditing.run import audit
 from rankagg.errors import InputError
 from rankagg.model.conditions import classify
+from rankagg.rankers.conventions import Convention, read_scores
 from rankagg.report.audit import pytest_module
 
 FAULTY = """
@@ -228,7 +228,7 @@ def test_a_closure_in_an_unguarded_script_works_and_leaves_no_process(ending):
     script = f"""
         import os, subprocess, sys, time
         from pathlib import Path
-        from rankagg.checking.audit.run import audit
+        from rankagg.auditing.run import audit
 
         def make(power, parent=os.getpid()):
             def rank(wins):
@@ -255,7 +255,7 @@ def test_a_closure_in_an_unguarded_script_works_and_leaves_no_process(ending):
 
 def test_the_decorator_takes_expected_failures():
     suite = """
-        from rankagg.checking.audit.decorator import parametrize_with_checks
+        from rankagg.auditing.decorator import parametrize_with_checks
 
         def count_wins(wins):
             return wins.sum(1)

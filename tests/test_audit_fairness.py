@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 
-from rankagg.checking.audit.results import CELLS
-from rankagg.checking.audit.run import audit
+from rankagg.auditing.results import CELLS
+from rankagg.auditing.run import audit
 
 SEEDS = range(int(os.environ.get("RANKAGG_AUDIT_SEEDS", "1")))
 """Raise it to try many seeds, each of which goes to another cell."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rankagg.checking.audit.results import CELLS
-from rankagg.checking.audit.run import audit
+from rankagg.auditing.results import CELLS
+from rankagg.auditing.run import audit
 
 OK, LIMIT = None, "wrong-limit"
 WEIGHTED_FIT, SPECTRAL = (OK, OK, OK, LIMIT, LIMIT, LIMIT), (OK, OK, LIMIT, LIMIT, LIMIT, LIMIT)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rankagg.checking.counterexample.search import find_counterexample, replay_counterexample, search_counterexample
+from rankagg.counterexamples.search import find_counterexample, replay_counterexample, search_counterexample
 from rankagg.errors import InputError
 from rankagg.model.conditions import classify, is_ln
 from rankagg.report import counterexample as report

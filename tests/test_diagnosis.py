@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from rankagg.data.diagnosis import diagnose
+from rankagg.diagnosis.diagnose import diagnose
 from rankagg.errors import InputError
 
 BTL = [[0, 600, 750], [400, 0, 667], [250, 333, 0]]

@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from rankagg.consensus import branching, effort, relaxation, subsets, weights
-from rankagg.consensus import kemeny as solver
+from rankagg.consensus import effort, weights
 from rankagg.consensus.effort import Effort, Incumbent
-from rankagg.consensus.kemeny import kemeny
-from rankagg.consensus.relaxation import Relaxation
+from rankagg.consensus.kemeny import branching, relaxation, subsets
+from rankagg.consensus.kemeny import solve as solver
+from rankagg.consensus.kemeny.relaxation import Relaxation
+from rankagg.consensus.kemeny.solve import kemeny
 from rankagg.consensus.weights import components, reversed_weight
 from rankagg.errors import InputError
 
@@ -277,7 +278,7 @@ def test_the_time_limit_leaves_out_compilation(monkeypatch):
 def test_small_problems_do_not_import_numba():
     code = """
 import sys, numpy
-from rankagg.consensus.fit import fit_mallows
+from rankagg.consensus.mallows.fit import fit_mallows
 rankings = numpy.random.default_rng(0).random((9, 16)).argsort()
 assert fit_mallows(rankings).proved and fit_mallows(rankings, True).proved and "numba" not in sys.modules
 """

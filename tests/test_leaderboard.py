@@ -16,11 +16,11 @@ from scipy.stats import binom
 
 from rankagg.algorithms.registry import as_ranker
 from rankagg.cli.rank import METHODS
-from rankagg.data import methods
-from rankagg.data.duels import Duels
-from rankagg.data.leaderboard import rank
-from rankagg.data.reading import read
 from rankagg.errors import InputError
+from rankagg.leaderboard import methods
+from rankagg.leaderboard.board import rank
+from rankagg.leaderboard.duels import Duels
+from rankagg.reading.reader import read
 
 
 def counts(records):

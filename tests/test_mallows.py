@@ -9,13 +9,14 @@ import pytest
 from pytest import approx
 from scipy.optimize import linear_sum_assignment
 
-from rankagg.consensus import joint, joint_sets, mallows, prefix, stages
-from rankagg.consensus.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
 from rankagg.consensus.effort import Effort
-from rankagg.consensus.fit import fit_mallows
-from rankagg.consensus.kendall import kendall_distance, stage_counts, stage_distance
-from rankagg.consensus.mallows import Mallows
-from rankagg.consensus.prefix import prefix_search
+from rankagg.consensus.kemeny.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
+from rankagg.consensus.mallows import joint, joint_sets, prefix, stages
+from rankagg.consensus.mallows import model as mallows
+from rankagg.consensus.mallows.fit import fit_mallows
+from rankagg.consensus.mallows.kendall import kendall_distance, stage_counts, stage_distance
+from rankagg.consensus.mallows.model import Mallows
+from rankagg.consensus.mallows.prefix import prefix_search
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.errors import InputError
 

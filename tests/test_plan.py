@@ -8,11 +8,11 @@ from scipy.special import ndtri
 from rankagg.algorithms.registry import ALGORITHMS, as_ranker
 from rankagg.bounds.paper import paper_bound
 from rankagg.bounds.sharp import sharp_bound
-from rankagg.experiments import plan as planning
-from rankagg.experiments.design import algorithm_risk, best_design, total_needed
-from rankagg.experiments.next_pairs import plan_next
 from rankagg.model.distribution import Distribution
 from rankagg.model.ties import above
+from rankagg.planning import plan as planning
+from rankagg.planning.allocation import algorithm_risk, best_design, total_needed
+from rankagg.planning.next_pairs import plan_next
 
 FOUR = Distribution.btl([3, 1, 7, 4])
 

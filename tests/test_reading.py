@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rankagg.data import sources
-from rankagg.data.reading import read, read_matrix
 from rankagg.errors import InputError
+from rankagg.reading import sources
+from rankagg.reading.reader import read, read_matrix
 
 CLEAN = "model_a,model_b,winner\nAnn,Bób,model_a\nBób,Ann,model_b\nBób,Ann,model_a\nBób,Cy,tie\nCy,Ann,model_a\n"
 WINS = [[0, 2, 0], [1, 0, 0.5], [1, 0.5, 0]]
@@ -267,7 +267,7 @@ def test_bad_matrices(text, message):
 
 def test_small_files_load_no_scipy():
     code = (
-        "import io, sys; from rankagg.data.leaderboard import rank, read;"
+        "import io, sys; from rankagg.leaderboard.board import rank, read;"
         "read(io.StringIO('A,B\\nB,A'), rankings=True); assert 'polars' not in sys.modules;"
         "rank(io.StringIO('winner,loser\\nA,B\\nB,A')); assert 'scipy' not in sys.modules"
     )

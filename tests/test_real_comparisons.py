@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from rankagg.data.diagnosis import diagnose
-from rankagg.data.leaderboard import rank
-from rankagg.data.reading import read
+from rankagg.diagnosis.diagnose import diagnose
+from rankagg.leaderboard.board import rank
+from rankagg.reading.reader import read
 
 
 def test_llmfao(real_data):
@@ -38,7 +38,8 @@ def test_arena_likelihood(arena):
 
 
 def test_arena_misfit_shows_only_on_decisive_votes(arena):
-    from rankagg.data import groups, misfit
+    from rankagg.diagnosis import misfit
+    from rankagg.leaderboard import groups
 
     found = diagnose(arena).conditions["btl"]
     assert (found.verdict, found.deviance, found.degrees_of_freedom) == ("rejected", approx(5178.5, abs=0.05), 3325)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from rankagg.checking.claims import claim, sized
-from rankagg.consensus.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
-from rankagg.consensus.kemeny import kemeny
+from rankagg.consensus.kemeny.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
+from rankagg.consensus.kemeny.solve import kemeny
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.strategies.profiles import profiles
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from rankagg.checking.claims import claim, sized
-from rankagg.consensus.fit import fit_mallows
-from rankagg.consensus.kendall import kendall_distance, stage_counts, stage_distance
-from rankagg.consensus.mallows import Mallows
+from rankagg.consensus.mallows.fit import fit_mallows
+from rankagg.consensus.mallows.kendall import kendall_distance, stage_counts, stage_distance
+from rankagg.consensus.mallows.model import Mallows
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.model.conditions import classify, is_btl, is_ln
 from rankagg.strategies.profiles import mallows_models, profiles, thetas

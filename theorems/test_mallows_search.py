@@ -9,12 +9,12 @@ from pytest import approx
 from scipy.special import logsumexp
 
 from rankagg.checking.claims import claim, sized
-from rankagg.consensus.approximations import greedy_order
-from rankagg.consensus.fit import fit_mallows
-from rankagg.consensus.kemeny import kemeny
-from rankagg.consensus.kendall import kendall_distance
-from rankagg.consensus.mallows import Mallows
-from rankagg.consensus.prefix import prefix_search
+from rankagg.consensus.kemeny.approximations import greedy_order
+from rankagg.consensus.kemeny.solve import kemeny
+from rankagg.consensus.mallows.fit import fit_mallows
+from rankagg.consensus.mallows.kendall import kendall_distance
+from rankagg.consensus.mallows.model import Mallows
+from rankagg.consensus.mallows.prefix import prefix_search
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.model.graphs import acyclic
 from rankagg.strategies.profiles import profiles, thetas

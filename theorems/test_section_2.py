@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import rankagg as ra
 from rankagg.bounds import paper
 from rankagg.checking.claims import claim, deltas, sized
-from rankagg.checking.tails import entry_tail
+from rankagg.checking.entry_law import entry_tail
 from rankagg.strategies import distributions
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import rankagg as ra
 from rankagg.bounds import paper
 from rankagg.checking.claims import claim, deltas, sized
+from rankagg.checking.entry_law import entry_tail
 from rankagg.checking.evidence import at_least
 from rankagg.checking.recovery import occurrences
-from rankagg.checking.tails import entry_tail
 from rankagg.strategies import distributions
 
 ANY = sized(distributions, ties=True, extremes=True)

@@ -23,7 +23,7 @@ class Optimum:
         self.acyclic = bool(acyclic(self.arcs))
         self.order: list[int] = np.argsort(-reachable(self.arcs).sum(1), kind="stable").tolist()
         if not self.acyclic:
-            from rankagg.consensus.kemeny import kemeny
+            from rankagg.consensus.kemeny.solve import kemeny
 
             best = kemeny(d.expected_wins)
             if not best.proved:

@@ -32,8 +32,8 @@ def command(
     A ranker is MODULE:FUNCTION, FILE.py:FUNCTION or the name of a built-in algorithm. Unless its signature says
     otherwise it takes a matrix in which wins[i, j] counts the wins of i over j, and returns scores: higher is better.
     """
-    from rankagg.checking.audit.results import named
-    from rankagg.checking.audit.run import audit
+    from rankagg.auditing.results import named
+    from rankagg.auditing.run import audit
     from rankagg.report import audit as report
     from rankagg.report.terminal import console, inert, progress, to_json
 

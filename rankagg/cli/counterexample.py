@@ -43,7 +43,7 @@ def command(
     NAME is an algorithm (rank-centrality, least-squares, borda, btl-ml, svm, copeland, bradley-terry), or
     MODULE:FUNCTION or FILE.py:FUNCTION for a ranker or for a predicate on a matrix of Fractions.
     """
-    from rankagg.checking.counterexample.search import replay_counterexample, search_counterexample
+    from rankagg.counterexamples.search import replay_counterexample, search_counterexample
     from rankagg.files import write_whole
     from rankagg.report import counterexample as report
     from rankagg.report.terminal import progress, to_json

@@ -8,7 +8,7 @@ from rankagg.cli.options import format_option, seed_option
 from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
 
 if TYPE_CHECKING:
-    from rankagg.experiments.plan import Plan
+    from rankagg.planning.plan import Plan
 
 NAMES = ("bradley-terry", "rank-centrality", "least-squares", "borda", "btl-ml", "svm", "copeland")
 _FOR_FILE = ("margin", "budget", "ties", "prior", "cluster")
@@ -58,7 +58,7 @@ def command(context: click.Context, /, source: Source, output_format: str, rows:
             kind = "FILE" if source.file else "--matrix" if given["matrix"] else "--weights"
             raise click.UsageError(f"--{name} does not apply to {kind}.")
 
-    from rankagg.experiments.next_pairs import plan_next
+    from rankagg.planning.next_pairs import plan_next
     from rankagg.report.plan import show_next, show_plan
     from rankagg.report.terminal import console, inert, progress, to_json
 
@@ -81,8 +81,8 @@ def command(context: click.Context, /, source: Source, output_format: str, rows:
 
 
 def _plan_model(source: Source, given: dict[str, Any], shared: dict[str, Any]) -> tuple["Plan", str | None]:
-    from rankagg.experiments.plan import plan
-    from rankagg.experiments.plan_inputs import from_matrix, from_weights
+    from rankagg.cli.plan_inputs import from_matrix, from_weights
+    from rankagg.planning.plan import plan
     from rankagg.report.plan import matrix_reading
 
     if given["matrix"] is None:

@@ -31,7 +31,7 @@ def command(
     FILE holds comparisons or rankings: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or PrefLib, up to 4 GB. Bradley-Terry
     takes a million items, with rank ranges up to 2,000 in a group. The other methods take 2,000, and the SVM 500.
     """
-    from rankagg.data.leaderboard import rank
+    from rankagg.leaderboard.board import rank
     from rankagg.report import leaderboard, leaderboard_plot
     from rankagg.report.terminal import console, inert, to_json
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 if TYPE_CHECKING:
-    from rankagg.data.comparisons import Comparisons
+    from rankagg.reading.comparisons import Comparisons
 
-EXAMPLE = Path(__file__).parents[1] / "data" / "example.csv"
+EXAMPLE = Path(__file__).parents[1] / "reading" / "example.csv"
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--items": {"metavar": "A,B", "help": "The two item columns, if they have unusual names."},
@@ -37,7 +37,7 @@ class Source(NamedTuple):
     options: dict[str, Any]
 
     def read(self, **more: Any) -> "Comparisons":
-        from rankagg.data.reading import read
+        from rankagg.reading.reader import read
 
         data = read(self.file, **(self.options | more))
         if self.file == str(EXAMPLE):

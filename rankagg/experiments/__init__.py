@@ -1,1 +1,1 @@
-"""The paper's experiments, and plans for collecting comparisons."""
+"""`reproduce`: the paper's experiments."""

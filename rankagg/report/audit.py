@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from rankagg.checking.audit.results import CELLS, PROBES, Audit, Comparisons, Outcome
+from rankagg.auditing.results import CELLS, PROBES, Audit, Comparisons, Outcome
 from rankagg.report.terminal import inert, table
 
 _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rankagg.consensus.fit import MallowsFit
-from rankagg.data.comparisons import listed
-from rankagg.data.consensus import FileConsensus
+from rankagg.consensus.from_data import FileConsensus
+from rankagg.consensus.mallows.fit import MallowsFit
+from rankagg.reading.comparisons import listed
 from rankagg.report.terminal import console, inert, table, to_json
 
 _UNIQUE = {True: " No other order is as good.", False: " It is not unique: other orders cost the same.", None: ""}

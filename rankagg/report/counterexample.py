@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rankagg.algorithms.registry import ALGORITHMS
-from rankagg.checking.counterexample.witness import Search, Witness, texts, whole_weights
-from rankagg.checking.foreign.conventions import pytest_source
-from rankagg.checking.foreign.loading import binding
 from rankagg.checking.optimality import optimal_order
+from rankagg.counterexamples.witness import Search, Witness, texts, whole_weights
+from rankagg.rankers.conventions import pytest_source
+from rankagg.rankers.loading import binding
 from rankagg.report.terminal import inert
 
 _MEMBERSHIP = {"btl": '== "btl"', "ln": 'in ("btl", "ln")', "gln": '!= "cyclic"'}

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from rankagg.data.comparisons import listed, plural
-from rankagg.data.conditions import Finding, Record
-from rankagg.data.diagnosis import Diagnosis, Sampling
+from rankagg.diagnosis.diagnose import Diagnosis, Sampling
+from rankagg.diagnosis.findings import Finding, Record
+from rankagg.reading.comparisons import listed, plural
 from rankagg.report import leaderboard
 from rankagg.report.leaderboard import count, p_text
 from rankagg.report.terminal import inert, table

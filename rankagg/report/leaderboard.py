@@ -7,10 +7,10 @@ from itertools import groupby
 
 from rich.console import Console
 
-from rankagg.data.comparisons import listed, plural
-from rankagg.data.duels import Contradiction
-from rankagg.data.leaderboard import Entry, Leaderboard
-from rankagg.data.standings import Standing
+from rankagg.leaderboard.board import Entry, Leaderboard
+from rankagg.leaderboard.duels import Contradiction
+from rankagg.leaderboard.standings import Standing
+from rankagg.reading.comparisons import listed, plural
 from rankagg.report.terminal import inert, table
 
 SCALES = {

@@ -5,9 +5,9 @@ import warnings
 from itertools import groupby
 from pathlib import Path
 
-from rankagg.data.leaderboard import Leaderboard
 from rankagg.errors import InputError
 from rankagg.files import write_whole
+from rankagg.leaderboard.board import Leaderboard
 from rankagg.report.leaderboard import SCALES, group_titles, record
 from rankagg.report.terminal import inert
 

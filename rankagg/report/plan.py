@@ -5,10 +5,10 @@ from itertools import combinations
 
 from rich.console import Console
 
-from rankagg.data.comparisons import plural
-from rankagg.experiments.next_pairs import NextPairs
-from rankagg.experiments.plan import MAX_SIMULATED, NO_BOUND, Design, Plan, Sizes
 from rankagg.model.types import Numbers
+from rankagg.planning.next_pairs import NextPairs
+from rankagg.planning.plan import MAX_SIMULATED, NO_BOUND, Design, Plan, Sizes
+from rankagg.reading.comparisons import plural
 from rankagg.report.leaderboard import count
 from rankagg.report.terminal import inert, table
 

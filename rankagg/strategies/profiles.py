@@ -4,7 +4,7 @@ import math
 
 from hypothesis import strategies as st
 
-from rankagg.consensus.mallows import Mallows
+from rankagg.consensus.mallows.model import Mallows
 
 Profile = list[list[int]]
 

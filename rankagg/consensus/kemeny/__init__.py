@@ -1,0 +1,1 @@
+"""The Kemeny ranking, exactly and approximately."""

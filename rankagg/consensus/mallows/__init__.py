@@ -1,0 +1,1 @@
+"""Kendall's distance, the Mallows models, and their fits."""

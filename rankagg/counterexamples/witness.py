@@ -1,0 +1,178 @@
+"""What a search finds, and its JSON document."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from math import lcm
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from rankagg.counterexamples.grid import CLASSES
+from rankagg.errors import InputError
+from rankagg.model.conditions import Classification, classify
+from rankagg.model.distribution import Distribution
+from rankagg.model.types import Floats, Numbers
+from rankagg.rankers.conventions import Convention
+
+FORMAT, VERSION = "rankagg-counterexample", 1
+
+
+def denominator(values: Numbers) -> int:
+    """The least common denominator of some `Fraction`s."""
+    return lcm(*(value.denominator for value in values.flat))
+
+
+def whole_weights(d: Distribution) -> Numbers:
+    """μ in least whole numbers, one a pair."""
+    mu = d.mu[np.triu_indices(d.n, 1)]
+    return np.array([int(weight) for weight in mu * denominator(mu)], dtype=object)
+
+
+def texts(values: Numbers) -> Any:
+    """Nested lists of strings such as "3/7"."""
+    return values.astype(str).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Violation:
+    text: str
+    exact: bool
+    """It was confirmed on `Fraction`s."""
+    scores: Floats | None = None
+    exact_scores: Numbers | None = None
+    """`Fraction`s in the same order as the scores, though not always equal to them."""
+    pair: tuple[int, int] | None = None
+    """The first item belongs above the second, and does not score higher."""
+    wins: Floats | None = None
+    """The counts that a ranker was given."""
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """A distribution on which the algorithm or the conjecture fails."""
+
+    distribution: Distribution
+    violation: Violation
+    method: Literal["enumerated", "sampled", "replayed"]
+
+    @property
+    def P(self) -> Numbers:
+        return self.distribution.P
+
+    @property
+    def mu(self) -> Numbers:
+        return self.distribution.mu
+
+    @property
+    def n(self) -> int:
+        return self.distribution.n
+
+    @property
+    def denominator(self) -> int:
+        return denominator(self.P)
+
+    @property
+    def scores(self) -> Floats | None:
+        return self.violation.scores
+
+    @cached_property
+    def classification(self) -> Classification:
+        return classify(self.P)
+
+    def __repr__(self) -> str:
+        return f"<Witness, {self.method}: {self.distribution!r}; {self.violation.text}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        found, violation = self.classification, self.violation
+        kind = {"btl": "weights", "cyclic": "cycle"}.get(found.name, "alpha")
+        certificate = found.cycle or texts(np.asarray(found.certificate))
+        return {
+            "method": self.method,
+            "n": self.n,
+            "denominator": self.denominator,
+            "P": texts(self.P),
+            "mu": texts(self.mu),
+            "scores": None if self.scores is None else self.scores.tolist(),
+            "exact": violation.exact,
+            "exact_scores": None if violation.exact_scores is None else texts(violation.exact_scores),
+            "pair": violation.pair and list(violation.pair),
+            "violation": violation.text,
+            "certificate": {"class": found.name, kind: certificate, "order": found.order, "reason": found.reason},
+        }
+
+
+@dataclass(frozen=True)
+class Exhausted:
+    """Every matrix on `n` items with a denominator up to `denominator` was tried."""
+
+    n: int
+    denominator: int
+    cases: int
+
+
+@dataclass(frozen=True)
+class Sampled:
+    n: int
+    cases: int
+
+
+@dataclass
+class Search:
+    """The question, what was tried, and the witness if there is one."""
+
+    subject: str
+    kind: str
+    """"algorithm", "ranker" or "predicate"."""
+    under: str
+    vary_mu: bool = False
+    strict: bool = True
+    ties: bool = False
+    extremes: bool = False
+    seed: int = 0
+    convention: Convention | None = None
+    takes_mu: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    witness: Witness | None = None
+    exhausted: list[Exhausted] = field(default_factory=list)
+    sampled: list[Sampled] = field(default_factory=list)
+    timed_out: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        asked = ("subject", "kind", "under", "vary_mu", "strict", "ties", "extremes", "seed")
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "found": self.witness is not None,
+            **{name: getattr(self, name) for name in asked},
+            "input": self.convention and self.convention.input,
+            **(self.witness.to_dict() if self.witness else dict.fromkeys(("method", "P", "mu", "scores"))),
+            "exhausted": list(map(asdict, self.exhausted)),
+            "sampled": list(map(asdict, self.sampled)),
+            "timed_out": self.timed_out,
+        }
+
+
+def read_saved(path: str | Path) -> tuple[dict[str, Any], Distribution]:
+    """A saved document and its distribution. Decimals are read exactly."""
+    try:
+        document = json.loads(Path(path).read_bytes(), parse_float=str)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f'{path} is not a saved counterexample: it lacks "format": "{FORMAT}"')
+    if str(document.get("version")).removesuffix(".0") != str(VERSION):
+        raise InputError(f"{path} has format version {document.get('version')}, but this rankagg reads {VERSION}")
+    if document.get("P") is None:
+        raise InputError(f"{path} holds no counterexample to replay")
+    if document.get("under") not in CLASSES:
+        raise InputError(f'{path}: "under" must be one of {", ".join(CLASSES)}')
+    if not isinstance(document.get("subject"), str) or not isinstance(document.get("strict", True), bool):
+        raise InputError(f'{path}: "subject" must be a string, and "strict" true or false')
+    try:
+        return document, Distribution(document["P"], document.get("mu"))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,1 +1,0 @@
-"""People's own comparisons: reading, ranking and diagnosing them."""

@@ -1,0 +1,1 @@
+"""`diagnose`: which conditions the data rules out, and so which algorithms the theory backs."""

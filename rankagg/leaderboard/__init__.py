@@ -1,0 +1,1 @@
+"""`rank`: scores, and the places that the data supports."""

@@ -1,0 +1,1 @@
+"""`plan`: how many comparisons are needed, and on which pairs."""

@@ -1,0 +1,1 @@
+"""Files and frames of comparisons or rankings, read into counts."""
