@@ -95,7 +95,7 @@ def test_branching_never_overstates_its_floor(scale, memory, local_search, monke
     wins = paley(11).astype(object) * scale + random_wins("tournament", 11, scale % 7)
     margins, best = wins - wins.T, Incumbent(np.arange(11))
     least = reversed_weight(margins, kemeny(wins).order)
-    floors = [best.floor for _ in branching.Search(margins, best, Effort(None)).steps()]
+    floors = [best.floor for _ in branching.BranchAndCut(margins, best, Effort(None)).steps()]
     assert floors == sorted(floors) and 0.9 * least <= floors[-1] <= least
     assert best.floor == reversed_weight(margins, best.order) == least
 

@@ -18,7 +18,7 @@ from rankagg.model.types import Bools, Floats, MatrixLike
 from rankagg.model.validation import comparison_matrix
 
 MAX_ITEMS = 2000
-SOLVER_NOISE = 1e-4
+MERGE_WITHIN = 1e-4
 """Scores closer than this are made equal. The margin is 1, and the solver's error must not break a tie."""
 _STACK = 12_000  # matrix entries in one problem
 
@@ -108,6 +108,6 @@ def _solve(problem: Any) -> None:
 def _merge_ties(f: Floats) -> Floats:
     order = np.argsort(f, axis=-1)
     rising = np.take_along_axis(f, order, -1)
-    starts = np.where(np.diff(rising, prepend=-np.inf) > SOLVER_NOISE, rising, -np.inf)
+    starts = np.where(np.diff(rising, prepend=-np.inf) > MERGE_WITHIN, rising, -np.inf)
     np.put_along_axis(f, order, np.maximum.accumulate(starts, axis=-1), -1)
     return f

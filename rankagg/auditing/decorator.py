@@ -10,18 +10,18 @@ from rankagg.auditing.results import Audit, named
 from rankagg.auditing.run import audit
 from rankagg.rankers.loading import Function, label
 
-Target = str | Function
+RankerLike = str | Function
 Reasons = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Check:
+class AuditCheck:
     """Call it with a ranker. It raises AssertionError if the ranker fails."""
 
     name: str
-    audited: Callable[[Target], Audit]
+    audited: Callable[[RankerLike], Audit]
 
-    def __call__(self, ranker: Target) -> None:
+    def __call__(self, ranker: RankerLike) -> None:
         __tracebackhide__ = True
         outcome = self.audited(ranker).outcomes[self.name]
         if outcome.verdict == "inconclusive":  # neither a pass nor the failure that may be expected
@@ -31,10 +31,10 @@ class Check:
 
 
 def parametrize_with_checks(
-    rankers: Target | Iterable[Target],
+    rankers: RankerLike | Iterable[RankerLike],
     *,
     checks: str | Iterable[str] = "all",
-    expected_failures: Reasons | Callable[[Target], Reasons] | None = None,
+    expected_failures: Reasons | Callable[[RankerLike], Reasons] | None = None,
     **settings: Any,
 ) -> pytest.MarkDecorator:
     """Decorates `def test(ranker, check): check(ranker)`. Each ranker is audited once, when its first test runs.
@@ -42,9 +42,9 @@ def parametrize_with_checks(
     `expected_failures` maps names of checks to reasons, or is a function from a ranker to such a mapping. They are
     strict: one that starts to pass fails its test. The other settings are those of `audit`.
     """
-    names, audits, parameters = named(checks), dict[int, tuple[Target, Audit]](), []
+    names, audits, parameters = named(checks), dict[int, tuple[RankerLike, Audit]](), []
 
-    def audited(ranker: Target) -> Audit:
+    def audited(ranker: RankerLike) -> Audit:
         if id(ranker) not in audits:
             audits[id(ranker)] = ranker, audit(ranker, only=names, **settings)  # holding it keeps its id unique
         return audits[id(ranker)][1]
@@ -56,5 +56,7 @@ def parametrize_with_checks(
             marks = (
                 [pytest.mark.xfail(reason=reasons[name], raises=AssertionError, strict=True)] if name in reasons else []
             )
-            parameters.append(pytest.param(ranker, Check(name, audited), marks=marks, id=f"{label(ranker)}-{name}"))
+            parameters.append(
+                pytest.param(ranker, AuditCheck(name, audited), marks=marks, id=f"{label(ranker)}-{name}")
+            )
     return pytest.mark.parametrize(("ranker", "check"), parameters)

@@ -110,7 +110,7 @@ class Outcome:
 
 
 @dataclass
-class Comparisons:
+class SampleNeed:
     """How many comparisons give the right order with probability 1 - `delta`, under BTL with these weights."""
 
     weights: list[int]
@@ -128,7 +128,7 @@ class Audit:
     convention: Convention
     seed: int
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    need: Comparisons | None = None
+    need: SampleNeed | None = None
     notes: list[str] = field(default_factory=list)
 
     @property

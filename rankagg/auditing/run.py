@@ -12,7 +12,7 @@ from rankagg.auditing.isolation import Isolated
 from rankagg.auditing.noise import lasting_noise
 from rankagg.auditing.probes import PROBES
 from rankagg.auditing.regression import regression_test
-from rankagg.auditing.results import CELLS, Audit, Comparisons, Outcome, named
+from rankagg.auditing.results import CELLS, Audit, Outcome, SampleNeed, named
 from rankagg.auditing.session import OutOfTime, Session
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
@@ -37,8 +37,8 @@ def _unfinished(error: OutOfTime) -> Outcome:
     return Outcome("inconclusive", f"{str(error) or 'the time ran out'}: raise the budget")
 
 
-def _need(session: Session, outcomes: Mapping[str, Outcome], seed: int) -> Comparisons:
-    d, need = Distribution.btl(NEED_WEIGHTS), Comparisons(NEED_WEIGHTS, NEED_DELTA)
+def _need(session: Session, outcomes: Mapping[str, Outcome], seed: int) -> SampleNeed:
+    d, need = Distribution.btl(NEED_WEIGHTS), SampleNeed(NEED_WEIGHTS, NEED_DELTA)
     for name in (*PAPER_ALGORITHMS[:-1], "copeland"):  # the SVM shares Copeland's order, and is far slower to load
         need.references[name] = samples_needed(name, d, NEED_DELTA, rng=seed).m
     plain, start = outcomes.get(CELLS[0]), session.cpu

@@ -80,7 +80,7 @@ class Subject:
         return Violation(text, exact is not None, scores, exact, pair, wins), nearness
 
 
-class Algorithm(Subject):
+class AlgorithmSubject(Subject):
     """One of ours, at the limit of infinitely many comparisons."""
 
     kind, ignores_labels = "algorithm", True
@@ -95,7 +95,7 @@ class Algorithm(Subject):
         return self._verdict(d, as_ranker(self.name)(d.expected_wins.astype(float)), exact_scores(name, d.P))
 
 
-class Ranker(Subject):
+class RankerSubject(Subject):
     """A user's ranker, on noise-free counts. It must fail at several sizes, so that a prior is not blamed."""
 
     kind = "ranker"
@@ -176,7 +176,7 @@ def subject(
     if builtin := name_of(function):
         if options or input:
             raise InputError(f"{builtin} is built in, and takes neither an input nor options")
-        return Algorithm(builtin, strict)
+        return AlgorithmSubject(builtin, strict)
     predicate = Predicate(name, function, options or {})
     if input == "predicate":
         return predicate
@@ -192,9 +192,9 @@ def subject(
         except (Exception, SystemExit):
             # A ranker may refuse `Fraction`s, and a predicate may be at fault: floats tell which.
             with suppress(InputError):
-                ranker = Ranker(name, strict, function, Convention.of(function, None, options))
+                ranker = RankerSubject(name, strict, function, Convention.of(function, None, options))
                 ranker._scores(np.array([[0.0, 10, 12], [5, 0, 10], [3, 5, 0]]))
                 return ranker
             if names[:1] != ["wins"] and len(names) == 1 + (names[1:] == ["mu"]):
                 return predicate
-    return Ranker(name, strict, function, Convention.of(function, input, options))
+    return RankerSubject(name, strict, function, Convention.of(function, input, options))

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from rankagg.auditing.results import CELLS, PROBES, Audit, Comparisons, Outcome
+from rankagg.auditing.results import CELLS, PROBES, Audit, Outcome, SampleNeed
 from rankagg.report.terminal import inert, table
 
 _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}
 
 
-def _need(need: Comparisons) -> list[str]:
+def _need(need: SampleNeed) -> list[str]:
     weights = ", ".join(map(str, need.weights))
     own = f"{need.m:,} ({need.interval[0]:,} to {need.interval[1]:,})" if need.m and need.interval else need.reason
     return [

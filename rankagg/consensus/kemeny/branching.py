@@ -47,7 +47,7 @@ class Node:
     scaled_floor: int = -(1 << 62)
 
 
-class Search:
+class BranchAndCut:
     """Improves `best` until its floor meets its cost."""
 
     def __init__(self, margins: Whole, best: Incumbent, effort: Effort) -> None:

@@ -69,7 +69,9 @@ class _Component:
 
     def search(self, effort: Effort) -> Iterator[None]:
         """Branch and cut. It is slow on very symmetric majorities, where a few items do better by subsets."""
-        for rounds, _ in enumerate(effort.compiled("kemeny.branching").Search(self.margins, self.best, effort).steps()):
+        for rounds, _ in enumerate(
+            effort.compiled("kemeny.branching").BranchAndCut(self.margins, self.best, effort).steps()
+        ):
             if rounds == PATIENCE and len(self.items) <= 25 and self.settle(math.inf, effort):
                 return
             yield
