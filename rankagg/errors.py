@@ -1,4 +1,10 @@
-"""The exceptions that rankagg raises."""
+"""The exceptions that rankagg raises, and how their messages name an option."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_in_command = ContextVar("in_command", default=False)
 
 
 class InputError(ValueError):
@@ -7,3 +13,43 @@ class InputError(ValueError):
 
 class ConvergenceError(ArithmeticError):
     """A solver stopped short of its tolerance, so there is no answer to return."""
+
+
+def option(keyword: str, value: object = None) -> str:
+    """An option as the user would type it: a keyword in Python, and a flag in a command.
+
+    >>> option("ties", "half"), option("keep_case", True), option("time_limit")
+    ('ties="half"', 'keep_case=True', 'time_limit=')
+    >>> with in_command():
+    ...     option("ties", "half"), option("keep_case", True), option("header", False), option("items", ("a", "b"))
+    ('--ties half', '--keep-case', '--no-header', '--items a,b')
+    """
+    if _in_command.get():
+        return _flag(keyword.replace("_", "-"), value)
+    if value is None:
+        return f"{keyword}="
+    if isinstance(value, str):
+        return f'{keyword}="{value}"'
+    return f"{keyword}={value!r}"
+
+
+def _flag(name: str, value: object) -> str:
+    if value is None or value is True:
+        return f"--{name}"
+    if value is False:
+        return f"--no-{name}"
+    if isinstance(value, tuple | list):
+        value = ",".join(map(str, value))
+    if value == "":
+        return f"--{name} ''"
+    return f"--{name} {value}"
+
+
+@contextmanager
+def in_command() -> Iterator[None]:
+    """Within this block, `option` names flags."""
+    token = _in_command.set(True)
+    try:
+        yield
+    finally:
+        _in_command.reset(token)

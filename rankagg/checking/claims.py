@@ -4,8 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, fields, is_dataclass
-from fractions import Fraction
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -18,6 +17,7 @@ from hypothesis.errors import UnsatisfiedAssumption
 from rankagg.checking.evidence import LOOKS, Evidence, Failures, consistent, weigh
 from rankagg.checking.ledger import PROPERTY, Ledger, Row
 from rankagg.model.distribution import Distribution
+from rankagg.plain import as_plain
 
 THOROUGH_FACTOR = 10
 _thorough = ContextVar("thorough", default=False)
@@ -82,22 +82,14 @@ def sized(
     return st.none().flatmap(lambda _: choices[_thorough.get()])
 
 
-def plain(value: Any) -> Any:
-    """A case as JSON values. A distribution becomes `P` and `mu`, and a fraction a string."""
-    if isinstance(value, Distribution):
-        return plain({"P": value.P, "mu": value.mu[np.triu_indices(value.n, 1)]})
-    if is_dataclass(value):
-        return plain({field.name: getattr(value, field.name) for field in fields(value)})
-    if isinstance(value, Mapping):
-        shown = {str(key): plain(item) for key, item in value.items()}
-        return shown.pop("d") | shown if isinstance(value.get("d"), Distribution) else shown
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
-    if isinstance(value, Fraction) or (isinstance(value, float) and not np.isfinite(value)):
-        return str(value)
-    return value if isinstance(value, str | int | float | None) else getattr(value, "__name__", repr(value))
+def _shown(case: Case | None) -> dict[str, Any] | None:
+    """A case as JSON values. The `P` and `mu` of its distribution `d` stand beside its other arguments."""
+    if case is None:
+        return None
+    shown: dict[str, Any] = as_plain(case)
+    if isinstance(case.get("d"), Distribution):
+        return dict(shown.pop("d") | shown)
+    return shown
 
 
 @dataclass(frozen=True)
@@ -123,7 +115,7 @@ class Claim:
         row, passed, seen, failure = self.blank_row(), set(), set(), None
 
         def attempt(case: Case) -> None:
-            shown = plain(case)
+            shown = _shown(case)
             key = hashlib.sha256(json.dumps([self.id, seed, shown]).encode()).digest()
             if key not in passed:
                 try:
@@ -144,7 +136,7 @@ class Claim:
             if self.strategies:
                 self._search(attempt, seed, self.cases * (THOROUGH_FACTOR if thorough else 1))
             row.verdict = "supported" if self.expected == "supported" else "inconclusive"
-            row.witness = plain(self.witness)
+            row.witness = _shown(self.witness)
         except Exception as error:
             failure = error
             verdicts: dict[type, str] = {AssertionError: "refuted", InconclusiveError: "inconclusive"}

@@ -38,7 +38,6 @@ class Recovery:
 
 def batches(d: Distribution, m: int, trials: int, rng: np.random.Generator) -> Iterator[Sample]:
     size = max(1, BATCH_ENTRIES // d.n**2)
-    np.empty(32 * BATCH_ENTRIES)  # once glibc has freed a block this large, it keeps a batch's pages for the next
     for start in range(0, trials, size):
         yield d.sample(min(m, LARGEST_COUNT), min(size, trials - start), rng)
 

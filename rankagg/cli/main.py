@@ -1,7 +1,5 @@
 """The `rankagg` command. Each subcommand is `command` in the module of its name, and imports its work lazily."""
 
-import atexit
-import gc
 import importlib
 import io
 import sys
@@ -9,7 +7,7 @@ from typing import Any
 
 import click
 
-from rankagg.errors import ConvergenceError, InputError
+from rankagg.errors import ConvergenceError, InputError, in_command
 
 COMMANDS = ("verify", "counterexample", "reproduce", "audit", "rank", "diagnose", "plan", "consensus")
 
@@ -25,7 +23,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with in_command():
+                return super().invoke(ctx)
         except (InputError, ConvergenceError) as error:
             from rankagg.report.terminal import inert
 
@@ -42,6 +41,3 @@ def main() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack δ, or a letter of an item's name
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Collecting garbage among freshly imported modules, and again at exit, takes a tenth of a short run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)

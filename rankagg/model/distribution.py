@@ -19,6 +19,7 @@ from rankagg.model.exact import is_exact
 from rankagg.model.sampling import Sample, draw
 from rankagg.model.types import Floats, Ints, MatrixLike, Numbers, Seed
 from rankagg.model.validation import check_count, numbers, pair_distribution, preference_matrix, refuse
+from rankagg.plain import as_plain
 
 LARGEST_SAMPLE = 500_000_000
 """The most entries, trials × n × n, that one call of `sample` returns."""
@@ -92,6 +93,10 @@ class Distribution:
         if items.dtype.kind not in "iu" or not np.array_equal(np.sort(items), np.arange(self.n)):
             raise InputError(f"order must list each of the items 0 to {self.n - 1} once, but is {order}")
         return np.tril(self.expected_wins[np.ix_(items, items)]).sum()
+
+    def to_dict(self) -> dict[str, Any]:
+        """`P`, and `mu` for each pair i < j in row order, as JSON values."""
+        return dict(as_plain({"P": self.P, "mu": self.mu[np.triu_indices(self.n, 1)]}))
 
     def __repr__(self) -> str:
         def shown(values: Numbers) -> Any:

@@ -1,18 +1,18 @@
 """What every command's output shares: strict JSON, inert text, tables and progress bars."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from fractions import Fraction
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from rankagg.plain import as_plain
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -38,21 +38,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: It
     return result
 
 
-def _strict(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Fraction) else value
-
-
 def to_json(document: Any) -> str:
     """Strict JSON: arrays become lists, fractions become strings such as "3/7", and NaN and infinities null."""
-    return json.dumps(_strict(document), indent=2, allow_nan=False)
+    return json.dumps(as_plain(document), indent=2, allow_nan=False)
 
 
 @contextmanager
