@@ -1,4 +1,7 @@
-"""Tests of BTL, LN and GLN on observed comparisons, each with the pairs or cycles responsible."""
+"""Tests of BTL, LN and GLN on observed comparisons, each with the pairs or cycles responsible.
+
+A majority is *clear* if its sign test rejects an even pair, after allowing for the number of pairs.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -7,7 +10,8 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import ndtr
 
-from rankagg.diagnosis.misfit import FEWEST_UNITS, misfit
+from rankagg.diagnosis.misfit import FEWEST_UNITS, Misfit, misfit
+from rankagg.errors import option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.duels import Duels
 from rankagg.leaderboard.groups import Group
@@ -17,6 +21,14 @@ from rankagg.model.types import Bools, Floats
 from rankagg.reading.comparisons import Comparisons, plural
 
 _SHOWN = 20
+"""The most pairs or cycles that a finding lists."""
+_SHOWN_IF_NONE_CLEAR = 3
+"""When only the sum over all pairs rejects BTL, this many of the worst pairs still show where to look."""
+_WHOLE = 1e-6
+"""A count this near a whole number is one: weights such as 0.1 do not add up exactly."""
+_GREATEST_VARIANCE = 0.25
+"""The variance p(1 - p) of one game is greatest in an even pair."""
+_CONDITIONS = ("btl", "ln", "gln")
 
 
 @dataclass(frozen=True)
@@ -52,130 +64,218 @@ def _undecided(reason: str) -> Finding:
     return Finding("undecided", None, reason)
 
 
+def _inherit(own: Finding, wider: Finding, name: str) -> Finding:
+    """A condition's `own` finding, overruled if the `wider` condition that it implies, called `name`, is rejected."""
+    if wider.verdict != "rejected" or wider.p_value is None:
+        return own
+    reason = own.reason if own.verdict == "rejected" else f"It implies {name}, which is rejected."
+    p_value = wider.p_value if own.p_value is None else min(own.p_value, wider.p_value)
+    return replace(own, verdict="rejected", p_value=p_value, reason=reason)
+
+
+def _why_untestable(found: Misfit) -> str:
+    if not found.freedom:
+        return "The compared pairs form no loop, so any result fits."
+    games = found.pooled.wins_i + found.pooled.wins_j
+    if games.max() < 2:
+        return "No pair met twice, so there is no win rate to test."
+    return f"The test needs at least {FEWEST_UNITS} independent rankings or clusters."
+
+
 class Tests:
-    """The three tests at one `level`, within the strongly connected groups of the decisive votes."""
+    """The three tests of `data` at one `level`, within the strongly connected groups of the decisive votes.
+
+    `rng` draws the samples that the test of BTL simulates.
+    """
 
     def __init__(self, data: Comparisons, level: float, rng: np.random.Generator) -> None:
-        self.data, self.level, self.rng = data, level, rng
+        self.data = data
+        self.level = level
+        self.rng = rng
+        # Ties are dropped: half wins vary less than the games that a test would take them for, which hides a misfit.
         self.units = Units.of(data, "drop")
         self.duels = Duels.of(data, self.units)
-        labels = groups.components(data.n, *groups.arcs(data, "drop")[:2])
+        winners, losers, _ = groups.arcs(data, "drop")
+        labels = groups.components(data.n, winners, losers)
+        # Any record between two items meets all three conditions.
         self.groups = [group for group in groups.split(data, labels, "drop") if group.n > 2]
 
     def run(self) -> dict[str, Finding]:
         """BTL implies LN, which implies GLN, so evidence against a wider condition counts against a narrower one."""
-        counts = [self.data.wins_i, self.data.wins_j, *([self.units.counts] if self.units else [])]
-        if any((np.abs(part - part.round()) > 1e-6).any() for part in counts):
-            reason = "The tests need whole numbers of votes. Give counts, or leave the weights out with --weight ''."
-            return dict.fromkeys(("btl", "ln", "gln"), _undecided(reason))
+        if not self._counts_are_whole():
+            remedy = f"Give counts, or leave the weights out with {option('weight', '')}."
+            return dict.fromkeys(_CONDITIONS, _undecided(f"The tests need whole numbers of votes. {remedy}"))
         if not self.groups:
             reason = "No three items each beat the others, even through third parties, so there is nothing to test."
-            return dict.fromkeys(("btl", "ln", "gln"), _undecided(reason))
+            return dict.fromkeys(_CONDITIONS, _undecided(reason))
         gln = self._gln()
-        ln = self._inherit(self._ln(), gln, "GLN")
-        return {"btl": self._inherit(self._btl(), ln, "LN"), "ln": ln, "gln": gln}
+        ln = _inherit(self._ln(), gln, "GLN")
+        btl = _inherit(self._btl(), ln, "LN")
+        return {"btl": btl, "ln": ln, "gln": gln}
 
-    def _inherit(self, own: Finding, wider: Finding, name: str) -> Finding:
-        if wider.verdict != "rejected" or wider.p_value is None:
-            return own
-        reason = own.reason if own.verdict == "rejected" else f"It implies {name}, which is rejected."
-        p_value = wider.p_value if own.p_value is None else min(own.p_value, wider.p_value)
-        return replace(own, verdict="rejected", p_value=p_value, reason=reason)
+    def _counts_are_whole(self) -> bool:
+        counts = [self.data.wins_i, self.data.wins_j]
+        if self.units is not None:
+            counts.append(self.units.counts)
+        return all((np.abs(part - part.round()) <= _WHOLE).all() for part in counts)
 
     def _record(self, edge: int, p: float) -> Record:
-        duels, items = self.duels, self.data.items
-        names = items[duels.winner[edge]], items[duels.loser[edge]]
-        return Record(*names, float(duels.wins[edge]), float(duels.losses[edge]), min(float(p), 1.0))
+        duels = self.duels
+        return Record(
+            winner=self.data.items[duels.winner[edge]],
+            loser=self.data.items[duels.loser[edge]],
+            wins=float(duels.wins[edge]),
+            losses=float(duels.losses[edge]),
+            p_value=min(float(p), 1.0),
+        )
 
     def _btl(self) -> Finding:
         found = misfit(self.groups, self.units, self.duels.inflation, self.rng)
         if found.p_value is None:
-            if not found.freedom:
-                result = _undecided("The compared pairs form no loop, so any result fits.")
-            elif (found.pooled.wins_i + found.pooled.wins_j).max() < 2:
-                result = _undecided("No pair met twice, so there is no win rate to test.")
-            else:
-                result = _undecided(f"The test needs at least {FEWEST_UNITS} independent rankings or clusters.")
+            result = _undecided(_why_untestable(found))
         elif found.p_value > self.level:
             result = Finding("not rejected", found.p_value, "The win rates are within noise of one strength an item.")
         else:
             clear = int((found.pair_p <= self.level).sum())
-            edges = found.pooled.edges
-            expected = np.where(self.duels.winner[edges] == self.data.i[edges], found.expected, 1 - found.expected)
-            worst = np.argsort(found.pair_p, kind="stable")[: min(clear or 3, _SHOWN)]
-            pairs = [replace(self._record(edges[k], found.pair_p[k]), expected=float(expected[k])) for k in worst]
             where = f"The misfit is clear in {plural(clear, 'pair')}." if clear else "No single pair shows it alone."
-            result = Finding("rejected", found.p_value, f"No strengths explain the win rates. {where}", tuple(pairs))
+            pairs = self._worst_fitted(found, min(clear, _SHOWN) if clear else _SHOWN_IF_NONE_CLEAR)
+            result = Finding("rejected", found.p_value, f"No strengths explain the win rates. {where}", pairs)
         return replace(result, deviance=found.deviance, degrees_of_freedom=found.freedom)
 
-    def _reversals(self, group: Group) -> tuple[Floats, Floats]:
-        """For each pair, the p-value of "the winner's total win rate is at least the loser's", and those totals."""
-        pairs, games = group.pairs, group.wins_i + group.wins_j
-        rate, ones = group.wins_i / games, np.ones(len(games))
-        totals, met = pairs.totals(rate, 1 - rate), pairs.totals(ones, ones)
-        covariance = np.diag(pairs.totals(0.25 / games, 0.25 / games))  # no win rate varies more than an even one
-        covariance[pairs.i, pairs.j] = covariance[pairs.j, pairs.i] = -0.25 / games
+    def _worst_fitted(self, found: Misfit, count: int) -> tuple[Record, ...]:
+        edges = found.pooled.edges
+        first_won = self.duels.winner[edges] == self.data.i[edges]
+        winner_share = np.where(first_won, found.expected, 1 - found.expected)
+        records = []
+        for k in np.argsort(found.pair_p, kind="stable")[:count]:
+            record = self._record(edges[k], found.pair_p[k])
+            records.append(replace(record, expected=float(winner_share[k])))
+        return tuple(records)
+
+    def _total_variances(self, group: Group, rate: Floats, games: Floats) -> Floats:
+        """`[i, j]`: a generous variance for the difference between the total win rates of i and j."""
+        # Every pair is taken as even, since the observed rate would give a perfect record no variance at all.
+        pairs = group.pairs
+        each = _GREATEST_VARIANCE / games
+        covariance = np.diag(pairs.totals(each, each))
+        covariance[pairs.i, pairs.j] = covariance[pairs.j, pairs.i] = -each  # what one side gains, the other loses
         variances = gap_variances(covariance)
-        if self.units:
-            variances = np.maximum(variances, gap_variances(self.units.within(group).spread(group, rate, 1 / games)))
-        winner, loser = (
-            np.searchsorted(group.members, side[group.edges]) for side in (self.duels.winner, self.duels.loser)
-        )
-        lead = totals[loser] - totals[winner] - (group.n - 1 - met[winner])  # unobserved pairs all favour the winner
-        return ndtr(-lead / np.sqrt(variances[winner, loser])), (totals / met)[np.stack([winner, loser], axis=1)]
+        if self.units is None:
+            return variances
+        measured = self.units.within(group).spread(group, rate, 1 / games)
+        return np.asarray(np.maximum(variances, gap_variances(measured)))
+
+    def _reversals(self, group: Group) -> tuple[Floats, Floats]:
+        """For each pair, the p-value of "the winner's total win rate is at least the loser's", and their averages."""
+        games = group.wins_i + group.wins_j
+        rate = group.wins_i / games
+        totals = group.pairs.totals(rate, 1 - rate)
+        ones = np.ones(len(games))
+        opponents = group.pairs.totals(ones, ones)
+        winner = np.searchsorted(group.members, self.duels.winner[group.edges])  # as indices into the group
+        loser = np.searchsorted(group.members, self.duels.loser[group.edges])
+
+        # Unobserved pairs are given the rates that suit LN best: 1 in the winner's, and 0 in the loser's.
+        unobserved = group.n - 1 - opponents[winner]
+        losers_lead = totals[loser] - totals[winner] - unobserved
+        error = np.sqrt(self._total_variances(group, rate, games)[winner, loser])
+        averages = totals / opponents
+        return ndtr(-losers_lead / error), np.stack([averages[winner], averages[loser]], axis=1)
 
     def _ln(self) -> Finding:
+        """Under LN, the winner of a pair has the higher total win rate."""
         edges = np.concatenate([group.edges for group in self.groups])
-        reversed_p, averages = map(np.concatenate, zip(*map(self._reversals, self.groups)))
-        p = self.duels.adjusted(np.maximum(self.duels.p(edges), reversed_p), 2)
-        if p.min() <= self.level:
-            worst = [k for k in np.argsort(p, kind="stable")[:_SHOWN] if p[k] <= self.level]
-            pairs = tuple(replace(self._record(edges[k], p[k]), averages=tuple(averages[k].tolist())) for k in worst)
+        reversals = [self._reversals(group) for group in self.groups]
+        reversed_p, averages = map(np.concatenate, zip(*reversals))
+        # A violation needs both a true majority and a true reversal, so its p-value is the larger of the two. Either
+        # item of a pair could have been the one accused, which makes two sides.
+        p = self.duels.adjusted(np.maximum(self.duels.p(edges), reversed_p), sides=2)
+        p_value = float(p.min())
+        if p_value <= self.level:
+            pairs = []
+            for k in np.argsort(p, kind="stable")[:_SHOWN]:
+                if p[k] <= self.level:
+                    record = self._record(edges[k], p[k])
+                    pairs.append(replace(record, averages=tuple(averages[k].tolist())))
             reason = "An item wins a pair head to head, yet has the lower average win rate."
-            return Finding("rejected", float(p.min()), reason, pairs)
-        if missing := sum(group.n * (group.n - 1) // 2 for group in self.groups) - len(edges):
+            return Finding("rejected", p_value, reason, tuple(pairs))
+
+        all_pairs = sum(group.n * (group.n - 1) // 2 for group in self.groups)
+        missing = all_pairs - len(edges)
+        if missing:
             return _undecided(f"It depends on every pair, and {plural(missing, 'pair')} had no decisive vote.")
         if not self._able().any():
             return _undecided("No pair has enough votes to show a clear majority.")
-        return Finding("not rejected", float(p.min()), "No head-to-head winner has a clearly lower average win rate.")
+        return Finding("not rejected", p_value, "No head-to-head winner has a clearly lower average win rate.")
 
     def _able(self) -> Bools:
         """The pairs in which a perfect record would be significant."""
-        return self.duels.adjusted(self.duels.least_p, 1) <= self.level
+        return self.duels.adjusted(self.duels.least_p, sides=1) <= self.level
 
     def _on_cycles(self, chosen: Bools) -> Bools:
+        """Those of the `chosen` majorities that lie on a cycle of them, which is to say inside a strong component."""
         winner, loser = self.duels.winner, self.duels.loser
         labels = groups.components(self.data.n, winner[chosen], loser[chosen])
         return np.asarray(chosen & (labels[winner] == labels[loser]))
 
+    def _has_loop(self, chosen: Bools) -> bool:
+        """Whether the `chosen` pairs could hold a cycle, if their majorities pointed the right way."""
+        labels = groups.components(self.data.n, self.duels.winner[chosen], self.duels.loser[chosen], "weak")
+        trees = labels.max() + 1
+        return bool(chosen.sum() > self.data.n - trees)  # a forest has as many edges as items, less one a tree
+
+    def _least_level_with_cycle(self, p: Floats) -> float:
+        """The least level at which the majorities with p-values `p` hold a clear cycle, or 1."""
+
+        def has_cycle(level: float) -> bool:
+            return bool(self._on_cycles(p <= level).any())
+
+        # A higher level only adds majorities, so bisection finds the first with a cycle.
+        levels = np.unique(p[p < 1])
+        first = bisect_left(levels, True, key=has_cycle)
+        return float(levels[first]) if first < len(levels) else 1.0
+
     def _gln(self) -> Finding:
         """Under GLN the majorities follow one order, so a cycle of clear ones needs a false one against that order."""
-        duels, n = self.duels, self.data.n
-        p = np.where(duels.wins > duels.losses, duels.adjusted(duels.p(), 1), 1)
-        steps = np.unique(p[p < 1])
-        at = bisect_left(steps, True, key=lambda step: bool(self._on_cycles(p <= step).any()))
-        p_value = float(steps[at]) if at < len(steps) else 1.0
+        duels = self.duels
+        # Only the direction against that order can raise a false alarm, so each pair counts as one test.
+        p = np.where(duels.wins > duels.losses, duels.adjusted(duels.p(), sides=1), 1)
+        p_value = self._least_level_with_cycle(p)
         if p_value <= self.level:
             return Finding("rejected", p_value, "Clear majorities run in a cycle.", cycles=self._cycles(p))
-        able = self._able()
-        if able.sum() <= n - 1 - groups.components(n, duels.winner[able], duels.loser[able], "weak").max():
+        if not self._has_loop(self._able()):
             return _undecided("The pairs with enough votes to show a clear majority form no loop.")
         return Finding("not rejected", p_value, "No cycle runs through clear majorities only.")
 
+    def _shortest_cycle(self, chosen: Bools, p: Floats) -> list[int]:
+        """The edges, in order, of a shortest cycle among `chosen`. It starts at the clearest edge that is on one."""
+        edges = np.flatnonzero(chosen)
+        winners, losers = self.duels.winner[edges], self.duels.loser[edges]
+        graph = groups.graph(self.data.n, winners, losers)
+        steps, before = csgraph.shortest_path(graph, unweighted=True, return_predecessors=True, method="D")
+        # An edge's shortest cycle is the edge itself, and the shortest way back from its loser to its winner.
+        first = np.lexsort((p[edges], steps[losers, winners]))[0]
+
+        edge_between = dict(zip(zip(winners.tolist(), losers.tolist()), edges.tolist()))
+        start = int(losers[first])
+        item = int(winners[first])
+        way_back = []  # `before` gives it from its end
+        while item != start:
+            previous = int(before[start, item])
+            way_back.append(edge_between[previous, item])
+            item = previous
+        return [int(edges[first]), *reversed(way_back)]
+
     def _cycles(self, p: Floats) -> tuple[tuple[Record, ...], ...]:
-        """Short cycles of clear majorities. Each takes its weakest link out of the search for the next."""
-        winner, loser, chosen = self.duels.winner, self.duels.loser, p <= self.level
+        """Short cycles of clear majorities, clearest first. Each takes its weakest link out of the next search."""
         cycles: list[tuple[Record, ...]] = []
-        while len(cycles) < _SHOWN and (chosen := self._on_cycles(chosen)).any():
-            edges = np.flatnonzero(chosen)
-            edge = dict(zip(zip(winner[edges].tolist(), loser[edges].tolist()), edges.tolist()))
-            graph = groups.graph(self.data.n, winner[edges], loser[edges])
-            steps, before = csgraph.shortest_path(graph, unweighted=True, return_predecessors=True, method="D")
-            closing = edges[np.lexsort((p[edges], steps[loser[edges], winner[edges]]))[0]]
-            cycle, item = [closing], int(winner[closing])
-            while item != loser[closing]:
-                cycle.insert(1, edge[int(before[loser[closing], item]), item])
-                item = int(winner[cycle[1]])
-            cycles.append(tuple(self._record(e, p[e]) for e in cycle))
-            chosen[max(cycle, key=lambda e: p[e])] = False
+        chosen = p <= self.level
+        while len(cycles) < _SHOWN:
+            chosen = self._on_cycles(chosen)
+            if not chosen.any():
+                break
+            cycle = self._shortest_cycle(chosen, p)
+            cycles.append(tuple(self._record(edge, p[edge]) for edge in cycle))
+            weakest = max(cycle, key=lambda edge: p[edge])
+            chosen[weakest] = False
         return tuple(sorted(cycles, key=lambda cycle: max(record.p_value for record in cycle)))

@@ -10,9 +10,14 @@ from rankagg.leaderboard.units import Units
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 
+_ROUNDING = 1e-9
+"""A perfect record's p-value must count as reaching its own `least_p`, whichever way the two were rounded."""
+_TINY = 1e-300
+"""Stands in for 0 in a logarithm, so that 0 × log 0 is 0."""
+
 
 def at_least(wins: Floats, losses: Floats, p: Floats | float = 0.5) -> Floats:
-    """The chance of this many wins or more, at the win rate `p`."""
+    """The chance of `wins` wins or more in `wins + losses` games, at the win rate `p`."""
     from rankagg.checking import evidence  # it loads SciPy, which most leaderboards do not need
 
     return np.asarray(evidence.at_least(wins, wins + losses, p))
@@ -31,31 +36,53 @@ class Duels:
 
     @classmethod
     def of(cls, data: Comparisons, units: Units | None) -> "Duels":
-        ahead = data.wins_i >= data.wins_j
-        wins, losses = np.maximum(data.wins_i, data.wins_j), np.minimum(data.wins_i, data.wins_j)
-        inflation = units.inflation() if units and data.clusters else np.ones(len(wins))
-        return cls(np.where(ahead, data.i, data.j), np.where(ahead, data.j, data.i), wins, losses, inflation)
+        """The decisive votes of `data`. `units` are its ballots or clusters, with ties dropped."""
+        inflation = np.ones(len(data.i))
+        if units is not None and data.clusters is not None:  # a ballot holds a pair only once, so it inflates nothing
+            inflation = units.inflation()
+        i_ahead = data.wins_i >= data.wins_j
+        return cls(
+            winner=np.where(i_ahead, data.i, data.j),
+            loser=np.where(i_ahead, data.j, data.i),
+            wins=np.maximum(data.wins_i, data.wins_j),
+            losses=np.minimum(data.wins_i, data.wins_j),
+            inflation=inflation,
+        )
 
     @cached_property
     def least_p(self) -> Floats:
         """What `p` would be for a perfect record."""
-        return np.asarray(0.5 ** ((self.wins + self.losses) / self.inflation))
+        independent_games = (self.wins + self.losses) / self.inflation
+        return np.asarray(0.5**independent_games)
 
     def p(self, edges: Ints | slice = slice(None)) -> Floats:
-        """The one-sided sign test's p-values."""
-        wins, losses = self.wins[edges] / self.inflation[edges], self.losses[edges] / self.inflation[edges]
+        """The one-sided sign test's p-values for the pairs `edges`, by default all."""
+        wins = self.wins[edges] / self.inflation[edges]
+        losses = self.losses[edges] / self.inflation[edges]
         return np.asarray(np.maximum(at_least(wins, losses), self.least_p[edges]))
 
     def promising(self, edges: Ints, level: float) -> Ints:
-        """Those whose adjusted p-value may reach the level, by Zubkov and Serov's lower bound on a binomial tail."""
+        """Those of the `edges` whose adjusted two-sided p-value may reach the `level`.
+
+        Most leaderboards have none, and then need no exact test and no SciPy. By Zubkov and Serov's bound, a binomial
+        tail is at least erfc(√D) / 2, where D is the games times the win rate's Kullback-Leibler divergence from 1/2.
+        """
         wins, losses = self.wins[edges], self.losses[edges]
-        divergence = sum(side * np.log(np.maximum(2 * side / (wins + losses), 1e-300)) for side in (wins, losses))
-        least = [math.erfc(x) / 2 for x in np.sqrt(np.maximum(divergence, 0) / self.inflation[edges]).tolist()]
-        return np.asarray(edges[self.adjusted(np.maximum(least, self.least_p[edges]), 2) <= level])
+        games = wins + losses
+        divergence = np.zeros(len(edges))
+        for side in (wins, losses):
+            divergence += side * np.log(np.maximum(2 * side / games, _TINY))
+        roots = np.sqrt(np.maximum(divergence, 0) / self.inflation[edges])
+        bound = [math.erfc(root) / 2 for root in roots.tolist()]
+        least = np.maximum(bound, self.least_p[edges])
+        return np.asarray(edges[self.adjusted(least, sides=2) <= level])
 
     def adjusted(self, p: Floats, sides: int) -> Floats:
-        """Bonferroni's correction, over only the pairs with enough games to reach so small a p (Tarone, 1990)."""
-        able = np.searchsorted(np.sort(self.least_p), p * (1 + 1e-9), side="right")
+        """The one-sided p-values `p` after Bonferroni's correction for `sides` tests of each pair.
+
+        A pair with too few games to reach so small a p cannot raise a false alarm, and is not counted (Tarone, 1990).
+        """
+        able = np.searchsorted(np.sort(self.least_p), p * (1 + _ROUNDING), side="right")
         return np.asarray(np.minimum(p * np.maximum(able, 1) * sides, 1))
 
 
@@ -73,15 +100,29 @@ class Contradiction:
 def contradictions(
     data: Comparisons, duels: Duels, groups: Ints, ranks: Ints, level: float
 ) -> tuple[Contradiction, ...]:
-    """The records that run against the ranks within a group, strongest first."""
+    """The `duels` of `data` that run against the ranks within a group, strongest first.
+
+    `groups` and `ranks` hold each item's, and `level` is the largest adjusted p-value that counts.
+    """
     winner, loser = duels.winner, duels.loser
-    inverted = (groups[winner] == groups[loser]) & (ranks[winner] > ranks[loser]) & (duels.wins > duels.losses)
-    against = duels.promising(np.flatnonzero(inverted & (duels.least_p <= level)), level)
-    if not len(against):
+    same_group = groups[winner] == groups[loser]
+    inverted = same_group & (ranks[winner] > ranks[loser]) & (duels.wins > duels.losses)
+    enough_games = duels.least_p <= level
+    suspects = duels.promising(np.flatnonzero(inverted & enough_games), level)
+    if not len(suspects):
         return ()
+
+    # Two-sided, since the same data chose the ranks, and so the direction in which each pair is tested.
+    p_values = duels.adjusted(duels.p(suspects), sides=2)
     found = [
-        Contradiction(data.items[loser[e]], data.items[winner[e]], float(duels.losses[e]), float(duels.wins[e]), p)
-        for e, p in zip(against, duels.adjusted(duels.p(against), 2).tolist())
+        Contradiction(
+            above=data.items[loser[edge]],
+            below=data.items[winner[edge]],
+            above_wins=float(duels.losses[edge]),
+            below_wins=float(duels.wins[edge]),
+            p_value=p,
+        )
+        for edge, p in zip(suspects, p_values.tolist())
         if p <= level
     ]
     return tuple(sorted(found, key=lambda record: record.p_value))

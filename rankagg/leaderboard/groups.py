@@ -16,16 +16,26 @@ from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 
+_NEAR = 6
+"""The steps that a search in NumPy takes before SciPy gets the graph. Each is a pass over all arcs, so keep it few."""
+_RIDGE = 1e-15
+"""A few units of rounding, added to a diagonal so that a link too weak for a float cannot make a matrix singular."""
+_NOT_JOINED = -1
+
 
 def graph(n: int, tails: Ints, heads: Ints, weights: Floats | None = None) -> Any:
+    """A sparse `n` by `n` array with an arc from each of `tails` to its head. The `weights` of repeated arcs add up."""
     from scipy.sparse import csr_array
 
-    return csr_array((np.ones(len(tails)) if weights is None else weights, (tails, heads)), shape=(n, n))
+    if weights is None:
+        weights = np.ones(len(tails))
+    return csr_array((weights, (tails, heads)), shape=(n, n))
 
 
 def _all_near_first(n: int, tails: Ints, heads: Ints) -> bool:
+    """Whether item 0 reaches every item within `_NEAR` arcs."""
     reached = np.arange(n) == 0
-    for _ in range(6):
+    for _ in range(_NEAR):
         reached[heads[reached[tails]]] = True
         if reached.all():
             return True
@@ -33,19 +43,23 @@ def _all_near_first(n: int, tails: Ints, heads: Ints) -> bool:
 
 
 def components(n: int, tails: Ints, heads: Ints, connection: str = "strong") -> Ints:
-    """Each item's component."""
+    """The component of each of `n` items, given arcs from `tails` to `heads`. `connection` is "strong" or "weak"."""
+    # The usual case: item 0 reaches all and all reach it, so there is one component of either kind.
     if _all_near_first(n, tails, heads) and _all_near_first(n, heads, tails):
         return np.zeros(n, np.int64)
     from scipy.sparse.csgraph import connected_components
 
-    return np.asarray(connected_components(graph(n, tails, heads), connection=connection)[1], dtype=np.int64)
+    _, labels = connected_components(graph(n, tails, heads), connection=connection)
+    return np.asarray(labels, dtype=np.int64)
 
 
 def arcs(data: Comparisons, ties: str) -> tuple[Ints, Ints, Floats]:
-    """Winner, loser and count, wherever the count is not 0."""
+    """The win graph of `data`: winner, loser and count, wherever the count is not 0. `ties` is "half" or "drop"."""
+    winners = np.concatenate([data.i, data.j])
+    losers = np.concatenate([data.j, data.i])
     wins = np.concatenate(data.pair_wins(ties))
     won = wins > 0
-    return np.concatenate([data.i, data.j])[won], np.concatenate([data.j, data.i])[won], wins[won]
+    return winners[won], losers[won], wins[won]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,21 +85,29 @@ class Group:
 
     @cached_property
     def _all_pairs(self) -> Pairs:
+        """The pairs and then, with a prior, each item against the imaginary opponent, who is item `n`."""
         if not self.prior:
             return self.pairs
-        return Pairs(self.n + 1, np.append(self.pairs.i, range(self.n)), np.append(self.pairs.j, [self.n] * self.n))
+        i = np.append(self.pairs.i, np.arange(self.n))
+        j = np.append(self.pairs.j, np.full(self.n, self.n))
+        return Pairs(self.n + 1, i, j)
 
     def _with_prior(self, wins: Floats) -> Floats:
+        """One side's wins, extended to `_all_pairs`."""
         if not self.prior:
             return wins
-        return np.concatenate([wins, np.full((*wins.shape[:-1], self.n), self.prior / 2)], axis=-1)
+        imaginary = np.full((*wins.shape[:-1], self.n), self.prior / 2)
+        return np.concatenate([wins, imaginary], axis=-1)
 
     @cached_property
     def _theta(self) -> Floats:
+        """The fit, with the imaginary opponent if there is one."""
         return fit_pairs(self._all_pairs, self._with_prior(self.wins_i), self._with_prior(self.wins_j))
 
     def _centred(self, theta: Floats) -> Floats:
-        return np.asarray(theta[..., : self.n] - theta[..., : self.n].mean(-1, keepdims=True))
+        """The real items' entries along the last axis, less their mean."""
+        real = theta[..., : self.n]
+        return np.asarray(real - real.mean(-1, keepdims=True))
 
     @cached_property
     def theta(self) -> Floats:
@@ -93,11 +115,13 @@ class Group:
         return self._centred(self._theta)
 
     def refit(self, wins_i: Floats, wins_j: Floats) -> Floats:
-        """The log-strengths for a batch of other results on the same pairs."""
-        wins = self._with_prior(wins_i), self._with_prior(wins_j)
-        return self._centred(fit_pairs(self._all_pairs, *wins, start=self._theta))
+        """The log-strengths for a batch of other results: each side's wins, shaped `(..., pairs)`."""
+        theta = fit_pairs(self._all_pairs, self._with_prior(wins_i), self._with_prior(wins_j), start=self._theta)
+        return self._centred(theta)
 
     def _weights(self) -> Floats:
+        """Each pair's information about its gap: games × p × (1 - p)."""
+        # In the weaker side's odds, nothing overflows and 1 - p does not round to 0.
         odds = np.exp(-np.abs(self._all_pairs.gaps(self._theta)))
         games = self._with_prior(self.wins_i) + self._with_prior(self.wins_j)
         return np.asarray(games * odds / (1 + odds) ** 2)
@@ -109,62 +133,104 @@ class Group:
 
     def covariance(self) -> Floats:
         """The inverse of Fisher's information, for the centred log-strengths."""
+        # The information is the Laplacian of the pairs' weights.
         pairs = self._all_pairs
         laplacian = np.zeros((pairs.n, pairs.n))
         laplacian[pairs.i, pairs.j] = laplacian[pairs.j, pairs.i] = -self._weights()
         degree = -laplacian.sum(1)
-        np.fill_diagonal(laplacian, degree * (1 + 1e-15))
-        laplacian[degree.argmax(), degree.argmax()] *= 2  # fixes the level, which centring then removes
-        return self._centred(self._centred(np.asarray(np.linalg.inv(laplacian), dtype=float)).T)
+        np.fill_diagonal(laplacian, degree * (1 + _RIDGE))
+
+        # It is singular, since only gaps can be seen. Tying the best-known item to 0 fixes the level of the scores
+        # and leaves the variance of every gap as it is. Centring both axes then removes the level again.
+        anchor = degree.argmax()
+        laplacian[anchor, anchor] *= 2
+        anchored = np.asarray(np.linalg.inv(laplacian), dtype=float)
+        return self._centred(self._centred(anchored).T)
+
+
+def _by_label(indices: Ints, labels: Ints, count: int) -> list[Ints]:
+    """For each of `count` labels, the `indices` that have it, in their order."""
+    ends = np.cumsum(np.bincount(labels, minlength=count))
+    return np.split(indices[np.argsort(labels, kind="stable")], ends[:-1])
 
 
 def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[Group]:
-    """One group for each label, in the order of the labels, which run from 0."""
+    """One group of `data` for each of the items' `labels`, which run from 0. Pairs across groups are left out.
+
+    `ties` is "half" or "drop", and every group gets the same `prior`.
+    """
     wins_i, wins_j = data.pair_wins(ties)
+    counted_ties = data.ties if ties == "half" else np.zeros_like(data.ties)
     inside = np.flatnonzero((labels[data.i] == labels[data.j]) & (wins_i + wins_j > 0))
+    count = labels.max() + 1
+    all_members = _by_label(np.arange(data.n), labels, count)
+    all_edges = _by_label(inside, labels[data.i[inside]], count)
 
-    def by_label(indices: Ints, of: Ints) -> list[Ints]:
-        return np.split(indices[np.argsort(of, kind="stable")], np.cumsum(np.bincount(of, minlength=count))[:-1])
-
-    count, local, groups = labels.max() + 1, np.empty(data.n, np.int64), []
-    for members, edges in zip(by_label(np.arange(data.n), labels), by_label(inside, labels[data.i[inside]])):
+    local = np.empty(data.n, np.int64)  # each item's index in its own group
+    groups = []
+    for members, edges in zip(all_members, all_edges):
         local[members] = np.arange(len(members))
         pairs = Pairs(len(members), local[data.i[edges]], local[data.j[edges]])
-        groups.append(
-            Group(members, edges, pairs, wins_i[edges], wins_j[edges], data.ties[edges] * (ties == "half"), prior)
-        )
+        groups.append(Group(members, edges, pairs, wins_i[edges], wins_j[edges], counted_ties[edges], prior))
     return groups
 
 
+def _depths(beaten: Any) -> Floats:
+    """For each node of an acyclic `graph`, the length of the longest path that ends in it, by Kahn's algorithm."""
+    count = beaten.shape[0]
+    waiting = np.bincount(beaten.indices, minlength=count)  # how many of the nodes above each are yet to be visited
+    depth = np.zeros(count)
+    queue = np.flatnonzero(waiting == 0).tolist()
+    for node in queue:  # it grows as we go, in order of depth, so the last depth that a node gets is its greatest
+        below = beaten.indices[beaten.indptr[node] : beaten.indptr[node + 1]]
+        waiting[below] -= 1
+        depth[below] = depth[node] + 1
+        queue += below[waiting[below] == 0].tolist()
+    return depth
+
+
 def by_size(labels: Ints, winners: Ints, losers: Ints) -> Ints:
-    """The labels renumbered: the largest group first and, among equals, a group before those that it beat."""
-    _, first, labels, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    """The `labels` renumbered: the largest group first and, among equals, a group before those that it beat.
+
+    `winners` and `losers` are the arcs of the win graph. Where they do not decide, the order of the items does.
+    """
+    _, first_item, labels, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) == 1:
         return labels
     across = labels[winners] != labels[losers]
     beaten = graph(len(sizes), labels[winners[across]], labels[losers[across]])
-    waiting, depth = np.bincount(beaten.indices, minlength=len(sizes)), np.zeros(len(sizes))
-    ready = np.flatnonzero(waiting == 0).tolist()
-    for group in ready:
-        below = beaten.indices[beaten.indptr[group] : beaten.indptr[group + 1]]
-        waiting[below] -= 1
-        depth[below] = depth[group] + 1
-        ready += below[waiting[below] == 0].tolist()
-    return np.asarray(np.argsort(np.lexsort((first, depth, -sizes)))[labels])
+    order = np.lexsort((first_item, _depths(beaten), -sizes))  # the last key counts most
+    return np.asarray(np.argsort(order)[labels])
+
+
+def _fully_compared(data: Comparisons, labels: Ints, ties: str) -> list[set[int]]:
+    """For each group, the other groups whose every item met every one of its own."""
+    wins_i, wins_j = data.pair_wins(ties)
+    met = wins_i + wins_j > 0
+    first, second = labels[data.i[met]], labels[data.j[met]]
+    sizes = np.bincount(labels)
+    pairs_met = graph(len(sizes), np.append(first, second), np.append(second, first)).tocoo()
+    row, column = pairs_met.row, pairs_met.col
+    full = (pairs_met.data == sizes[row] * sizes[column]) & (row != column)
+    return [set(others) for others in graph(len(sizes), row[full], column[full]).tolil().rows]
 
 
 def join_fully_compared(data: Comparisons, labels: Ints, ties: str) -> Ints:
-    """Join groups that met in every pair. Their order is plain, and only Bradley-Terry has no finite gap for it."""
-    met = sum(data.pair_wins(ties)) > 0
-    a, b = labels[data.i[met]], labels[data.j[met]]
-    sizes, between = np.bincount(labels), graph(labels.max() + 1, np.append(a, b), np.append(b, a)).tocoo()
-    full = (between.data == sizes[between.row] * sizes[between.col]) & (between.row != between.col)
-    partners = graph(len(sizes), between.row[full], between.col[full]).tolil().rows
-    joined = np.full(len(sizes), -1)
+    """The `labels`, with groups joined that met in every pair of `data`. `ties` is "half" or "drop".
+
+    The order of such groups is plain, and only Bradley-Terry has no finite gap for it.
+    """
+    partners = _fully_compared(data, labels, ties)
+    sizes = np.bincount(labels)
+    joined = np.full(len(sizes), _NOT_JOINED)
+    # The largest free group takes in others one by one, each fully compared with all that it has taken so far.
     for group in np.argsort(-sizes, kind="stable"):
-        candidates = {group}
-        while candidates := {other for other in candidates if joined[other] < 0}:
+        if joined[group] != _NOT_JOINED:
+            continue
+        joined[group] = group
+        candidates = {other for other in partners[group] if joined[other] == _NOT_JOINED}
+        while candidates:
             member = min(candidates)
             joined[member] = group
-            candidates = set(partners[member]) if member == group else candidates & set(partners[member])
+            candidates &= partners[member]  # no group is its own partner, so `member` leaves too
     return np.asarray(joined[labels])

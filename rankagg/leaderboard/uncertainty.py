@@ -14,17 +14,28 @@ from rankagg.model.types import Bools, Floats, Ints
 MAX_ITEMS = 2000
 """Above this many items in a group, no n by n matrix is built."""
 _BATCH = 200_000
+"""About how many numbers an array holds for one batch of resamples, so that memory does not follow their number."""
+_CELLS_PER_PAIR = 10
+"""`fit_pairs` works on full matrices while they have at most this many cells for each compared pair."""
+_LEAST_WEIGHT = 1e-9
+"""A resample keeps this share of every count. For a count far below 1, a Gamma draw can round to 0."""
+_TINY = 1e-300
+"""Stands in for a variance of 0 in a divisor."""
 
 
 def gap_variances(covariance: Floats) -> Floats:
-    """`[i, j]`: the variance of the difference between scores i and j."""
+    """`[i, j]`: the variance of the difference between scores i and j, given the scores' `covariance`."""
     own = covariance.diagonal()
-    return np.asarray(np.maximum(own[:, None] + own - 2 * covariance, 0))
+    variances = own[:, None] + own - 2 * covariance
+    return np.asarray(np.maximum(variances, 0))  # rounding can leave one just below 0
 
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """The variance of each score and, if known, of each difference. Few units leave few degrees of `freedom`."""
+    """The variance of each score and, if known, of each difference.
+
+    Variances that were estimated from few units or resamples have few degrees of `freedom`, which widens the intervals.
+    """
 
     variances: Floats
     gaps: Floats | None = None
@@ -32,14 +43,21 @@ class Spread:
 
     @classmethod
     def of(cls, covariance: Floats, freedom: float = np.inf) -> "Spread":
+        """The spread of scores whose `covariance` was estimated with these degrees of `freedom`."""
         return cls(covariance.diagonal().clip(0), gap_variances(covariance), freedom)
 
     def at_least(self, floor: "Spread") -> "Spread":
-        """Units show no spread for an item that only one of them saw, so independent games set a floor."""
-        gaps = None if self.gaps is None or floor.gaps is None else np.maximum(self.gaps, floor.gaps)
-        return Spread(np.maximum(self.variances, floor.variances), gaps, self.freedom)
+        """This spread, with no variance below that in `floor`.
+
+        Units show no spread for an item that only one of them saw, so independent games set a floor.
+        """
+        variances = np.maximum(self.variances, floor.variances)
+        if self.gaps is None or floor.gaps is None:
+            return Spread(variances, None, self.freedom)
+        return Spread(variances, np.maximum(self.gaps, floor.gaps), self.freedom)
 
     def _critical(self, tail: float) -> float:
+        """The number of standard errors that is exceeded with probability `tail`: a normal or a t quantile."""
         if self.freedom == np.inf:
             return -NormalDist().inv_cdf(tail)
         from scipy.special import stdtrit
@@ -47,30 +65,81 @@ class Spread:
         return -float(stdtrit(self.freedom, tail))
 
     def margins(self, confidence: float) -> Floats:
+        """Half the width of each score's own interval, which covers it with probability `confidence`."""
         return self._critical((1 - confidence) / 2) * np.sqrt(self.variances)
 
     def separated(self, scores: Floats, confidence: float) -> Bools:
-        """`[i, j]`: i is shown to be above j, by Holm's method on the one-sided tests of all ordered pairs."""
+        """`[i, j]`: `scores` show i to be above j. With probability `confidence`, all that is shown is true.
+
+        This is Holm's method on the one-sided tests of all ordered pairs: share the level among the tests that are
+        still open, close those that reject, and repeat until none does.
+        """
         assert self.gaps is not None
-        z = (scores[:, None] - scores) / np.sqrt(np.maximum(self.gaps, 1e-300))
-        left = tests = z.size - len(z)
+        z = (scores[:, None] - scores) / np.sqrt(np.maximum(self.gaps, _TINY))
+        tests = len(scores) * (len(scores) - 1)
+        open_tests = tests
         while True:
-            shown = z >= self._critical((1 - confidence) / left)
-            before, left = left, tests - int(np.count_nonzero(shown))
-            if left == before:
+            shown = z >= self._critical((1 - confidence) / open_tests)
+            still_open = tests - int(np.count_nonzero(shown))
+            if still_open == open_tests:
                 return np.asarray(shown)
+            open_tests = still_open
 
 
 def from_model(group: Group, units: Units | None) -> Spread:
-    """Fisher's information, or with units the sandwich estimate. A large group gets the information's diagonal."""
+    """The spread of the `group`'s fit: from Fisher's information or, with `units`, the sandwich estimate.
+
+    A large group gets only the information's diagonal. That takes the opponents' strengths as known, so it errs low.
+    """
     if group.n > MAX_ITEMS:
         return Spread(1 / group.information())
     covariance = group.covariance()
+    independent = Spread.of(covariance)
     if units is None:
-        return Spread.of(covariance)
-    meat = units.spread(group, win_probability(group.pairs.gaps(group.theta)), np.ones(len(group.edges)))
-    sandwich = covariance @ meat @ covariance * units.total / (units.total - 1)
-    return Spread.of(sandwich, units.total - 1).at_least(Spread.of(covariance))
+        return independent
+
+    # To first order, the fit's error is `covariance` times the items' total residuals. The model says how those
+    # totals vary if games are independent; the sandwich measures it from unit to unit instead.
+    fitted = win_probability(group.pairs.gaps(group.theta))
+    measured = units.spread(group, fitted, np.ones(len(group.edges)))
+    freedom = units.total - 1  # the fit makes the units' totals sum to 0, as a mean does in a sample variance
+    sandwich = covariance @ measured @ covariance * units.total / freedom
+    return Spread.of(sandwich, freedom).at_least(independent)
+
+
+def _random_weights(counts: Floats, size: int, rng: "np.random.Generator") -> Floats:
+    """`size` rows of total weights. k exponential weights add up to Gamma(k), so the cost does not follow k."""
+    positive = counts > 0
+    drawn = np.zeros((size, len(counts)))
+    drawn[:, positive] = rng.standard_gamma(counts[positive], (size, np.count_nonzero(positive)))
+    return np.maximum(drawn, _LEAST_WEIGHT * counts)
+
+
+def _reweigh_games(group: Group, extra: Floats | float, size: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
+    """Each side's wins in `size` resamples of single games."""
+    # A tie is one game, so both sides share its weight. But a pair's first tie stays two separate half wins, or the
+    # win rate of a pair that only tied would never vary.
+    whole_ties = np.maximum(group.ties - 1, 0)
+    shared = _random_weights(whole_ties, size, rng) / 2
+    change = extra - whole_ties / 2  # the group's wins include the halves that are now in `shared`
+    wins_i = _random_weights(group.wins_i + change, size, rng) + shared
+    wins_j = _random_weights(group.wins_j + change, size, rng) + shared
+    return wins_i, wins_j
+
+
+def _reweigh_units(units: Units, size: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
+    """Each side's wins in `size` resamples of whole units."""
+    weights = _random_weights(units.counts, size, rng)
+    return weights @ units.wins_i, weights @ units.wins_j
+
+
+def _batch_size(group: Group, units: Units | None, dense: bool) -> int:
+    numbers_each = group.n**2
+    if not dense:
+        numbers_each = min(numbers_each, _CELLS_PER_PAIR * len(group.edges))
+    if units is not None:
+        numbers_each = max(numbers_each, len(units.counts))
+    return max(1, _BATCH // numbers_each)
 
 
 def resample(
@@ -83,46 +152,49 @@ def resample(
     extra: Floats | float = 0,
     dense: bool = False,
 ) -> Floats:
-    """The scores in `draws` resamples, by Rubin's Bayesian bootstrap.
+    """The `group`'s scores in `draws` resamples, one a row, by Rubin's Bayesian bootstrap.
 
-    Each game or unit gets an exponential weight in place of a whole count. No weight is 0, so every resample keeps its
-    win graph and has a finite fit: none is dropped. k games weigh Gamma(k), so the cost does not follow the games.
-    `extra` is added to both sides' counts first.
+    Each game, or each of the `units` if there are any, gets an exponential weight from `rng` in place of a whole count.
+    No weight is 0, so every resample keeps its win graph and has a finite fit: none is dropped.
+
+    `score` turns a batch of each side's wins into scores, and `dense` says that it builds n by n matrices to do so.
+    Without units, `extra` is first added to both sides' counts.
     """
-
-    def weights(counts: Floats, size: int) -> Floats:
-        drawn = np.zeros((size, len(counts)))
-        drawn[:, counts > 0] = rng.standard_gamma(counts[counts > 0], (size, np.count_nonzero(counts)))
-        return np.maximum(drawn, 1e-9 * counts)
-
-    def results(size: int) -> tuple[Floats, Floats]:
+    step = _batch_size(group, units, dense)
+    batches = []
+    for start in range(0, draws, step):
+        size = min(step, draws - start)
         if units is None:
-            # A pair's first tie stays two separate half wins, or a pair that only tied would never vary.
-            ties = np.maximum(group.ties - 1, 0)
-            shared, rest = weights(ties, size) / 2, extra - ties / 2
-            return weights(group.wins_i + rest, size) + shared, weights(group.wins_j + rest, size) + shared
-        times = weights(units.counts, size)
-        return times @ units.wins_i, times @ units.wins_j
-
-    cells = group.n**2 if dense else min(group.n**2, 10 * len(group.edges))
-    step = max(1, _BATCH // max(cells, len(units.counts) if units else 0))
-    return np.concatenate([score(*results(min(step, draws - start))) for start in range(0, draws, step)])
+            wins_i, wins_j = _reweigh_games(group, extra, size, rng)
+        else:
+            wins_i, wins_j = _reweigh_units(units, size, rng)
+        batches.append(score(wins_i, wins_j))
+    return np.concatenate(batches)
 
 
 def from_resamples(draws: Floats, units: Units | None) -> Spread:
-    # Weights on k units spread by (k - 1) / (k + 1) of the unbiased variance.
-    scale, freedom = ((units.total + 1) / (units.total - 1), units.total - 1) if units else (1, np.inf)
-    freedom = min(freedom, len(draws) - 1)
-    if draws.shape[1] > MAX_ITEMS:
+    """The spread of the scores in `draws`, which `resample` gave for these `units`."""
+    resamples, n = draws.shape
+    freedom: float = resamples - 1
+    scale = 1.0
+    if units is not None:
+        freedom = min(freedom, units.total - 1)
+        # Under random weights, a mean of k units varies by only (k - 1) / (k + 1) of its unbiased variance.
+        scale = (units.total + 1) / (units.total - 1)
+    if n > MAX_ITEMS:
         return Spread(draws.var(0, ddof=1) * scale, None, freedom)
     return Spread.of(np.cov(draws.T) * scale, freedom)
 
 
 def tiers(separated: Bools, order: Ints) -> Ints:
-    """Going down `order`, a tier ends before the first item that is shown to be below one of its members."""
-    result, tier, start = np.empty(len(order), np.int64), 1, 0
+    """Each item's tier, from 1. Going down `order`, a tier ends before the first item `separated` from a member."""
+    result = np.empty(len(order), np.int64)
+    tier = 1
+    start = 0
     for place, item in enumerate(order):
-        if separated[order[start:place], item].any():
-            tier, start = tier + 1, place
+        members = order[start:place]
+        if separated[members, item].any():
+            tier += 1
+            start = place
         result[item] = tier
     return result
