@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rankagg.errors import InputError
+from rankagg.errors import InputError, in_command
 from rankagg.reading import sources
 from rankagg.reading.reader import read, read_matrix
 
@@ -111,7 +111,7 @@ def test_sheets(tmp_path):
         book.add_worksheet("notes").write(0, 0, "read me")
         for name in ("May", "June"):
             pl.read_csv(CLEAN.encode()).write_excel(book, name, position="B3")
-    with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(InputError, match=r"'May', 'June'.*sheet="):
         read(path)
     assert is_clean(read(path, sheet="June"))
 
@@ -143,11 +143,11 @@ def test_self_comparisons_are_counted():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN + "Ann,Cy,modle_a", "row 7: unknown outcome 'modle_a'.*--outcomes"),
+        (CLEAN + "Ann,Cy,modle_a", "row 7: unknown outcome 'modle_a'.*outcomes="),
         (CLEAN + "Ann,Cy,", "row 7: the outcome is missing"),
         (CLEAN + "\nAnn,,tie", "row 8, column 'model_b': the item is missing"),
         ("player1,player2,result\nA,B,1\nA,B,-1", "row 2: unknown outcome '1'|row 3: unknown outcome '-1'"),
-        ("left,right,winner\nB,A,A", "row 2.*--outcomes names"),
+        ("left,right,winner\nB,A,A", 'row 2.*outcomes="names"'),
         ("left,right,winner\ntie,X,tie\nX,Y,tie\nX,Y,X", "row 2.*an item or a tie"),
         ("winner,loser\nA,B\nSmith, J,A", "row 3: more cells than the header"),
         ('winner,loser\nA,B\nA,"B\nC,D', "line 3: a quotation mark"),
@@ -159,10 +159,10 @@ def test_self_comparisons_are_counted():
         ('winner,loser,count\nA,B,"1,200"', "row 2.*may be a decimal or 1200"),
         ("winner;loser;count\nA;B;1.200", "row 2.*may be a decimal or 1200"),
         ("winner;loser;count\nA;B;1.5\nA;B;1,5", "row 3.*another decimal mark"),
-        ("left,right,model_a,model_b,winner\nA,B,C,D,tie", "--items A,B"),
+        ("left,right,model_a,model_b,winner\nA,B,C,D,tie", 'items="A,B"'),
         ("a,b,score_a,score_b,wins_a,wins_b\nA,B,1,2,3,4", "the result may be in"),
         ("winner,loser,loser\nA,B,C", "2 columns named"),
-        ("p,q,r\nA,B,A", "no known layout.*'p', 'q', 'r'.*--items"),
+        ("p,q,r\nA,B,A", "no known layout.*'p', 'q', 'r'.*items="),
         (",A,B\nA,0,NaN\nB,3,0", "row 2, column 'B': no number"),
         (",A,B,C\nA,,2,3\nB,,,4\nC,,,", "row 3, column 'A': no number"),
         (",A,B,C\nA,0,1,2\nB,1,0,2", "no row for C"),
@@ -179,6 +179,55 @@ def test_self_comparisons_are_counted():
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         parsed(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "keyword", "flag", "remedy"),
+    [
+        ("A,B,COLUMN,left,right,winner\nX,Y,X,P,Q,tie", {}, 'items="A,B"', "--items A,B", {"items": "A,B"}),
+        ("p,q,COLUMN\nX,Y,X", {"items": "p,q"}, 'winner="COLUMN"', "--winner COLUMN", {"winner": "COLUMN"}),
+        ("p,q,A,B\nX,Y,2,1", {"items": "p,q"}, 'scores="A,B"', "--scores A,B", {"scores": "A,B"}),
+        ("p,q,A,B\nX,Y,2,1", {"items": "p,q"}, 'wins="A,B"', "--wins A,B", {"wins": "A,B"}),
+        (
+            "winner,loser,A,B,TIES\nX,Y,3,1,2",
+            {"items": "winner,loser"},
+            'wins="A,B,TIES"',
+            "--wins A,B,TIES",
+            {"wins": "A,B,TIES"},
+        ),
+        ("winner,loser,n,count,COLUMN\nX,Y,1,2,3", {}, 'weight="COLUMN"', "--weight COLUMN", {"weight": "COLUMN"}),
+        ("left,right,winner\nB,A,A", {}, 'outcomes="names"', "--outcomes names", {"outcomes": "names"}),
+        (
+            "home,away,winner\nX,Y,SECOND\nX,Y,FIRST\nX,Y,TIE",
+            {},
+            'outcomes="FIRST,SECOND,TIE"',
+            "--outcomes FIRST,SECOND,TIE",
+            {"outcomes": "FIRST,SECOND,TIE"},
+        ),
+        ("X,Y\nY,X", {}, "rankings=True", "--rankings", {"rankings": True}),
+        ("P,Q\nX,Y\nY,Z", {"rankings": True}, "header=True", "--header", {"header": True}),
+        ("P,Q\nX,Y\nY,Z", {"rankings": True}, "header=False", "--no-header", {"header": False}),
+        ("A,B,winner\nX,Y,X", {"items": "A"}, 'items="A,B"', "--items A,B", {"items": "A,B"}),
+        (CLEAN, {"winner": "winner", "wins": "A,B"}, "wins=", "--wins", {"wins": None}),
+        (",X,Y\nX,0,1\nY,1,0", {"cluster": "X"}, "cluster=", "--cluster", {"cluster": None}),
+        (CLEAN, {"outcomes": "a,a"}, "outcomes=", "--outcomes", {"outcomes": None}),
+        ("winner,loser\nX,Y", {"outcomes": "a,b"}, "outcomes=", "--outcomes", {"outcomes": None}),
+    ],
+)
+def test_a_remedy_is_a_keyword_in_python_and_a_flag_in_a_command(text, options, keyword, flag, remedy):
+    with pytest.raises(InputError, match=keyword) as refusal:
+        parsed(text, **options)
+    assert "--" not in str(refusal.value)
+    with in_command(), pytest.raises(InputError, match=flag):
+        parsed(text, **options)
+    assert parsed(text, **(options | remedy)).total > 0
+
+
+def test_a_note_names_the_keyword_or_the_flag():
+    text = "A > B > C\nB > A"
+    assert 'unranked="last"' in str(parsed(text).reading)
+    with in_command():
+        assert "--unranked last" in str(parsed(text).reading)
 
 
 def test_size_limit(tmp_path):
@@ -233,7 +282,7 @@ def test_tied_places(text):
         ("# DATA TYPE: soc\n# NUMBER ALTERNATIVES: 3\n1: 1,2", "line 3: a soc ranking lists all"),
         ("# NUMBER ALTERNATIVES: 999999999\n1: 1,2", "NUMBER ALTERNATIVES must be"),
         ("A,B,C\n\nB,A,B", "line 3: 'B' is ranked twice"),
-        ("A,B\nC,D\nD,E", "line 1 shares no item.*--no-header"),
+        ("A,B\nC,D\nD,E", "line 1 shares no item.*header=False"),
         ("v1,A,B\nv2,B,A\nv3,A,B", "column 1 seems to hold voters"),
         ("x1,x2,x3\n2,3,1\n1,2,3", "items in order, or the places"),
     ],

@@ -2,10 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+
+from rankagg.reading.options import TIE_SHARES, UNRANKED
 
 if TYPE_CHECKING:
     from rankagg.reading.comparisons import Comparisons
@@ -22,7 +25,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--rankings": {"is_flag": True, "help": "Each row is one ranking, best first."},
     "--header/--no-header": {"default": None, "help": "Whether rankings have a header, if the rows do not show it."},
     "--unranked": {
-        "type": click.Choice(["ignore", "last"], case_sensitive=False),
+        "type": click.Choice(UNRANKED, case_sensitive=False),
         "default": "ignore",
         "help": "An item that a ranking leaves out is not compared, or is below the rest.",
     },
@@ -37,20 +40,25 @@ class Source(NamedTuple):
     options: dict[str, Any]
 
     def read(self, **more: Any) -> "Comparisons":
+        """The comparisons in FILE. `more` holds any further keywords for `read`."""
         from rankagg.reading.reader import read
 
         data = read(self.file, **(self.options | more))
         if self.file == str(EXAMPLE):
-            from dataclasses import replace
-
             return replace(data, reading=replace(data.reading, source="the made-up example"))
         return data
+
+
+def _keyword(flag: str) -> str:
+    """The name under which click passes an option: `header` for `--header/--no-header`."""
+    return flag.removeprefix("--").partition("/")[0]
 
 
 def reading_options(*, required: bool = True, rankings: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """Adds FILE, `--example` and the reading options, and passes them to the command as one `source: Source`.
 
-    With `rankings`, a table in no known layout holds one ranking a row, with no need for `--rankings`.
+    Unless `required`, FILE may be left out. With `rankings`, a table in no known layout holds one ranking a row, with
+    no need for `--rankings`.
     """
 
     def decorate(command: Callable[..., Any]) -> Any:
@@ -60,13 +68,16 @@ def reading_options(*, required: bool = True, rankings: bool = False) -> Callabl
                 raise click.UsageError("Give FILE or --example, not both.")
             if required and not example and file is None:
                 raise click.UsageError("Missing FILE ('-' reads standard input), or try --example.")
-            options = {name: given.pop(name) for name in (flag[2:].partition("/")[0] for flag in _OPTIONS)}
-            options["rankings"] |= rankings
-            return command(source=Source(str(EXAMPLE) if example else file, options), **given)
+            options = {name: given.pop(name) for name in map(_keyword, _OPTIONS)}
+            if rankings:
+                options["rankings"] = True
+            source = Source(str(EXAMPLE) if example else file, options)
+            return command(source=source, **given)
 
         result = gathered
-        for flag, settings in reversed(_OPTIONS.items()):
-            result = click.option(flag, hidden=rankings and flag == "--rankings", **settings)(result)
+        for flag, settings in reversed(_OPTIONS.items()):  # the help lists the outermost decorator first
+            implied = rankings and flag == "--rankings"
+            result = click.option(flag, hidden=implied, **settings)(result)
         result = click.option("--example", is_flag=True, help="Use a small made-up file in place of FILE.")(result)
         return click.argument("file", required=False)(result)
 
@@ -75,7 +86,7 @@ def reading_options(*, required: bool = True, rankings: bool = False) -> Callabl
 
 ties_option = click.option(
     "--ties",
-    type=click.Choice(["half", "drop"], case_sensitive=False),
+    type=click.Choice(list(TIE_SHARES), case_sensitive=False),
     default="half",
     help="In the ranking, a tie is half a win for each side, or is left out.",
 )

@@ -10,19 +10,27 @@ from rankagg.errors import InputError
 from rankagg.model.types import Floats
 
 _PADDING = re.compile("^[\\s\0\u200b\ufeff]+|[\\s\0\u200b\ufeff]+$")
+"""Spaces, NULs, zero-width spaces and byte order marks at either end."""
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+"""Such as 1,234, whose mark may be a decimal one or may group thousands."""
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' ’]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' ’]\d{3})+(,\d*)?"),
 }
+"""For each decimal mark, a number whose thousands are grouped."""
+_LETTER = re.compile(r"[^\W\d_]")
+_SHOWN_LENGTH = 60
+"""The most characters of a cell that a message quotes."""
 
 
 def text(value: object) -> str:
     """A value from JSON or a frame as a CSV would hold it."""
     if value is None:
         return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
 def name(cell: str) -> str:
@@ -41,14 +49,20 @@ def loose(item: str) -> str:
 def keyword(cell: str) -> str:
     """A header or an outcome, without its case, spaces and punctuation. A number keeps its sign and point."""
     folded = unicodedata.normalize("NFKC", name(cell)).casefold()
-    return re.sub(r"[\W_]", "", folded) if re.search(r"[^\W\d_]", folded) else folded.replace(" ", "")
+    if _LETTER.search(folded):
+        return re.sub(r"[\W_]", "", folded)
+    return folded.replace(" ", "")
 
 
 def shown(cell: str) -> str:
-    return repr(cell if len(cell) <= 60 else cell[:57] + "...")
+    """A cell as a message quotes it."""
+    if len(cell) > _SHOWN_LENGTH:
+        cell = cell[: _SHOWN_LENGTH - len("...")] + "..."
+    return repr(cell)
 
 
 def _parse(cell: str, mark: str) -> float | None:
+    """The number in `cell` if `mark` is its decimal mark, or None."""
     if _GROUPED[mark].fullmatch(cell):
         cell = re.sub(rf"[^\d+\-{mark}]", "", cell)
     if mark == ",":
@@ -57,36 +71,59 @@ def _parse(cell: str, mark: str) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    return any(_parse(unicodedata.normalize("NFKC", name(cell)), mark) is not None for mark in ".,")
+    """Whether `cell` is a number under either decimal mark."""
+    cell = _normalised(cell)
+    return any(_parse(cell, mark) is not None for mark in ".,")
+
+
+def _normalised(cell: str) -> str:
+    """With full-width digits and narrow spaces as ordinary ones."""
+    return unicodedata.normalize("NFKC", name(cell))
 
 
 def numbers(cells: Sequence[str], place: Callable[[int], str], *, semicolons: bool, signed: bool = False) -> Floats:
     """Finite numbers that share one decimal mark. `place(k)` says where `cells[k]` stands.
 
-    `1,234` is read as the other cells show. If none does, it is an error, and so is `1.234` between semicolons.
+    `1,234` is read as the other cells show. If none does, it is an error, and so is `1.234` between `semicolons`.
+    Only if `signed` may a number be negative.
     """
+    # Between semicolons a point may group thousands, so those cells are never taken at face value.
+    values = None if semicolons else _plain_numbers(cells)
+    if values is None:
+        values = _local_numbers([_normalised(cell) for cell in cells], place, semicolons)
+    bad = ~np.isfinite(values)
+    if not signed:
+        bad |= values < 0
+    if not bad.any():
+        return values
+    k = int(bad.argmax())
+    if np.isfinite(values[k]):
+        raise InputError(f"{place(k)}: {shown(cells[k])} is negative; a count or a weight must be 0 or more")
+    found = f"{shown(cells[k])} is not a finite number" if name(cells[k]) else "the number is missing"
+    raise InputError(f"{place(k)}: {found}; correct it or delete the row")
+
+
+def _plain_numbers(cells: Sequence[str]) -> Floats | None:
+    """The numbers, if all are written as Python writes them."""
+    if "_" in "".join(cells):  # Python would read 1_0 as 10
+        return None
     try:
-        if semicolons or "_" in "".join(cells):
-            raise ValueError
-        values = np.array(cells, dtype=float)
+        return np.array(cells, dtype=float)
     except ValueError:
-        values = _local_numbers([unicodedata.normalize("NFKC", name(cell)) for cell in cells], place, semicolons)
-    for k in np.flatnonzero(~np.isfinite(values) | ((values < 0) & (not signed)))[:1]:
-        if np.isfinite(values[k]):
-            raise InputError(f"{place(k)}: {shown(cells[k])} is negative; a count or a weight must be 0 or more")
-        found = f"{shown(cells[k])} is not a finite number" if name(cells[k]) else "the number is missing"
-        raise InputError(f"{place(k)}: {found}; correct it or delete the row")
-    return values
+        return None
 
 
 def _local_numbers(cells: list[str], place: Callable[[int], str], semicolons: bool) -> Floats:
+    """The numbers under the decimal mark that the cells show, with NaN for a cell that is none."""
     cells = [cell.replace("−", "-") for cell in cells]
-    readings = {mark: np.array([_parse(cell, mark) for cell in cells], dtype=float) for mark in ".,"}
-    point, comma = (np.isnan(readings[other]) & ~np.isnan(readings[mark]) for mark, other in (".,", ",."))
-    if point.any() and comma.any():
-        k = int(max(point.argmax(), comma.argmax()))
+    with_point = np.array([_parse(cell, ".") for cell in cells], dtype=float)
+    with_comma = np.array([_parse(cell, ",") for cell in cells], dtype=float)
+    only_point = np.isnan(with_comma) & ~np.isnan(with_point)
+    only_comma = np.isnan(with_point) & ~np.isnan(with_comma)
+    if only_point.any() and only_comma.any():
+        k = int(max(only_point.argmax(), only_comma.argmax()))
         raise InputError(f"{place(k)}: {shown(cells[k])} has another decimal mark than the numbers before it; use one")
-    if not point.any() and not comma.any():
+    if not only_point.any() and not only_comma.any():
         for k, cell in enumerate(cells):
             if _EITHER_WAY.fullmatch(cell) and (semicolons or "," in cell):
                 whole, fraction = re.split("[.,]", cell)
@@ -94,4 +131,4 @@ def _local_numbers(cells: list[str], place: Callable[[int], str], semicolons: bo
                     f"{place(k)}: {shown(cell)} may be a decimal or {whole}{fraction}; "
                     f"write {whole}{fraction}, or add a 0 to the decimal"
                 )
-    return readings["," if comma.any() else "."]
+    return with_comma if only_comma.any() else with_point

@@ -9,14 +9,20 @@ import numpy as np
 
 from rankagg.errors import InputError
 from rankagg.model.types import Floats, Ints
+from rankagg.reading.options import TIE_SHARES
 
 Order = tuple[tuple[int, ...], ...]
 
 MAX_ITEMS = 1_000_000
 MAX_DENSE_ITEMS = 10_000
+"""A full matrix of this many items takes 800 MB."""
 MAX_BALLOT_PAIRS = 500_000_000
 MAX_TOTAL = 1e15
+"""Below 2^53, so that floats still count single games exactly."""
+COUNT_CAP = 1e100
+"""Readers cut a count down to this. It is still refused as past `MAX_TOTAL`, but no sum or product overflows first."""
 _CHUNK = 1_000_000
+"""About how many records are worked on at once."""
 
 
 class Records(NamedTuple):
@@ -30,6 +36,7 @@ class Records(NamedTuple):
     unit: Ints | None = None
 
     def take(self, which: Any) -> "Records":
+        """The records that `which` picks, as a mask or as indices."""
         first, second, wins, losses, ties, unit = self
         unit = None if unit is None else unit[which]
         return Records(first[which], second[which], wins[which], losses[which], ties[which], unit)
@@ -37,35 +44,54 @@ class Records(NamedTuple):
     def upright(self) -> "Records":
         """The same results with the lower index first."""
         swap = self.first > self.second
-        wins, losses = np.where(swap, self.losses, self.wins), np.where(swap, self.wins, self.losses)
-        return Records(
-            np.minimum(self.first, self.second), np.maximum(self.first, self.second), wins, losses, self.ties, self.unit
+        return self._replace(
+            first=np.minimum(self.first, self.second),
+            second=np.maximum(self.first, self.second),
+            wins=np.where(swap, self.losses, self.wins),
+            losses=np.where(swap, self.wins, self.losses),
         )
 
 
 def _merge(n: int, records: Records) -> Records:
     records = records.upright()
     keys = records.first * n + records.second
-    pairs, keys = (np.arange(n * n), keys) if n * n <= 2 * len(keys) else np.unique(keys, return_inverse=True)
-    wins, losses, ties = (np.bincount(keys, counts, len(pairs)).astype(float) for counts in records[2:5])
-    return Records(pairs // n, pairs % n, wins, losses, ties).take(wins + losses + ties > 0)
+    if n * n <= 2 * len(keys):  # a bin for every possible pair costs no more than the records do, and needs no sort
+        pairs, bins = np.arange(n * n), keys
+    else:
+        pairs, bins = np.unique(keys, return_inverse=True)
+
+    def total(counts: Floats) -> Floats:
+        return np.bincount(bins, counts, len(pairs)).astype(float)
+
+    merged = Records(pairs // n, pairs % n, total(records.wins), total(records.losses), total(records.ties))
+    return merged.take(merged.wins + merged.losses + merged.ties > 0)
+
+
+def _concatenate(parts: list[Records]) -> Records:
+    return Records(
+        np.concatenate([part.first for part in parts]),
+        np.concatenate([part.second for part in parts]),
+        np.concatenate([part.wins for part in parts]),
+        np.concatenate([part.losses for part in parts]),
+        np.concatenate([part.ties for part in parts]),
+    )
 
 
 def tally(n: int, chunks: Iterable[Records]) -> Records:
-    """One record for each compared pair, sorted, with the lower index first."""
+    """One record for each pair of the `n` items that the `chunks` compare, sorted, with the lower index first."""
     parts: list[Records] = []
-
-    def merged() -> Records:
-        first, second, wins, losses, ties = (np.concatenate(field) for field in zip(*(part[:5] for part in parts)))
-        return _merge(n, Records(first, second, wins, losses, ties))
-
     for chunk in chunks:
         parts.append(_merge(n, chunk))
-        if sum(len(part.first) for part in parts[1:]) > max(_CHUNK, len(parts[0].first)):
-            parts = [merged()]
+        # Merging only when the new parts outgrow the merged one bounds both the memory and the repeated work.
+        new = sum(len(part.first) for part in parts[1:])
+        if new > max(_CHUNK, len(parts[0].first)):
+            parts = [_merge(n, _concatenate(parts))]
     if not parts:
-        return Records(*(np.zeros(0, np.int64),) * 2, *(np.zeros(0),) * 3)
-    return parts[0] if len(parts) == 1 else merged()
+        no_items, no_counts = np.zeros(0, np.int64), np.zeros(0)
+        return Records(no_items, no_items, no_counts, no_counts, no_counts)
+    if len(parts) == 1:
+        return parts[0]
+    return _merge(n, _concatenate(parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,48 +109,72 @@ class Ballots:
 
     @property
     def strict(self) -> bool:
+        """Whether no ranking has a tie."""
         return all(len(tied) == 1 for order in self.orders for tied in order)
 
     @property
     def complete(self) -> bool:
+        """Whether every ranking lists every item."""
         return all(sum(map(len, order)) == self.n for order in self.orders)
 
     @property
     def size(self) -> int:
         """How many pairs the distinct rankings hold."""
         lengths = np.array([sum(map(len, order)) for order in self.orders])
-        return int((lengths * (lengths - 1) // 2 + lengths * (self.n - lengths) * (self.unranked == "last")).sum())
+        pairs = lengths * (lengths - 1) // 2
+        if self.unranked == "last":
+            pairs += lengths * (self.n - lengths)
+        return int(pairs.sum())
+
+    def _width(self, length: int) -> int:
+        """How many items a ranking of this `length` compares."""
+        return self.n if self.unranked == "last" else length
+
+    def _spelled_out(self, units: list[int], length: int) -> tuple[Ints, Ints]:
+        """A row for each of these ballots of one `length`: the items that it compares, best first, and their places."""
+        width = self._width(length)
+        items = np.empty((len(units), width), np.int64)
+        places = np.full((len(units), width), self.n)  # an unranked item is below every place
+        items[:, :length] = [[item for tied in self.orders[k] for item in tied] for k in units]
+        places[:, :length] = [[place for place, tied in enumerate(self.orders[k]) for _ in tied] for k in units]
+        if self.unranked == "last":
+            missing = np.ones(items.shape, bool)
+            np.put_along_axis(missing, items[:, :length], False, axis=1)
+            items[:, length:] = np.nonzero(missing)[1].reshape(len(units), width - length)
+        return items, places
 
     def records(self) -> Iterator[Records]:
         """The pairs of one copy of each ballot, in chunks that keep a ballot whole."""
-        by_length = defaultdict(list)
+        by_length = defaultdict(list)  # ballots of one length fit in one array
         for unit, order in enumerate(self.orders):
             by_length[sum(map(len, order))].append(unit)
-        last = self.unranked == "last"
         if self.size > MAX_BALLOT_PAIRS:
             raise InputError(f"the distinct rankings hold {self.size:,} pairs; the limit is {MAX_BALLOT_PAIRS:,}")
-        if (longest := max(by_length)) * (self.n if last else longest) > MAX_DENSE_ITEMS**2:
-            raise InputError(
-                f"one ranking may span {MAX_DENSE_ITEMS:,} items, but one spans {max(longest, self.n * last):,}"
-            )
+        longest = max(by_length)
+        span = self._width(longest)
+        if longest * span > MAX_DENSE_ITEMS**2:
+            raise InputError(f"one ranking may span {MAX_DENSE_ITEMS:,} items, but one spans {span:,}")
+
         for length, units in by_length.items():
-            width = self.n if last else length
-            upper, lower = np.triu_indices(length, 1, width)
+            width = self._width(length)
+            upper, lower = np.triu_indices(length, 1, width)  # each ranked position against every later one
             step = max(1, _CHUNK // max(len(upper), width, 1))
             for start in range(0, len(units), step):
                 some = units[start : start + step]
-                items, places = np.empty((len(some), width), np.int64), np.full((len(some), width), self.n)
-                items[:, :length] = [[item for tied in self.orders[k] for item in tied] for k in some]
-                places[:, :length] = [[p for p, tied in enumerate(self.orders[k]) for _ in tied] for k in some]
-                if last:
-                    missing = np.ones(items.shape, bool)
-                    np.put_along_axis(missing, items[:, :length], False, axis=1)
-                    items[:, length:] = np.nonzero(missing)[1].reshape(len(some), width - length)
+                items, places = self._spelled_out(some, length)
                 ties = (places[:, upper] == places[:, lower]).ravel().astype(float)
-                first, second = items[:, upper].ravel(), items[:, lower].ravel()
-                yield Records(first, second, 1 - ties, np.zeros(len(ties)), ties, np.repeat(some, len(upper)))
+                yield Records(
+                    first=items[:, upper].ravel(),
+                    second=items[:, lower].ravel(),
+                    wins=1 - ties,
+                    losses=np.zeros(len(ties)),
+                    ties=ties,
+                    unit=np.repeat(some, len(upper)),
+                )
 
     def pairs(self) -> Records:
+        """The totals of all voters, for each compared pair."""
+
         def counted(records: Records) -> Records:
             times = self.counts[records.unit]
             return records._replace(wins=records.wins * times, ties=records.ties * times)
@@ -142,9 +192,11 @@ class Clusters:
 
     @property
     def size(self) -> int:
+        """How many records the clusters hold."""
         return len(self.results.first)
 
     def records(self) -> Iterator[Records]:
+        """The results in one chunk, as `Ballots.records` gives them in several."""
         yield self.results
 
 
@@ -183,7 +235,7 @@ class Comparisons:
     def __post_init__(self) -> None:
         if self.n > MAX_ITEMS:
             raise InputError(f"{self.reading.source} has {self.n:,} items; the limit is {MAX_ITEMS:,}")
-        if not self.total <= MAX_TOTAL:
+        if not self.total <= MAX_TOTAL:  # written so that NaN fails too
             raise InputError(f"the counts of {self.reading.source} add up to more than the limit of {MAX_TOTAL:g}")
 
     def __repr__(self) -> str:
@@ -191,10 +243,12 @@ class Comparisons:
 
     @property
     def n(self) -> int:
+        """The number of items."""
         return len(self.items)
 
     @property
     def total(self) -> float:
+        """The number of comparisons, with ties."""
         return float(self.wins_i.sum() + self.wins_j.sum() + self.ties.sum())
 
     @property
@@ -203,12 +257,24 @@ class Comparisons:
         return self.clusters or self.ballots
 
     def pair_wins(self, ties: str = "half") -> tuple[Floats, Floats]:
-        """The wins of i and of j in each pair, with a tie as `"half"` a win for each or left out (`"drop"`)."""
+        """The wins of i and of j in each pair.
+
+        Parameters
+        ----------
+        ties
+            A tie is "half" a win for each side, or is left out with "drop".
+        """
         share = tie_share(ties)
         return self.wins_i + share * self.ties, self.wins_j + share * self.ties
 
     def matrix(self, ties: str = "half") -> Floats:
-        """The dense `wins`: entry [i, j] counts the times that i beat j."""
+        """The dense `wins`: entry [i, j] counts the times that i beat j.
+
+        Parameters
+        ----------
+        ties
+            A tie is "half" a win for each side, or is left out with "drop".
+        """
         if self.n > MAX_DENSE_ITEMS:
             raise InputError(f"this needs a full matrix, which is limited to {MAX_DENSE_ITEMS:,} items; got {self.n:,}")
         wins = np.zeros((self.n, self.n))
@@ -216,17 +282,40 @@ class Comparisons:
         return wins
 
 
+def from_tally(
+    items: Iterable[str],
+    pairs: Records,
+    reading: Reading,
+    *,
+    ballots: Ballots | None = None,
+    clusters: Clusters | None = None,
+) -> Comparisons:
+    """The comparisons of these `items`, whose `pairs` came from `tally`."""
+    return Comparisons(
+        tuple(items), pairs.first, pairs.second, pairs.wins, pairs.losses, pairs.ties, reading, ballots, clusters
+    )
+
+
 def tie_share(ties: str) -> float:
-    if ties not in ("half", "drop"):
-        raise InputError(f"ties must be 'half' or 'drop', not {ties!r}")
-    return 0.5 if ties == "half" else 0.0
+    """How much of a win a tie gives each side, under the option `ties`."""
+    if not isinstance(ties, str) or ties not in TIE_SHARES:
+        raise InputError(f"ties must be {' or '.join(map(repr, TIE_SHARES))}, not {ties!r}")
+    return TIE_SHARES[ties]
 
 
 def plural(count: float, noun: str) -> str:
-    return f"{count:,.15g} {noun}{'' if count == 1 else 's'}" if count == int(count) else f"{count:,.6g} {noun}s"
+    """The `count` and its `noun`: a whole count in full, and any other to six digits."""
+    if count == 1:
+        return f"1 {noun}"
+    if count == int(count):
+        return f"{count:,.15g} {noun}s"
+    return f"{count:,.6g} {noun}s"
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
-    shown = [str(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    """At `most` the first few `names`, and how many more there are."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(texts[:most])
+    if len(texts) > most:
+        return f"{shown} and {len(texts) - most:,} more"
+    return shown

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ def _decode(source: str, document: bytes, line: int = 0) -> Any:
 
 
 def is_json(source: str, opening: bytes) -> bool:
+    """Whether the name `source`, or the `opening` of its content, shows JSON."""
     opening = b"".join(opening.split())
     return opening.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")) or source.lower().endswith((".json", ".jsonl"))
 
@@ -40,27 +42,45 @@ def _streamed(source: str, content: bytes) -> Table | None:
     return lazy_table(source, "JSON Lines", frame.lazy())
 
 
+def _is_json_lines(content: bytes) -> bool:
+    """Whether the first line is a whole object or list, and the second starts another."""
+    filled = (line.strip() for line in io.BytesIO(content) if line.strip())
+    lines = list(islice(filled, 2))
+    if len(lines) < 2:
+        return False
+    first, second = lines
+    return first[:1] + first[-1:] in (b"{}", b"[]") and second[:1] == first[:1]
+
+
+def _records_in(document: dict[str, Any]) -> list[Any]:
+    """The records that one object holds."""
+    values = list(document.values())
+    nested = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(nested) == 1:  # {"version": 1, "battles": [{...}, ...]}
+        return nested[0]
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        # {"winner": ["A", ...], "loser": ["B", ...]}
+        return [dict(zip(document, row)) for row in zip(*values)]
+    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        # {"winner": {"0": "A", ...}, "loser": {"0": "B", ...}}, as pandas writes a frame
+        return [{key: column[label] for key, column in document.items()} for label in values[0]]
+    return [document]
+
+
 def json_table(source: str, content: bytes) -> Table:
     """Records in a list, under one key or one a line; an object of columns; or a list of rows."""
-    lines = list(islice((line.strip() for line in io.BytesIO(content) if line.strip()), 2))
-    if len(lines) == 2 and lines[0][:1] + lines[0][-1:] in (b"{}", b"[]") and lines[1][:1] == lines[0][:1]:
+    if _is_json_lines(content):
         kind = "JSON Lines"
-        if lines[0][:1] == b"{" and (table := _streamed(source, content)):
+        holds_objects = re.match(rb"\s*\{", content)
+        table = _streamed(source, content) if holds_objects else None
+        if table:
             return table
         document = [_decode(source, line, k) for k, line in enumerate(io.BytesIO(content)) if line.strip()]
     else:
-        kind, document = "JSON", _decode(source, content)
+        kind = "JSON"
+        document = _decode(source, content)
     if isinstance(document, dict):
-        values = list(document.values())
-        nested = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(nested) == 1:
-            document = nested[0]
-        elif values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
-            document = [dict(zip(document, row)) for row in zip(*values)]
-        elif values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
-            document = [{key: column[label] for key, column in document.items()} for label in values[0]]
-        else:
-            document = [document]
+        document = _records_in(document)
     if not document:
         raise InputError(f"{source} is empty")
     shape = list if isinstance(document[0], list) else dict

@@ -9,14 +9,26 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankagg.errors import InputError
+from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
 from rankagg.reading import cells, outcomes
-from rankagg.reading.comparisons import MAX_ITEMS, Clusters, Comparisons, Reading, Records, listed, plural, tally
+from rankagg.reading.comparisons import (
+    COUNT_CAP,
+    MAX_ITEMS,
+    Clusters,
+    Comparisons,
+    Reading,
+    Records,
+    from_tally,
+    listed,
+    plural,
+    tally,
+)
 from rankagg.reading.layouts import Layout
 from rankagg.reading.tables import OVERFLOW, Table, joined, scan_rows
 
 _FLAGS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0, "": 0}
+_TRUTH_AS_NUMBER = {"true": "1", "false": "0"}
 
 
 class Column(NamedTuple):
@@ -26,6 +38,7 @@ class Column(NamedTuple):
     codes: Ints
 
     def where(self, wanted: Sequence[bool]) -> np.ndarray:
+        """For each row, the entry of `wanted` that goes with its value."""
         return np.array(wanted, dtype=bool)[self.codes]
 
 
@@ -39,8 +52,12 @@ class Rows:
     """The distinct rows below a header, each with how often it occurs and where it first does."""
 
     def __init__(self, table: Table, header_row: int, layout: Layout) -> None:
-        self.table, self.layout, self.skip, self.notes = table, layout, header_row + 1, list[str]()
-        if above := sum(any(map(cells.name, row)) for row in table.head[:header_row]):
+        self.table = table
+        self.layout = layout
+        self.skip = header_row + 1
+        self.notes: list[str] = []
+        above = sum(any(map(cells.name, row)) for row in table.head[:header_row])
+        if above:
             self.notes.append(f"Skipped {plural(above, 'row')} above the header.")
         frame = self._collect(layout.columns)
         if OVERFLOW in frame.columns:
@@ -51,20 +68,22 @@ class Rows:
                     "put quotation marks around a value that holds the separator"
                 )
         self._keep(frame)
-        blank = np.all([c.where([not cells.name(v) for v in c.values]) for c in self.columns.values()], axis=0)
+        blank = np.all([self._is_blank(k) for k in layout.columns], axis=0)
         header = np.all([self._repeats_header(k) for k in layout.columns], axis=0)
         if blank.any():
             self._check_blank_rows()
         if header.any():
             self.notes.append(f"Skipped {plural(self.count[header].sum(), 'repeated header row')}.")
-        if (blank | header).all():
+        skipped = blank | header
+        if skipped.all():
             raise InputError(f"{table.source} has a header but no comparisons")
-        if (blank | header).any():
-            self._keep(frame.filter(~(blank | header)))
+        if skipped.any():
+            self._keep(frame.filter(~skipped))
 
     def _collect(self, columns: Sequence[int]) -> pl.DataFrame:
         def collect(scanned: Iterable[pl.DataFrame]) -> pl.DataFrame:
-            if not (frame := joined(scanned, self.skip)).height:
+            frame = joined(scanned, self.skip)
+            if not frame.height:
                 raise InputError(f"{self.table.source} has a header but no comparisons")
             return frame.sort("row")
 
@@ -78,10 +97,14 @@ class Rows:
             return collect(scan_rows(self.table.rows)(self.skip, width, columns))
 
     def _keep(self, frame: pl.DataFrame) -> None:
-        self.row, self.count = frame["row"].to_numpy(), frame["len"].to_numpy().astype(float)
+        self.row = frame["row"].to_numpy()
+        self.count = frame["len"].to_numpy().astype(float)
         self.columns = {k: _encode(frame[str(k)]) for k in self.layout.columns}
         if max(len(self.columns[k].values) for k in self.layout.items) > MAX_ITEMS:
             raise InputError(f"{self.table.source} has more than the limit of {MAX_ITEMS:,} items")
+
+    def _is_blank(self, k: int) -> np.ndarray:
+        return self.columns[k].where([not cells.name(value) for value in self.columns[k].values])
 
     def _repeats_header(self, k: int) -> np.ndarray:
         return self.columns[k].where([value.strip() == self.layout.header[k] for value in self.columns[k].values])
@@ -89,42 +112,63 @@ class Rows:
     def _check_blank_rows(self) -> None:
         """A row with nothing in the columns that we use must have nothing in the others."""
         every = range(len(self.layout.header))
-        if others := [k for k in every if k not in self.columns]:
-            empty = {k: pl.col(str(k)).fill_null("").str.strip_chars() == "" for k in every}
-            stray = pl.all_horizontal(empty[k] for k in self.columns) & ~pl.all_horizontal(empty[k] for k in others)
-            for row in self._collect(every).filter(stray)["row"]:
-                raise InputError(f"{self.table.place(row)}: the items are missing; fill them in or delete the row")
+        others = [k for k in every if k not in self.columns]
+        if not others:
+            return
+        empty = {k: pl.col(str(k)).fill_null("").str.strip_chars() == "" for k in every}
+        used_are_empty = pl.all_horizontal(empty[k] for k in self.columns)
+        others_are_empty = pl.all_horizontal(empty[k] for k in others)
+        stray = self._collect(every).filter(used_are_empty & ~others_are_empty)
+        if stray.height:
+            place = self.table.place(stray["row"][0])
+            raise InputError(f"{place}: the items are missing; fill them in or delete the row")
 
     def place(self, k: int, column: int | None = None) -> str:
+        """Where distinct row `k`, or its cell in `column`, first stands."""
         where = self.table.place(int(self.row[k]))
         return where if column is None else f"{where}, column {self.layout.header[column]!r}"
 
     def names(self, columns: Sequence[int], what: str) -> tuple[list[str], list[Ints]]:
-        """The sorted names in these columns, and each column as indices into them."""
+        """The sorted names in these `columns`, and each column as indices into them. An error calls a name `what`."""
         cleaned = {k: [cells.name(value) for value in self.columns[k].values] for k in columns}
         names = sorted({name for values in cleaned.values() for name in values})
         index = {name: k for k, name in enumerate(names)}
+        indices = []
         for k in columns:
-            column = self.columns[k]
-            for row in np.flatnonzero(column.where([not name for name in cleaned[k]]))[:1]:
-                hint = " (pandas reads a name such as NA as missing, unless keep_default_na=False)"
-                hint *= self.table.format == "pandas"
-                raise InputError(f"{self.place(row, k)}: the {what} is missing; fill it in or delete the row{hint}")
-            if separator := self.table.separator:
-                for row in np.flatnonzero(column.where(["\n" in v and separator in v for v in column.values]))[:1]:
-                    raise InputError(f"{self.place(row, k)}: the {what} runs over rows; close its quotation mark")
-        return names, [np.array([index[name] for name in cleaned[k]])[self.columns[k].codes] for k in columns]
+            self._check_names(k, cleaned[k], what)
+            by_value = np.array([index[name] for name in cleaned[k]])
+            indices.append(by_value[self.columns[k].codes])
+        return names, indices
+
+    def _check_names(self, k: int, cleaned: list[str], what: str) -> None:
+        column = self.columns[k]
+        missing = column.where([not name for name in cleaned])
+        if missing.any():
+            message = f"{self.place(int(missing.argmax()), k)}: the {what} is missing; fill it in or delete the row"
+            if self.table.format == "pandas":
+                message += " (pandas reads a name such as NA as missing, unless keep_default_na=False)"
+            raise InputError(message)
+        separator = self.table.separator
+        if not separator:
+            return
+        # Two stray quotation marks make one valid cell of all the rows between them.
+        runs_on = column.where(["\n" in value and separator in value for value in column.values])
+        if runs_on.any():
+            place = self.place(int(runs_on.argmax()), k)
+            raise InputError(f"{place}: the {what} runs over rows; close its quotation mark")
 
     def numbers(self, columns: Sequence[int], *, signed: bool = False) -> list[Floats]:
+        """These `columns` as numbers, negative only if `signed`. They are parsed together, to share a decimal mark."""
         chosen = [self.columns[k] for k in columns]
         starts = np.cumsum([0, *(len(column.values) for column in chosen)])
 
         def place(at: int) -> str:
             which = int(np.searchsorted(starts, at, side="right")) - 1
-            return self.place(int((chosen[which].codes == at - starts[which]).argmax()), columns[which])
+            holds_it = chosen[which].codes == at - starts[which]
+            return self.place(int(holds_it.argmax()), columns[which])
 
         values = [value for column in chosen for value in column.values]
-        values = [{"true": "1", "false": "0"}.get(value.lower(), value) for value in values]
+        values = [_TRUTH_AS_NUMBER.get(value.lower(), value) for value in values]
         parsed = cells.numbers(values, place, semicolons=self.table.separator == ";", signed=signed)
         return [parsed[start + column.codes] for start, column in zip(starts, chosen)]
 
@@ -132,13 +176,20 @@ class Rows:
 def _marked_ties(rows: Rows) -> np.ndarray:
     """In a `winner, loser` table, the rows that another column marks as ties."""
     tied = np.zeros(len(rows.row), dtype=bool)
+    tie_words = outcomes.vocabulary({}, None)
     for k in rows.layout.results:
-        column, words = rows.columns[k], outcomes.vocabulary({}, None)
+        column = rows.columns[k]
         keys = [cells.keyword(value) for value in column.values]
-        is_flag = cells.keyword(rows.layout.header[k]) not in ("outcome", "result")
-        for row in np.flatnonzero(column.where([is_flag and key not in _FLAGS | words for key in keys]))[:1]:
-            raise InputError(f"{rows.place(row, k)}: expected true or false; for counts, name the columns with --wins")
-        tied |= column.where([key in words or (is_flag and _FLAGS[key] == 1) for key in keys])
+        tied |= column.where([key in tie_words for key in keys])
+        if cells.keyword(rows.layout.header[k]) in ("outcome", "result"):
+            continue  # any other text there, such as a score, leaves the winner the winner
+        unknown = column.where([key not in _FLAGS and key not in tie_words for key in keys])
+        if unknown.any():
+            raise InputError(
+                f"{rows.place(int(unknown.argmax()), k)}: expected true or false; "
+                f"for counts, name the columns with {option('wins', 'A,B,TIES')}"
+            )
+        tied |= column.where([_FLAGS.get(key) == 1 for key in keys])
     return tied
 
 
@@ -146,7 +197,7 @@ def _results(rows: Rows, items: list[str], sides: list[Ints], labels: Sequence[s
     """The wins of the first item, those of the second, and the ties, in one copy of each row."""
     layout = rows.layout
     if labels is not None and layout.kind != "winner":
-        raise InputError(f"--outcomes needs a column that says who won, but {rows.table.source} has {layout}")
+        raise InputError(f"{option('outcomes')} needs a column that says who won, but {rows.table.source} has {layout}")
     if layout.kind == "counts":
         wins, losses, *ties = rows.numbers(layout.results)
         return [wins, losses, sum(ties, np.zeros(len(wins)))]
@@ -163,13 +214,18 @@ def _results(rows: Rows, items: list[str], sides: list[Ints], labels: Sequence[s
 
 
 def read_pairs(table: Table, header_row: int, layout: Layout, labels: Sequence[str] | None) -> Comparisons:
+    """The comparisons below the `table`'s `header_row`, in this `layout`. `labels` are the user's outcomes."""
     rows = Rows(table, header_row, layout)
     items, sides = rows.names(layout.items, "item")
-    weight = rows.count * (1 if layout.weight is None else rows.numbers([layout.weight])[0].clip(max=1e100))
-    wins, losses, ties = (weight * counts.clip(max=1e100) for counts in _results(rows, items, sides, labels))
+    weight = rows.count
+    if layout.weight is not None:
+        [stated] = rows.numbers([layout.weight])
+        weight = weight * stated.clip(max=COUNT_CAP)
+    wins, losses, ties = (weight * counts.clip(max=COUNT_CAP) for counts in _results(rows, items, sides, labels))
     records = Records(sides[0], sides[1], wins, losses, ties)
     if layout.cluster is not None:
-        records = records._replace(unit=rows.names([layout.cluster], "value")[1][0])
+        _, [cluster] = rows.names([layout.cluster], "value")
+        records = records._replace(unit=cluster)
 
     own = records.first == records.second
     self_comparisons = float((wins + losses + ties)[own].sum())
@@ -179,8 +235,9 @@ def read_pairs(table: Table, header_row: int, layout: Layout, labels: Sequence[s
         records = records.take(~own)
     clusters = None
     if layout.cluster is not None:
+        # Numbered afresh, since a cluster of nothing but self-comparisons is gone.
         units, unit = np.unique(np.asarray(records.unit), return_inverse=True)
         clusters = Clusters(layout.header[layout.cluster], np.ones(len(units)), records._replace(unit=unit))
     summary = f"{plural(rows.count.sum(), 'row')} of {layout}"
     reading = Reading(table.source, table.format, layout.kind, summary, tuple(rows.notes), self_comparisons)
-    return Comparisons(tuple(items), *tally(len(items), [records])[:5], reading, clusters=clusters)
+    return from_tally(items, tally(len(items), [records]), reading, clusters=clusters)

@@ -12,7 +12,11 @@ from rankagg.errors import InputError
 
 MAX_BYTES = 4_000_000_000
 BLOCK = 4_000_000
+"""How many bytes are read at a time."""
 _BINARY = {b"PAR1": "Parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+"""Formats by their first four bytes."""
+_GZIP = b"\x1f\x8b"
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ def blocks(stream: BinaryIO) -> Iterator[bytes]:
         stream.seek(BLOCK, io.SEEK_CUR)  # find the end first, so that the block is copied only once
         size = BLOCK + len(stream.readline())
         stream.seek(start)
-        if not (block := stream.read(size)):
+        block = stream.read(size)
+        if not block:
             return
         yield block
 
@@ -49,10 +54,11 @@ def _as_text(name: str, raw: bytes) -> bytes:
         matches = from_bytes(raw, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False)
         # The first encoding that fits, not the likeliest text: `best()` takes a UTF-8 minus sign for cp1252.
         decoded = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-        if decoded is None or raw.startswith(b"\x1f\x8b"):
+        if decoded is None or raw.startswith(_GZIP):
             raise InputError(f"{name} is not text, Parquet or a workbook; unpack it, or save it as UTF-8")
-        raw = raw if decoded.encoding == "utf_8" and not decoded.bom else str(decoded).encode()
-    if b"\r" in raw and raw.count(b"\r") > raw.count(b"\r\n"):
+        if decoded.encoding != "utf_8" or decoded.bom:
+            raw = str(decoded).encode()
+    if b"\r" in raw and raw.count(b"\r") > raw.count(b"\r\n"):  # some line ends in a bare carriage return
         return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return raw
 
@@ -64,7 +70,8 @@ def _stays_on_disk(path: Path) -> bool:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES / 1e9:g} GB; drop the unused columns")
     with path.open("rb") as stream:
-        if stream.peek(4)[:4] in _BINARY or stream.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        opening = stream.peek(4)[:4]
+        if opening in _BINARY or opening.startswith(_UTF16_MARKS):
             return False
         return all(_as_text(str(path), block) is block for block in blocks(stream))
 
@@ -72,7 +79,8 @@ def _stays_on_disk(path: Path) -> bool:
 def load(source: Any) -> Content:
     """The content of a path, an open file or "-"."""
     if isinstance(source, str | os.PathLike) and source != "-":
-        name, path = str(source), Path(source)
+        name = str(source)
+        path = Path(source)
         try:
             if _stays_on_disk(path):
                 return Content(name, lambda: path.open("rb"))
@@ -80,12 +88,16 @@ def load(source: Any) -> Content:
                 raw = stream.read() if path.is_file() else _read_stream(name, stream)
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}") from error
-    elif isinstance(source, str) or hasattr(source, "read"):
-        name = "standard input" if isinstance(source, str) else "the stream"
-        raw = _read_stream(name, sys.stdin.buffer if isinstance(source, str) else source)
+    elif isinstance(source, str):
+        name = "standard input"
+        raw = _read_stream(name, sys.stdin.buffer)
+    elif hasattr(source, "read"):
+        name = "the stream"
+        raw = _read_stream(name, source)
     else:
         raise InputError(f"cannot read a {type(source).__name__}; give a path, an open file or a frame")
-    if not (binary := _BINARY.get(raw[:4])):
+    binary = _BINARY.get(raw[:4])
+    if not binary:
         raw = _as_text(name, raw)
     if not raw or raw.isspace():
         raise InputError(f"{name} is empty")
