@@ -14,12 +14,14 @@ import pytest
 from scipy.linalg import block_diag
 
 from rankagg.consensus import effort, weights
-from rankagg.consensus.effort import Effort, Incumbent
+from rankagg.consensus.effort import Effort
 from rankagg.consensus.kemeny import branching, relaxation, subsets
 from rankagg.consensus.kemeny import solve as solver
+from rankagg.consensus.kemeny.components import components
+from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.relaxation import Relaxation
 from rankagg.consensus.kemeny.solve import kemeny
-from rankagg.consensus.weights import components, reversed_weight
+from rankagg.consensus.weights import reversed_weight
 from rankagg.errors import InputError
 
 CYCLE = [[0, 2, 1], [1, 0, 2], [2, 1, 0]]
@@ -228,7 +230,7 @@ def test_bad_weights_are_refused(wins, message):
 
 @pytest.mark.parametrize("limit", [-1, np.nan, "1"])
 def test_a_bad_time_limit_is_refused(limit):
-    with pytest.raises(InputError, match="time limit"):
+    with pytest.raises(InputError, match=r"^time_limit= takes"):
         kemeny(CYCLE, limit)
 
 

@@ -154,7 +154,7 @@ def test_the_compiled_joint_searches_match_the_plain_one(theta, every_set, monke
 
 def test_a_beam_that_drops_rivals_proves_nothing(monkeypatch):
     monkeypatch.setattr(joint, "EVERY_SET", 0)
-    monkeypatch.setattr(joint, "MAX_SETS", 12 * 8)
+    monkeypatch.setattr(joint, "MAX_LAYER", 12 * 8)
     order, proved, _ = joint.best_center(sampled(12, 0), Effort(None), compile_above=0)
     assert not proved and sorted(order) == list(range(12))
 
@@ -219,22 +219,16 @@ def test_bad_input_is_refused(call, message):
 
 
 def test_small_joint_fits_count_their_sets_and_need_no_compiler(monkeypatch):
-    monkeypatch.setattr(joint, "_Search", None)
+    monkeypatch.setattr(joint, "_CenterSearch", None)
     monkeypatch.setattr(joint, "MAX_ITEMS", 5)
     assert joint.best_center(sampled(5, 1), Effort(None), compile_above=5)[1:] == (True, 26)
 
 
-def test_a_beam_in_many_batches_finds_the_optimum():
-    class Crowded(int):
-        """An item count that makes every batch one set."""
-
-        def __pow__(self, power):
-            return 10**9
-
+def test_a_beam_in_many_batches_finds_the_optimum(monkeypatch):
+    monkeypatch.setattr(joint, "BATCH_WORK", 0)  # Every batch is one set.
     for seed in range(5):
         data = sampled(9, 0.3, seed=seed)
-        search = joint._Search(data, Effort(None))
-        search.n = Crowded(9)
+        search = joint._CenterSearch(data, Effort(None))
         assert search.beam(joint_sets, joint.cost_table(9), 10**4)
         assert search.cost * data.total == approx(-fit_mallows(data, True).log_likelihood)
         assert search.nodes == 2**9 - 1

@@ -4,6 +4,7 @@ import click
 
 from rankagg.cli.options import format_option
 from rankagg.cli.reading import Source, reading_options
+from rankagg.consensus.effort import TIME_LIMIT
 
 
 @click.command("consensus", short_help="Find the exact Kemeny ranking of the rankings in FILE.")
@@ -16,7 +17,7 @@ from rankagg.cli.reading import Source, reading_options
 @click.option(
     "--time-limit",
     type=click.FloatRange(min=0),
-    default=60,
+    default=TIME_LIMIT,
     metavar="SECONDS",
     help="When a search gives its best so far. Ctrl-C does the same.",
 )

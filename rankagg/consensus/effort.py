@@ -1,18 +1,17 @@
-"""The clock of a search, and the best that the search has found."""
+"""The clock of a search."""
 
 import functools
 import importlib
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from numbers import Real
 from types import ModuleType
 
-from rankagg.errors import InputError
-from rankagg.model.types import Ints
+from rankagg.errors import InputError, option
 
-TIME_LIMIT = 60.0
+TIME_LIMIT: float = 60
+"""The default, in seconds."""
 
 
 @functools.cache
@@ -25,12 +24,13 @@ def _load(name: str) -> ModuleType:
 
 
 class Effort:
-    """A time limit in seconds, or None for no limit."""
+    """A time limit in seconds, or None for no limit. A search calls `check` wherever it is safe to stop."""
 
     def __init__(self, time_limit: float | None) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-            raise InputError(f"the time limit must be a number of seconds, 0 or more, not {time_limit!r}")
-        self.start, self.limit = time.monotonic(), math.inf if time_limit is None else time_limit
+            raise InputError(f"{option('time_limit')} takes a number of seconds, 0 or more, not {time_limit!r}")
+        self.start = time.monotonic()
+        self.limit = math.inf if time_limit is None else time_limit
 
     def now(self) -> float:
         """The seconds used so far."""
@@ -42,17 +42,12 @@ class Effort:
             raise TimeoutError
 
     def compiled(self, name: str) -> ModuleType:
-        """Import a module of this package that needs numba, with the clock stopped."""
+        """Import the module `name` of this package, which needs numba, with the clock stopped.
+
+        Loading numba takes far longer than a small problem does, so nothing imports such a module before it must.
+        """
         self.check()
-        start, module = time.monotonic(), _load(f"rankagg.consensus.{name}")
-        self.start += time.monotonic() - start
+        paused_at = time.monotonic()
+        module = _load(f"rankagg.consensus.{name}")
+        self.start += time.monotonic() - paused_at
         return module
-
-
-@dataclass
-class Incumbent:
-    """A search writes its progress here, so that an interruption loses nothing. No order costs less than `floor`."""
-
-    order: Ints
-    floor: int = 0
-    unique: bool | None = None

@@ -8,13 +8,13 @@ from rankagg.consensus.effort import TIME_LIMIT
 from rankagg.consensus.kemeny.solve import Consensus, kemeny
 from rankagg.consensus.mallows.fit import MallowsFit, fit_mallows, fitted, theta_about
 from rankagg.consensus.rankings import Statistics
-from rankagg.consensus.weights import check_size
+from rankagg.consensus.weights import check_consensus_size
 from rankagg.errors import InputError
-from rankagg.model.types import Floats
+from rankagg.model.types import Floats, Numbers
 from rankagg.reading.comparisons import Comparisons
 
 COMPILE_ABOVE = 40
-"""A command solves one problem, so it is worth trying harder to do without the compiler."""
+"""A command solves one problem, and pays for loading numba each time, so it tries harder to do without."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class FileConsensus:
 
 
 def _statistics(data: Comparisons, wins: Floats) -> Statistics:
+    """What a Mallows model needs of the file, which must hold complete rankings without ties."""
     ballots = data.ballots
     if ballots is None:
         fault = "holds comparisons of pairs"
@@ -43,15 +44,27 @@ def _statistics(data: Comparisons, wins: Floats) -> Statistics:
     raise InputError(f"a Mallows model needs complete rankings without ties, but {data.reading.source} {fault}")
 
 
+def _as_counts(wins: Floats) -> Numbers:
+    """`wins` in integers if it holds only counts, so that the cost is an integer too."""
+    whole = wins.astype(np.int64)
+    return whole if (whole == wins).all() else wins
+
+
 def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float | None = TIME_LIMIT) -> FileConsensus:
     """`fit` is None, "single" or "per-stage". A tie costs nothing, whichever way the order breaks it."""
-    check_size(data.n)
+    check_consensus_size(data.n)
     wins = data.matrix("drop")
+
+    # Whatever can refuse the data comes before the Kemeny search, which may be long.
     statistics = _statistics(data, wins) if fit else None
-    model = fit_mallows(statistics, per_stage=True, time_limit=time_limit) if fit == "per-stage" else None
-    whole = wins.astype(np.int64)
-    found = kemeny(whole if (whole == wins).all() else wins, time_limit, compile_above=COMPILE_ABOVE)
-    if statistics and not model:
-        model = fitted(statistics, found.order, theta_about(statistics, found.order, per_stage=False), found.proved)
+    model = None
+    if fit == "per-stage":
+        model = fit_mallows(statistics, per_stage=True, time_limit=time_limit)
+
+    found = kemeny(_as_counts(wins), time_limit, compile_above=COMPILE_ABOVE)
+    if statistics is not None and model is None:  # With one θ, the most likely centre is the order just found.
+        theta = theta_about(statistics, found.order, per_stage=False)
+        model = fitted(statistics, found.order, theta, found.proved)
+
     uncompared = np.setdiff1d(np.arange(data.n), np.concatenate((data.i, data.j)))
     return FileConsensus(data, found, float(wins.sum()), [data.items[k] for k in uncompared], model)

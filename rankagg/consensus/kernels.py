@@ -1,4 +1,9 @@
-"""The one place that imports numba."""
+"""The one place that imports numba.
+
+A kernel checks no index, and Ctrl-C waits until it returns. Its signature is in numba's notation: `i8` is int64, `f8`
+float64, `u4` uint32, `b1` bool, and `[:, ::1]` a matrix that is contiguous by rows. In an inner loop, an index is cast
+to `np.uint64` to spare numba's test for a negative one.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankagg.consensus.weights import check_size
+from rankagg.consensus.weights import check_consensus_size
 from rankagg.errors import InputError
 from rankagg.model.types import Floats, Ints, MatrixLike
 from rankagg.model.validation import numbers, refuse
 
 Items = NDArray[Any]
 """Items are numbers or strings. Matrices list them in sorted order, so 0 to n-1 index themselves."""
+MAX_WEIGHT = 1e280
+"""Of one ranking. It leaves a float room to sum over all rankings and pairs."""
 
 
 def as_rankings(rankings: MatrixLike, name: str, dimensions: tuple[int, ...]) -> Items:
     """An array of one ranking or several, as `dimensions` allows."""
     try:
         array = np.asarray(rankings)
-        if array.dtype.kind == "O":
+        if array.dtype.kind == "O":  # Let NumPy find the type of the items.
             array = np.array(array.tolist())
     except ValueError:
         raise InputError(f"{name} differ in length, but each must list every item once") from None
@@ -32,25 +34,36 @@ def as_rankings(rankings: MatrixLike, name: str, dimensions: tuple[int, ...]) ->
 
 def places(rankings: Items, items: Items, name: str) -> Ints:
     """`[..., k]`: the place that a ranking gives to `items[k]`, counting from 0."""
-    n, by_name = len(items), items.argsort()
+    n = len(items)
     if rankings.shape[-1] != n:
         raise InputError(f"{name} must list the {n} items, but lists {rankings.shape[-1]}")
-    found = rankings.argsort(axis=-1)
-    listed = np.take_along_axis(rankings, found, axis=-1)
-    wrong = (listed != items[by_name]).any(axis=-1) | (listed[..., 1:] == listed[..., :-1]).any(axis=-1)
+    # A sound ranking, once sorted, is the sorted items. Sorting also finds the place of each.
+    by_name = items.argsort()
+    place_by_name = rankings.argsort(axis=-1)
+    listed = np.take_along_axis(rankings, place_by_name, axis=-1)
+    differs = (listed != items[by_name]).any(axis=-1)
+    repeats = (listed[..., 1:] == listed[..., :-1]).any(axis=-1)  # `items` itself may repeat one.
+    wrong = differs | repeats
     if wrong.any():
         at = tuple(np.argwhere(wrong)[0].tolist())
-        row, label = listed[at].tolist(), name + "".join(f"[{k}]" for k in at)
-        for item in (a for a, b in pairwise(row) if a == b):
-            raise InputError(f"{label} lists {item!r} twice")
-        raise InputError(f"{label} lists {min(set(row) - set(items.tolist()))!r}, which is not one of the items")
-    return found.take(by_name.argsort(), axis=-1)
+        label = name + "".join(f"[{k}]" for k in at)
+        raise InputError(f"{label} lists {_fault(listed[at].tolist(), items)}")
+    return place_by_name.take(by_name.argsort(), axis=-1)
+
+
+def _fault(listed: list[Any], items: Items) -> str:
+    """What a ranking lists that it should not, given its items in sorted order."""
+    for item, following in pairwise(listed):
+        if item == following:
+            return f"{item!r} twice"
+    stranger = min(set(listed) - set(items.tolist()))
+    return f"{stranger!r}, which is not one of the items"
 
 
 def one_ranking(ranking: MatrixLike, name: str) -> Items:
     """A checked copy of one ranking."""
     array = as_rankings(ranking, name, (1,)).copy()
-    places(array, array, name)
+    places(array, array, name)  # This refuses an item that is listed twice.
     return array
 
 
@@ -60,7 +73,7 @@ def ranking_weights(weights: MatrixLike, count: int) -> Floats:
     if array.shape != (count,):
         raise InputError(f"weights must have one entry for each of the {count} rankings, but has shape {array.shape}")
     refuse(array < 0, array, "weights", "weights cannot be negative")
-    if not 0 < array.max(initial=0) < 1e280:
+    if not 0 < array.max(initial=0) < MAX_WEIGHT:
         raise InputError("there must be at least one ranking with a positive weight, and no weight of 1e280 or more")
     return array
 
@@ -79,13 +92,30 @@ class Statistics:
         return self.wins / self.total
 
     def stage_means(self, order: Ints) -> Floats:
-        """The mean of each V_j about the centre `items[order]`."""
-        return np.asarray(np.tril(self.wins[np.ix_(order, order)], -1).sum(axis=0)[:-1] / self.total)
+        """The mean of each V_j: how many later items of the centre a ranking puts ahead of its j-th.
+
+        Parameters
+        ----------
+        order
+            The centre, as indices into `items`.
+        """
+        later_ahead = np.tril(self.wins[np.ix_(order, order)], -1)
+        totals = later_ahead.sum(axis=0)[:-1]  # The last item has no stage.
+        return np.asarray(totals / self.total)
 
 
 def sufficient_statistics(rankings: MatrixLike, weights: MatrixLike = None) -> Statistics:
-    """The pairwise counts of complete rankings. Statistics pass through unchanged.
+    """The pairwise counts of complete rankings.
 
+    Parameters
+    ----------
+    rankings
+        Complete rankings of the same items, one a row, best first. `Statistics` pass through unchanged.
+    weights
+        How many times each ranking counts. By default, once.
+
+    Examples
+    --------
     >>> sufficient_statistics([["b", "a"], ["a", "b"]], weights=[3, 1]).Q.tolist()
     [[0.0, 0.25], [0.75, 0.0]]
     """
@@ -93,10 +123,11 @@ def sufficient_statistics(rankings: MatrixLike, weights: MatrixLike = None) -> S
         return rankings
     array = as_rankings(rankings, "rankings", (2,))
     counts = ranking_weights(weights, len(array))
-    check_size(array.shape[1])
+    check_consensus_size(array.shape[1])
     items = np.sort(array[0])
-    place = np.ascontiguousarray(places(array, items, "rankings").T, dtype=np.int16)
-    if weights is None:
+    # One item's row of `wins` at a time, so that memory is items × rankings, and not items² × rankings.
+    place = np.ascontiguousarray(places(array, items, "rankings").T, dtype=np.int16)  # [item, ranking]
+    if weights is None:  # Counting bits is several times quicker than multiplying by ones.
         wins = [np.bitwise_count(np.packbits(row < place, axis=1)).sum(axis=1) for row in place]
     else:
         wins = [np.einsum("ik,k->i", row < place, counts) for row in place]

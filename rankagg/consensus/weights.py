@@ -1,7 +1,7 @@
-"""Weights as exact integers, and the split of the majority graph. Every float is a fraction, so nothing is rounded."""
+"""Weights as exact integers. Every float is a fraction, so nothing is rounded."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -11,95 +11,117 @@ from numpy.typing import ArrayLike, NDArray
 from rankagg.errors import InputError
 
 MAX_ITEMS = 5000
+"""The search holds a few dozen numbers for each pair. Places among this many items also fit in an int16."""
+SUM_BITS = 62
+"""An int64 matrix adds up to under 2**SUM_BITS in size, so that the sum or difference of two such sums still fits."""
+MANTISSA_BITS = 53
+MAX_EXPONENT = 1023
+"""A float64 is an integer of `MANTISSA_BITS` bits times a power of two, and 2**MAX_EXPONENT is its largest power."""
+
 Number = int | float | Fraction
 Whole = NDArray[Any]
 """Integers: int64 where the sum of all entries fits, and Python's own otherwise."""
+Restore = Callable[[int], Number]
+"""Takes a sum of integer weights back to the scale and the number type of the user's weights."""
 
 
-def check_size(n: int) -> None:
+def check_consensus_size(n: int) -> None:
     if n > MAX_ITEMS:
         raise InputError(f"a consensus is limited to {MAX_ITEMS:,} items, and there are {n:,}")
 
 
 def narrowed(whole: Whole) -> Whole:
     """`whole` as int64 if no sum of its entries can overflow, and as Python integers otherwise."""
-    fits = int(np.abs(whole).max(initial=0)) * whole.size < 2**62
+    largest = int(np.abs(whole).max(initial=0))
+    fits = largest * whole.size < 2**SUM_BITS
     return whole.astype(np.int64 if fits else object, copy=False)
+
+
+def _unrounded_array(wins: ArrayLike) -> NDArray[Any]:
+    """A copy of `wins`. NumPy makes floats of a list that no one integer type holds, which rounds large entries."""
+    matrix = np.array(wins)
+    maybe_converted = matrix.dtype.kind == "f" and isinstance(wins, list | tuple)
+    if maybe_converted and np.abs(matrix).max(initial=0) >= 2**MANTISSA_BITS:
+        return np.array(wins, dtype=object)
+    return matrix
+
+
+def _check_entries(matrix: NDArray[Any]) -> None:
+    not_real = "wins must hold real numbers"
+    if matrix.dtype.kind not in "biufO":
+        raise InputError(not_real)
+    try:
+        with np.errstate(invalid="ignore"):
+            valid = (matrix >= 0) & (matrix != math.inf)  # `isfinite` takes no array of objects.
+    except TypeError:
+        raise InputError(not_real) from None
+    if not valid.all():
+        i, j = np.argwhere(~valid)[0]
+        raise InputError(f"wins[{i}, {j}] is {matrix[i, j]}, but a weight must be finite and not negative")
 
 
 def weight_matrix(wins: ArrayLike) -> NDArray[Any]:
     """A checked copy of `wins` with a zero diagonal, in its own number type."""
     try:
-        matrix = np.array(wins)
-        if matrix.dtype.kind == "f" and isinstance(wins, list | tuple) and np.abs(matrix).max(initial=0) >= 2**53:
-            matrix = np.array(wins, dtype=object)  # NumPy rounds a list that mixes signed and unsigned ranges.
+        matrix = _unrounded_array(wins)
     except ValueError:
         raise InputError("wins must be a square matrix, but its rows differ in length") from None
     if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or not len(matrix):
         raise InputError(f"wins must be a square matrix of at least one item, not of shape {matrix.shape}")
-    check_size(len(matrix))
+    check_consensus_size(len(matrix))
     np.fill_diagonal(matrix, 0)
-    try:
-        with np.errstate(invalid="ignore"):
-            valid = (matrix >= 0) & (matrix != math.inf) if matrix.dtype.kind in "biufO" else None
-    except TypeError:
-        valid = None
-    if valid is None:
-        raise InputError("wins must hold real numbers")
-    if not valid.all():
-        i, j = np.argwhere(~valid)[0]
-        raise InputError(f"wins[{i}, {j}] is {matrix[i, j]}, but a weight must be finite and not negative")
+    _check_entries(matrix)
     return matrix
 
 
-def as_integers(matrix: NDArray[Any]) -> tuple[Whole, Callable[[int], Number]]:
+def as_integers(matrix: NDArray[Any]) -> tuple[Whole, Restore]:
     """An exact integer multiple of `matrix`, and the function that takes a sum of its entries back."""
     if matrix.dtype.kind in "biu":
         return narrowed(matrix), int
-    if matrix.dtype.kind == "O" or matrix.dtype.itemsize > 8:
-        entries = [entry.item() if isinstance(entry, np.generic) else entry for entry in matrix.flat]
-        ratios = [entry.as_integer_ratio() for entry in entries]
-        common = math.lcm(*(below for _, below in ratios))
-        whole = np.array([above * (common // below) for above, below in ratios], dtype=object)
-        whole = narrowed(whole.reshape(matrix.shape))
-        return whole, int if common == 1 else lambda total: Fraction(total, common)
-    matrix = matrix.astype(float, copy=False)
-    power = math.frexp(matrix.max())[1] + matrix.size.bit_length() - 62
-    if power + 62 > 1023:
+    if matrix.dtype.kind == "O" or matrix.dtype.itemsize > 8:  # A long double has digits that a float would lose.
+        return _over_common_denominator(matrix)
+    return _times_power_of_two(matrix.astype(float, copy=False))
+
+
+def _over_common_denominator(matrix: NDArray[Any]) -> tuple[Whole, Restore]:
+    entries = [entry.item() if isinstance(entry, np.generic) else entry for entry in matrix.flat]
+    ratios = [entry.as_integer_ratio() for entry in entries]
+    common = math.lcm(*(denominator for _, denominator in ratios))
+    numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
+    whole = narrowed(np.array(numerators, dtype=object).reshape(matrix.shape))
+    if common == 1:
+        return whole, int
+    return whole, lambda total: Fraction(total, common)
+
+
+def _times_power_of_two(matrix: NDArray[np.float64]) -> tuple[Whole, Restore]:
+    """Write `matrix` as `whole * 2**power`."""
+    _, largest_exponent = math.frexp(matrix.max())
+    sum_exponent = largest_exponent + matrix.size.bit_length()
+    if sum_exponent > MAX_EXPONENT:
         raise InputError("the weights are too large for a float to hold their sum: divide them by a common factor")
+
+    # Try the finest unit that int64 allows. It is enough for counts, halves and the like.
+    power = sum_exponent - SUM_BITS
     whole = np.ldexp(matrix, -power).astype(np.int64)
     if not (np.ldexp(whole, power) == matrix).all():
-        mantissa, exponent = np.frexp(matrix)
-        power = int(exponent.min()) - 53
-        whole = np.ldexp(mantissa, 53).astype(np.int64).astype(object) << (exponent - 53 - power).astype(object)
-    return whole, lambda total: float(total << power) if power > 0 else total / (1 << -power)
+        # The unit must be the last bit of the smallest weight, and that takes Python's integers.
+        fraction, exponent = np.frexp(matrix)
+        mantissa = np.ldexp(fraction, MANTISSA_BITS).astype(np.int64)
+        last_bit = exponent - MANTISSA_BITS
+        power = int(last_bit.min())
+        whole = mantissa.astype(object) << (last_bit - power).astype(object)
+
+    def restore(total: int) -> float:
+        if power > 0:
+            return float(total << power)
+        return total / (1 << -power)  # Python divides integers of any size with one rounding.
+
+    return whole, restore
 
 
 def reversed_weight(whole: Whole, order: NDArray[np.intp]) -> int:
-    """The sum of the positive entries `whole[a, b]` where `order` puts b ahead of a."""
+    """The sum of the positive entries `whole[a, b]` where `order` puts b ahead of a. It suits margins too."""
     place = order.argsort()
-    return int(np.maximum(whole[place[:, None] > place], 0).sum())
-
-
-def _finishing_orders(arcs: NDArray[np.bool_], roots: Iterable[int]) -> list[list[int]]:
-    """The trees of a depth-first search. Each row is one integer, which makes a dense graph take O(n) steps."""
-    rows = [int.from_bytes(row, "little") for row in np.packbits(arcs, axis=1, bitorder="little").copy()]
-    unseen, trees = (1 << len(arcs)) - 1, []
-    for root in roots:
-        if unseen >> root & 1:
-            unseen ^= 1 << root
-            path, tree = [root], []
-            while path:
-                if onward := rows[path[-1]] & unseen:
-                    path.append(onward.bit_length() - 1)
-                    unseen ^= 1 << path[-1]
-                else:
-                    tree.append(path.pop())
-            trees.append(tree)
-    return trees
-
-
-def components(beats: NDArray[np.bool_]) -> list[list[int]]:
-    """The strongly connected components, no later one beating an earlier one (Kosaraju's algorithm)."""
-    finished = [item for tree in _finishing_orders(beats, reversed(range(len(beats)))) for item in tree]
-    return [sorted(tree) for tree in _finishing_orders(beats.T, reversed(finished))]
+    is_reversed = place[:, None] > place
+    return int(np.maximum(whole[is_reversed], 0).sum())

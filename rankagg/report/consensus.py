@@ -1,6 +1,6 @@
 """The output of `rankagg consensus`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,24 @@ from rankagg.report.terminal import console, inert, table, to_json
 _UNIQUE = {True: " No other order is as good.", False: " It is not unique: other orders cost the same.", None: ""}
 
 
-def document(result: FileConsensus) -> dict[str, Any]:
-    """What `--format json` prints. An infinite θ becomes null."""
-    data, found, fit = result.data, result.consensus, result.fit
-    model = fit and {
-        "kind": "per-stage" if np.ndim(fit.theta) else "single",
-        "center": [data.items[k] for k in fit.center],
+def _is_per_stage(fit: MallowsFit) -> bool:
+    return np.ndim(fit.theta) > 0
+
+
+def _model_document(fit: MallowsFit, names: Sequence[str]) -> dict[str, Any]:
+    return {
+        "kind": "per-stage" if _is_per_stage(fit) else "single",
+        "center": [names[k] for k in fit.center],
         "theta": fit.theta,
         "log_likelihood": fit.log_likelihood,
         "proved": fit.proved,
     }
+
+
+def document(result: FileConsensus) -> dict[str, Any]:
+    """What `--format json` prints. An infinite θ becomes null."""
+    data = result.data
+    found = result.consensus
     return {
         "order": [data.items[k] for k in found.order],
         "cost": found.cost,
@@ -30,17 +38,19 @@ def document(result: FileConsensus) -> dict[str, Any]:
         "proved": found.proved,
         "gap": found.gap,
         "unique": found.unique,
-        "unranked": data.ballots and data.ballots.unranked,
+        "unranked": data.ballots.unranked if data.ballots else None,
         "uncompared": result.uncompared,
         "reading": str(data.reading),
-        "model": model,
+        "model": _model_document(result.fit, data.items) if result.fit else None,
     }
 
 
 def _verdict(result: FileConsensus) -> Iterator[str]:
     found = result.consensus
     cost = f"This order reverses {found.cost:,.15g} of {result.decided:,.15g} pairwise preferences."
-    yield cost + (" Ties cost nothing." if result.data.ties.any() else "")
+    if result.data.ties.any():
+        cost += " Ties cost nothing."
+    yield cost
     if found.proved:
         yield "Proved optimal: no order reverses fewer." + _UNIQUE[found.unique]
     else:
@@ -53,8 +63,9 @@ def _verdict(result: FileConsensus) -> Iterator[str]:
 
 
 def _model(fit: MallowsFit) -> str:
-    likelihood = f"log-likelihood {fit.log_likelihood:,.3f} ({'the' if fit.proved else 'not proved to be the'} maximum)"
-    if np.ndim(fit.theta):
+    standing = "the maximum" if fit.proved else "not proved to be the maximum"
+    likelihood = f"log-likelihood {fit.log_likelihood:,.3f} ({standing})"
+    if _is_per_stage(fit):
         return (
             f"Mallows model with a theta for each stage: {likelihood}.\n"
             "Its centre is a parameter of the model, not the consensus. At theta 0 an item falls anywhere among the "
@@ -63,16 +74,24 @@ def _model(fit: MallowsFit) -> str:
     return f"Mallows model centred on this order: theta {fit.theta:.4g}, {likelihood}."
 
 
+def _stage_rows(fit: MallowsFit, names: Sequence[str]) -> list[tuple[int, str, str]]:
+    thetas = [f"{theta:.4g}" for theta in fit.theta]
+    thetas.append("")  # The last item has nowhere else to go, so it has no θ.
+    return [(stage, names[item], theta) for stage, (item, theta) in enumerate(zip(fit.center, thetas), 1)]
+
+
 def show(result: FileConsensus, output_format: str) -> None:
     if output_format == "json":
         print(to_json(document(result)))
         return
-    out, names, fit = console(), result.data.items, result.fit
+    out = console()
+    names = result.data.items
+    ranking = [names[k] for k in result.consensus.order]
     out.print(inert(result.data.reading), end="\n\n", soft_wrap=True)
-    out.print(table(["rank", "item"], enumerate((names[k] for k in result.consensus.order), 1), right=["rank"]))
+    out.print(table(["rank", "item"], enumerate(ranking, 1), right=["rank"]))
     out.print("", *map(inert, _verdict(result)), sep="\n", soft_wrap=True)
-    if fit:
-        out.print("", _model(fit), sep="\n", soft_wrap=True)
-        if np.ndim(fit.theta):
-            rows = zip(range(1, len(names) + 1), (names[k] for k in fit.center), [*map("{:.4g}".format, fit.theta), ""])
-            out.print("", table(["stage", "item", "theta"], rows, right=["stage", "theta"]))
+    if result.fit is None:
+        return
+    out.print("", _model(result.fit), sep="\n", soft_wrap=True)
+    if _is_per_stage(result.fit):
+        out.print("", table(["stage", "item", "theta"], _stage_rows(result.fit, names), right=["stage", "theta"]))

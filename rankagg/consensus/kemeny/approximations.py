@@ -1,4 +1,4 @@
-"""The quick approximations to the Kemeny ranking that Meilă, Patterson and Bilmes cite."""
+"""The quick approximations to the Kemeny ranking that Meilă, Patterson and Bilmes cite. Each lists the best first."""
 
 import numpy as np
 
@@ -11,20 +11,39 @@ def greedy_order(wins: MatrixLike) -> Ints:
     """Cohen, Schapire and Singer's order: next comes the item with the largest margin over those still unplaced.
 
     It agrees with at least half of all the weight. That does not bound the weight that it reverses.
+
+    Parameters
+    ----------
+    wins
+        A square matrix in which `wins[i, j]` is the weight for i ahead of j.
     """
-    whole = as_integers(weight_matrix(wins))[0]
+    whole, _ = as_integers(weight_matrix(wins))
     margins = whole - whole.T
-    net, unplaced, order = margins.sum(axis=1), np.arange(len(margins)), []
+    over_unplaced = margins.sum(axis=1)
+    unplaced = np.arange(len(margins))
+    order = []
     while len(unplaced):
-        order.append(unplaced[net[unplaced].argmax()])
-        unplaced, net = unplaced[unplaced != order[-1]], net + margins[order[-1]]
+        item = unplaced[over_unplaced[unplaced].argmax()]
+        order.append(item)
+        unplaced = unplaced[unplaced != item]
+        over_unplaced += margins[item]  # Each loses its margin over `item`, which is to add the opposite one.
     return np.array(order)
 
 
 def kwiksort(wins: MatrixLike, rng: Seed = None) -> Ints:
-    """Ailon, Charikar and Newman's quicksort by majority, about random pivots. A tie goes to the lower index."""
-    wins, rng = weight_matrix(wins), np.random.default_rng(rng)
-    order, waiting = list[int](), [np.arange(len(wins))]
+    """Ailon, Charikar and Newman's quicksort by majority, about random pivots. A tie goes to the lower index.
+
+    Parameters
+    ----------
+    wins
+        A square matrix in which `wins[i, j]` is the weight for i ahead of j.
+    rng
+        A seed or a NumPy generator, which chooses the pivots.
+    """
+    wins = weight_matrix(wins)
+    rng = np.random.default_rng(rng)
+    order: list[int] = []
+    waiting = [np.arange(len(wins))]  # A stack of the blocks still to sort, with the best on top.
     while waiting:
         items = waiting.pop()
         if len(items) < 2:
@@ -32,22 +51,50 @@ def kwiksort(wins: MatrixLike, rng: Seed = None) -> Ints:
             continue
         pivot = items[rng.choice(len(items))]
         items = items[items != pivot]
-        won, lost = wins[items, pivot], wins[pivot, items]
+        won = wins[items, pivot]
+        lost = wins[pivot, items]
         ahead = (won > lost) | ((won == lost) & (items < pivot))
         waiting += [items[~ahead], np.array([pivot]), items[ahead]]
     return np.array(order)
 
 
 def pick_a_perm(rankings: MatrixLike, rng: Seed = None, *, weights: MatrixLike = None) -> Items:
-    """One of the rankings, at random."""
+    """One of the rankings, at random.
+
+    Parameters
+    ----------
+    rankings
+        Complete rankings of the same items, one a row, best first.
+    rng
+        A seed or a NumPy generator.
+    weights
+        How many times each ranking counts. By default, once.
+    """
     array = as_rankings(rankings, "rankings", (2,))
     counts = ranking_weights(weights, len(array))
-    places(array, array[0], "rankings")
-    return np.array(array[np.random.default_rng(rng).choice(len(array), p=counts / counts.sum())])
+    places(array, array[0], "rankings")  # This refuses a row that does not list the items once each.
+    chosen = np.random.default_rng(rng).choice(len(array), p=counts / counts.sum())
+    return np.array(array[chosen])
 
 
 def kwiksort_or_pick(rankings: MatrixLike, rng: Seed = None, *, weights: MatrixLike = None) -> Items:
-    """The nearer to the rankings of `kwiksort` and `pick_a_perm`: within 11/7 of the optimum in expectation."""
-    data, rng = sufficient_statistics(rankings, weights), np.random.default_rng(rng)
-    orders = kwiksort(data.wins, rng), data.items.searchsorted(pick_a_perm(rankings, rng, weights=weights))
-    return data.items.take(min(orders, key=lambda order: float(data.stage_means(order).sum())))
+    """The nearer to the rankings of `kwiksort` and `pick_a_perm`: within 11/7 of the optimum in expectation.
+
+    Parameters
+    ----------
+    rankings
+        Complete rankings of the same items, one a row, best first.
+    rng
+        A seed or a NumPy generator.
+    weights
+        How many times each ranking counts. By default, once.
+    """
+    data = sufficient_statistics(rankings, weights)
+    rng = np.random.default_rng(rng)
+
+    def mean_distance(order: Ints) -> float:
+        return float(data.stage_means(order).sum())
+
+    by_sorting = kwiksort(data.wins, rng)
+    by_picking = data.items.searchsorted(pick_a_perm(rankings, rng, weights=weights))
+    return data.items.take(min(by_sorting, by_picking, key=mean_distance))

@@ -1,4 +1,17 @@
-"""Branch and cut for the Kemeny ranking: bound by triangles, and branch on which of two items is ahead."""
+"""Branch and cut for the Kemeny ranking: bound by triangles, and branch on which of two items is ahead.
+
+A rival is an order that is cheaper than the best found so far. These hold whenever the search can be interrupted:
+
+1. Every rival belongs to an open node, or to the node in hand. Branching splits a node's orders in two, magnifying
+   keeps all its rivals, and a node is dropped only once its floor reaches the best cost.
+2. A node's floor is at most the cost of each rival in it. A floor comes only from the parent's floor, the problem's
+   offset, or the integer bound of the relaxation.
+3. `best.floor` is at most the best cost and the floor of each of those nodes, so by 1 and 2 no order is cheaper.
+4. `cost` is the exact cost of `best.order`. A magnified problem gives its true cost to any order that it prices under
+   the best cost, so an order that seems better there is better.
+
+The constants here, the choice of pair and the local search decide only how soon the search ends.
+"""
 
 import heapq
 import itertools
@@ -7,126 +20,193 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankagg.consensus.effort import Effort, Incumbent
+from rankagg.consensus.effort import Effort
 from rankagg.consensus.kemeny import polish
-from rankagg.consensus.kemeny.relaxation import CHUNK, Point, Relaxation
+from rankagg.consensus.kemeny.incumbent import Incumbent
+from rankagg.consensus.kemeny.relaxation import BEYOND_ANY_COST, CHUNK, Point, Relaxation
 from rankagg.consensus.kemeny.triangles import ONE
 from rankagg.consensus.weights import Whole, reversed_weight
 from rankagg.model.types import Ints
 
 MEMORY = 2**28
 """Open nodes are taken lowest bound first while they fit in about this many bytes, and depth first after that."""
+NODE_SIZE = 4
+"""An open node's share of memory, in copies of x: a rough allowance for its x, triangles and multipliers."""
+OVERSIZED = 2**8
+"""A margin that is this many times all that a rival can reverse is never reversed, and only distorts the steps."""
+RESOLUTION = 2**24
+STALLED_RESOLUTION = 2**14
+"""A gap counts as too fine for floats once the largest margin is this many times n gaps, or this many after a stall.
+A magnified margin is at most about `CAP_IN_GAPS` times n gaps, so a problem is not magnified again at once."""
+ROUNDS_PER_SHAKE = 4
+"""The local search at a root gets one more shake for each so many rounds that the root has stayed open."""
+ITEMS_PER_SHAKE = 4
+"""A stalled root gets a shake for each so many items, since a better order now prunes the whole tree."""
+SHAKE_WORK = 10
+"""A shake takes about this many times n² operations."""
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How an ascent runs. These figures decide its speed, and never its answer."""
+    """How an ascent runs. A round is one step, and perhaps a search for triangles before it."""
 
     stride: float
+    """The length of the first step. Each round multiplies it by `growth`, up to `longest`."""
     growth: float
     longest: float
     violation: float
+    """The least by which x must violate a triangle for it to be added. It must be at least 1 / `ONE`."""
     rounds: int
-    patience: int
-    """After `rounds`, it has stalled if its last `window` rounds, this many times over, would not close the gap."""
+    """No stall is declared in the first so many rounds, which must be at least `window`."""
     window: int
+    patience: int
+    """An ascent has stalled if the rise of its last `window` rounds, this many times over, would not close the gap."""
 
 
-ROOT = Pace(stride=1.5, growth=1.15, longest=30, violation=2e-4, rounds=8, patience=7, window=4)
-BRANCH = Pace(stride=10, growth=1.3, longest=60, violation=0.09, rounds=3, patience=4, window=1)
+# Both are tuned. Every node inherits the root's triangles, so the root is thorough. A branch starts near its answer,
+# and there are many, so it takes long steps and gives up early.
+ROOT = Pace(stride=1.5, growth=1.15, longest=30, violation=2e-4, rounds=8, window=4, patience=7)
+BRANCH = Pace(stride=10, growth=1.3, longest=60, violation=0.09, rounds=3, window=1, patience=4)
 
 
 @dataclass(frozen=True)
 class Node:
-    """The orders that obey `decisions`, each a pair and its side, 1 or -1. The root of a problem has no `start`."""
+    """The orders that obey `decisions`, each a pair and its side, 1 or -1. No rival among them costs under `floor`.
+
+    A branch resumes from the point `start` at which its parent stopped, with the bound `scaled_floor`. A root, of the
+    first problem or of a magnified one, has no `start`, and no other node has used its problem's workspace.
+    """
 
     problem: Relaxation
     floor: int
     decisions: tuple[tuple[int, int], ...] = ()
     start: Point | None = None
-    scaled_floor: int = -(1 << 62)
+    scaled_floor: int = -BEYOND_ANY_COST
 
 
 class BranchAndCut:
     """Improves `best` until its floor meets its cost."""
 
     def __init__(self, margins: Whole, best: Incumbent, effort: Effort) -> None:
-        self.root, self.best, self.effort = Relaxation(margins), best, effort
-        self.cost, self.serial = reversed_weight(margins, best.order), itertools.count(1)
+        self.root = Relaxation(margins)
+        self.best = best
+        self.effort = effort
+        self.cost = reversed_weight(margins, best.order)
+        self.serial = itertools.count(1)
+        """Numbers the nodes, and seeds the shakes."""
 
     def steps(self) -> Iterator[None]:
         """Search, pausing after each round so that the components of a problem can take turns."""
         self._polish(self.root, self.best.order.copy())
-        heap: list[tuple[int, int, Node]] = []
-        stack = [Node(self.root, 0)]
+        heap: list[tuple[int, int, Node]] = []  # The lowest floor is first, and the newest among equals.
+        stack = [Node(self.root, 0)]  # The nodes that the heap has no room for. They go first, so they stay few.
         while stack or heap:
-            node = stack.pop() if stack else heapq.heappop(heap)[2]
+            node = stack.pop() if stack else heapq.heappop(heap)[-1]
             if node.floor >= self.cost:
                 continue
-            waiting = [other.floor for other in stack] + [top[0] for top in heap[:1]]
-            for child in (yield from self._tighten(node, min(waiting, default=self.cost))):
-                if len(heap) * 4 * child.problem.x.nbytes < MEMORY:
+            other_floors = [other.floor for other in stack]
+            if heap:
+                other_floors.append(heap[0][0])
+            children = yield from self._tighten(node, min(other_floors, default=self.cost))
+            for child in children:
+                if len(heap) * NODE_SIZE * child.problem.x.nbytes < MEMORY:
                     heapq.heappush(heap, (child.floor, -next(self.serial), child))
                 else:
                     stack.append(child)
-        self.best.floor = self.cost
+        self.best.floor = self.cost  # No node is open, so there is no rival.
 
     def _tighten(self, node: Node, elsewhere: int) -> Generator[None, None, list[Node]]:
-        """Raise the node's bound while that pays, and return what is left of it. `elsewhere` bounds the other nodes."""
-        problem, floor, history = node.problem, max(node.floor, node.problem.offset), [node.scaled_floor]
-        pace = BRANCH if node.start else ROOT
+        """Raise the node's floor while that pays. `elsewhere` is the least floor of the other open nodes.
+
+        Returns the nodes that take its place: none if it has no rival, one if it is magnified, or its two branches.
+        """
+        problem = node.problem
         problem.decide(node.decisions)
-        if node.start:
+        if node.start is not None:
             problem.load(node.start)
-        stride, pair = pace.stride, -1
+        is_root = node.start is None
+        pace = ROOT if is_root else BRANCH
+        stride = pace.stride
+        floor = max(node.floor, problem.offset)
+        history = [node.scaled_floor]  # The best scaled bound so far: at the start, and after each round.
+        pair = -1
+
         for turn in itertools.count():
             self.effort.check()
-            if turn % 2 or not node.start:
+            odd_turn = turn % 2 == 1
+            if is_root or odd_turn:  # A branch first tries the triangles that it inherits.
                 problem.separate(int(pace.violation * ONE), self.effort)
-            latest = problem.ascend(stride * (problem.boost(self.cost - floor) if node.start else 1))
+            boost = 1 if is_root else problem.boost(self.cost - floor)
+            latest = problem.ascend(stride * boost)
+            stride = min(stride * pace.growth, pace.longest)
+
             history.append(max(history[-1], latest))
-            floor, stride = max(floor, problem.exact(history[-1])), min(stride * pace.growth, pace.longest)
+            floor = max(floor, problem.exact(history[-1]))
             self.best.floor = max(self.best.floor, min(floor, elsewhere, self.cost))
-            if turn % 2 and not node.start and floor < self.cost:
-                self._polish(problem, problem.rounded(), shakes=turn // 4)
+            if is_root and odd_turn and floor < self.cost:
+                self._polish(problem, problem.rounded(), shakes=turn // ROUNDS_PER_SHAKE)
             if floor >= self.cost:
                 break
             yield
-            if (self.cost - problem.offset) << 8 < problem.largest:  # Margins that no good order reverses.
-                problem.count = 0
+
+            if (self.cost - problem.offset) * OVERSIZED < problem.largest:
+                problem.drop_triangles()  # With no multipliers, magnifying just caps the margins.
                 return [Node(problem.magnified(self.cost), floor)]
-            stalled = turn >= pace.rounds and (
-                problem.exact(history[-1] + (history[-1] - history[-1 - pace.window]) * pace.patience) < self.cost
-            )
-            if (self.cost - problem.exact(latest)) * problem.n << (14 if stalled else 24) < problem.largest:
+            stalled = turn >= pace.rounds and self._has_stalled(problem, history, pace)
+            # `magnified` works from the present multipliers, so their gap counts, and not that of the best bound.
+            gap = self.cost - problem.exact(latest)
+            resolution = STALLED_RESOLUTION if stalled else RESOLUTION
+            if gap * problem.n * resolution < problem.largest:
                 return [Node(problem.magnified(self.cost), floor)]
             if stalled:
-                self._polish(problem, problem.rounded(), shakes=0 if node.start else problem.n // 4)
-                if (pair := problem.most_promising()) >= 0:
+                self._polish(problem, problem.rounded(), shakes=problem.n // ITEMS_PER_SHAKE if is_root else 0)
+                pair = problem.most_promising()
+                if pair >= 0:  # Otherwise x is whole: there is nothing to branch on, and the ascent goes on.
                     break
-        if node.start:
-            problem.learn(*node.decisions[-1], node.start, history[-1] - history[0])
+
+        if node.start is not None:
+            last_pair, last_side = node.decisions[-1]
+            problem.learn(last_pair, last_side, node.start, gain=history[-1] - history[0])
         if floor >= self.cost:
             return []
-        point = problem.save()
-        sides = (-1, 1) if point.x[pair] > 0.5 else (1, -1)
-        return [Node(problem, floor, (*node.decisions, (pair, side)), point, history[-1]) for side in sides]
+        return _branches(node, pair, floor, history[-1])
+
+    def _has_stalled(self, problem: Relaxation, history: list[int], pace: Pace) -> bool:
+        rise = history[-1] - history[-1 - pace.window]
+        hoped_for = history[-1] + pace.patience * rise
+        return problem.exact(hoped_for) < self.cost
 
     def _polish(self, problem: Relaxation, order: Ints, shakes: int = 0) -> None:
+        """Improve `order` in place by local search, and offer it. It need not obey the decisions of any node."""
         n = problem.n
-        while not polish.descend(problem.scaled, order, n * (1 + CHUNK // n**2)):
-            self._offer(problem, order)
+        passes = 1 + CHUNK // n**2
+        while not polish.descend(problem.scaled, order, passes * n):
+            self._offer(problem, order)  # The clock may end the search.
             self.effort.check()
-        if shakes := min(shakes, CHUNK // (10 * n**2)):
+        shakes = min(shakes, CHUNK // (SHAKE_WORK * n**2))
+        if shakes:
             polish.shake(problem.scaled, order, np.empty_like(order), shakes, next(self.serial))
         self._offer(problem, order)
 
     def _offer(self, problem: Relaxation, order: Ints) -> None:
-        """Keep `order` if it is the best so far."""
+        """Keep `order` if it is the best so far.
+
+        The scaled cost is a quick screen. If rounding makes it pass over a rival, that rival is still in some node.
+        """
         scaled = polish.cost_of(problem.scaled, order)
-        if scaled < problem.cheapest:
-            problem.cheapest, cost = scaled, problem.exact(scaled)
-            if problem.shift < 0:
-                cost = problem.offset + reversed_weight(problem.margins, order)
-            if cost < self.cost:
-                self.best.order, self.cost = order.copy(), cost
+        if scaled >= problem.cheapest:
+            return
+        problem.cheapest = scaled
+        cost = problem.exact(scaled)
+        if problem.shift < 0:  # Scaling down lost digits.
+            cost = problem.offset + reversed_weight(problem.margins, order)
+        if cost < self.cost:
+            self.best.order = order.copy()
+            self.cost = cost
+
+
+def _branches(node: Node, pair: int, floor: int, scaled_floor: int) -> list[Node]:
+    """The two halves of `node`. The side that x leans to comes last, and so is searched first."""
+    point = node.problem.save()
+    sides = (-1, 1) if point.x[pair] > 0.5 else (1, -1)
+    return [Node(node.problem, floor, (*node.decisions, (pair, side)), point, scaled_floor) for side in sides]

@@ -1,9 +1,16 @@
-"""Compiled local search, which finds the good orders that the bounds then prove."""
+"""Compiled local search, which finds the good orders that the bounds then prove. No proof depends on it."""
 
 import numpy as np
 
 from rankagg.consensus.kernels import kernel
 from rankagg.model.types import Ints
+
+MULTIPLIER = 48271
+INCREMENT = 11
+MODULUS = 2**31 - 1
+"""A linear congruential generator. It keeps no state outside the call, so a problem is always searched alike."""
+PASSES = 20
+"""The most passes over the items after a shake. It bounds the time of a call, and a descent seldom needs as many."""
 
 
 @kernel("i8(i8[:, ::1], i8[::1])")
@@ -19,6 +26,7 @@ def cost_of(margins: Ints, order: Ints) -> int:
 
 @kernel("void(i8[::1], i8, i8)")
 def _move(order: Ints, start: int, end: int) -> None:
+    """Move the item at `start` to `end`, and shift those between. At most one of the two loops runs."""
     item = order[start]
     for place in range(start, end):
         order[place] = order[place + 1]
@@ -30,19 +38,32 @@ def _move(order: Ints, start: int, end: int) -> None:
 @kernel("b1(i8[:, ::1], i8[::1], i8)")
 def descend(margins: Ints, order: Ints, steps: int) -> bool:
     """Move each item in turn to its best place. True once none moves, False if `steps` items were tried first."""
-    n, settled = len(order), 0
+    n = len(order)
+    settled = 0  # How many items in a row are known to be at their best place.
     for step in range(steps):
         start = step % n
-        row, total, least, end, here = margins[order[start]], 0, 0, 0, 0
+        row = margins[order[start]]
+
+        # Slide the item from the front to the back. Falling behind another item adds its margin over it to the cost.
+        cost = 0
+        cost_here = 0
+        least = 0
+        end = 0
         for place in range(n):
-            total += row[np.uint64(order[place])]
-            here = total if place == start else here
-            if total < least:
-                least, end = total, place + 1
-        settled += 1
-        if least < here:
-            _move(order, start, end - (end > start))
+            cost += row[np.uint64(order[place])]
+            if place == start:
+                cost_here = cost
+            if cost < least:
+                least = cost
+                end = place + 1
+
+        if least < cost_here:
+            if end > start:  # The item itself was counted among those ahead.
+                end -= 1
+            _move(order, start, end)
             settled = 1
+        else:
+            settled += 1
         if settled == n:
             return True
     return False
@@ -50,15 +71,20 @@ def descend(margins: Ints, order: Ints, steps: int) -> bool:
 
 @kernel("void(i8[:, ::1], i8[::1], i8[::1], i8, i8)")
 def shake(margins: Ints, order: Ints, trial: Ints, times: int, seed: int) -> None:
-    """Displace a few items and descend again, `times` times over, and keep each result that is no worse."""
-    n, cost = len(order), cost_of(margins, order)
+    """Displace a few items and descend again, `times` times over. `trial` is scratch space.
+
+    A result that is no worse replaces `order`, so the search can cross a plateau of equal costs.
+    """
+    n = len(order)
+    cost = cost_of(margins, order)
     for _ in range(times):
         for place in range(n):
             trial[place] = order[place]
-        for _ in range(2 + seed % (2 + n // 4)):
-            seed = (seed * 48271 + 11) % 2147483647
+        displaced = 2 + seed % (2 + n // 4)  # A descent would just undo one move, and many would lose the order.
+        for _ in range(displaced):
+            seed = (seed * MULTIPLIER + INCREMENT) % MODULUS
             _move(trial, seed % n, seed // n % n)
-        descend(margins, trial, 20 * n)
+        descend(margins, trial, PASSES * n)
         found = cost_of(margins, trial)
         if found <= cost:
             cost = found

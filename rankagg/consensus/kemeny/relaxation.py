@@ -1,4 +1,9 @@
-"""One integer Kemeny problem with the working state of its triangle relaxation."""
+"""One integer Kemeny problem with the working state of its triangle relaxation. `triangles` has the notation.
+
+Costs come in two units. An exact cost is a Python integer of any size, and includes the problem's `offset`. A scaled
+cost is what compiled code sees: it leaves the offset out, and is multiplied by 2**`shift`. Scaling up makes room for
+multipliers that are fractions of a margin, and scaling down makes huge margins fit in int64.
+"""
 
 import math
 from collections.abc import Iterable
@@ -12,139 +17,220 @@ from numpy.typing import NDArray
 from rankagg.consensus.effort import Effort
 from rankagg.consensus.kemeny import triangles as compiled
 from rankagg.consensus.weights import Whole, narrowed
+from rankagg.model.types import Floats, Ints
 
 BITS = 52
-"""Compiled code sees the margins shifted to sum to about 2**BITS, which leaves int64 room for the multipliers."""
+"""The scaled margins sum to just under 2**BITS. Floats hold them exactly, and int64 has room for the multipliers."""
+BEYOND_ANY_COST = 1 << 62
+"""Infinity, as a scaled cost."""
 CHUNK = 10**8
 """Roughly the most operations between two looks at the clock."""
+
+# The figures below are tuned. They decide the speed of a search, and never whether its bounds hold.
+MAX_SWEEPS = 8
+"""Over the multipliers, in one step. It is better to move x than to solve each step's problem well."""
+ROOM_PER_PAIR = 16
+LEAST_ROOM_PER_PAIR = 2
+"""How many triangles are held for each pair: `ROOM_PER_PAIR` if a step then takes about a `CHUNK`, and else fewer."""
+SEPARATION_SPEED = 10
+"""The search for triangles compares several entries at once, so it gets this many chunks between two looks."""
+STEP_DAMPING = 0.1
+"""A pair's step is inverse to its margin plus this share of a typical margin, which keeps a tied pair's step finite."""
+MAX_BOOST = 50
+"""The most that `boost` lengthens a stride."""
+FIRST_PSEUDOCOST = 1.5
+"""Until a pair is branched on, it is guessed to gain this times the geometric mean of its margin and a typical one."""
+LEAST_MOVE = 0.05
+"""A branch that hardly moved x counts as moving it this far, so that it cannot earn a huge pseudocost."""
+CAP_IN_GAPS = 16
+"""Where `magnified` caps a term, in gaps. From 1 up it is valid, but `branching` magnifies a problem again if its
+margins are still `OVERSIZED`, so it must stay well under that."""
 
 
 @dataclass(frozen=True)
 class Point:
     """Where an ascent stands: the fractional order, and the triangles with their multipliers."""
 
-    x: NDArray[np.float64]
-    triangles: NDArray[np.uint32]
-    y: NDArray[np.float64]
+    x: Floats
+    triangles: compiled.Triangles
+    y: Floats
 
 
 class Relaxation:
-    """The problem in which an order costs `offset` plus the part of `margins` that it reverses."""
+    """The problem in which an order costs `offset` plus the part of `margins` that it reverses.
+
+    All the nodes of a problem share this one workspace: a node sets it up with `decide` and `load`. The triangles in
+    use are the first `count` rows of `triangles`, and their multipliers are the first `count` entries of `y`.
+    """
 
     def __init__(self, margins: Whole, offset: int = 0) -> None:
-        self.margins, self.offset, self.n = margins, offset, len(margins)
+        self.margins = margins
+        self.offset = offset
+        self.n = len(margins)
         self.upper = np.arange(self.n)[:, None] < np.arange(self.n)
+
         sizes = np.abs(margins)
-        self.largest, self.shift = int(sizes.max()), BITS - int(sizes.sum()).bit_length()
-        if self.shift >= 0:
-            self.scaled = np.ascontiguousarray(margins << self.shift, dtype=np.int64)
-        else:  # Rounding towards zero makes no order dearer, so a bound stays a bound.
-            self.scaled = np.ascontiguousarray(np.sign(margins) * (sizes >> -self.shift), dtype=np.int64)
-        self.margin = self.scaled[self.upper]
-        pairs, size = len(self.margin), np.abs(self.margin).astype(float)
-        self.typical = float(size.sum() / np.count_nonzero(size)) if self.largest else 1.0
-        self.steps = 1 / (size + 0.1 * self.typical)
-        self.fixed = np.zeros(pairs, np.int8)
-        self.x = (np.sign(self.margin) + 1) / 2
-        self.count, room = 0, min(16 * pairs, max(2 * pairs, CHUNK // 25))
-        self.triangles, self.y = np.empty((room, 3), np.uint32), np.empty(room)
-        self._ahead, self._behind = np.empty((self.n, self.n), np.int16), np.empty(self.n, np.int64)
-        self._head, self._link = np.empty(pairs, np.int32), np.empty(room, np.int32)
-        self._work, self._reduced = np.empty((pairs, 2)), np.empty(pairs, np.int64)
-        self.cheapest = 1 << 62
+        self.largest = int(sizes.max())
+        self.shift = BITS - int(sizes.sum()).bit_length()
+        # Scaling down rounds towards zero. That makes no order dearer, so a bound stays a bound.
+        scaled = self._to_scale(margins) if self.shift >= 0 else np.sign(margins) * self._to_scale(sizes)
+        self.scaled = np.ascontiguousarray(scaled, dtype=np.int64)
+        self.scaled_pairs = self.scaled[self.upper]
+        self.cheapest = BEYOND_ANY_COST
         """The least scaled cost of the orders tried so far."""
 
-    def _scaled(self, whole: Any) -> Any:
+        pairs = len(self.scaled_pairs)
+        pair_sizes = np.abs(self.scaled_pairs).astype(float)
+        self.typical = float(pair_sizes.sum() / np.count_nonzero(pair_sizes)) if self.largest else 1.0
+        """The mean size of the scaled margins that are not 0."""
+        self.steps = 1 / (pair_sizes + STEP_DAMPING * self.typical)
+        self.fixed = np.zeros(pairs, np.int8)
+        self.x = (np.sign(self.scaled_pairs) + 1) / 2  # Each pair starts with its majority, or halfway if it ties.
+
+        affordable = CHUNK // (3 * MAX_SWEEPS + 1)
+        room = min(ROOM_PER_PAIR * pairs, max(LEAST_ROOM_PER_PAIR * pairs, affordable))
+        self.count = 0
+        self.triangles = np.empty((room, 3), np.uint32)
+        self.y = np.empty(room)
+
+        # Scratch space for the compiled functions, which allocate nothing.
+        self._ahead = np.empty((self.n, self.n), np.int16)
+        self._behind = np.empty(self.n, np.int64)
+        self._head = np.empty(pairs, np.int32)
+        self._link = np.empty(room, np.int32)
+        self._work = np.empty((pairs, 2))
+        self._reduced = np.empty(pairs, np.int64)
+
+    def _to_scale(self, whole: Any) -> Any:
         return whole << self.shift if self.shift >= 0 else whole >> -self.shift
 
+    def _from_scale(self, scaled: Any) -> Any:
+        return scaled >> self.shift if self.shift >= 0 else scaled << -self.shift
+
     def exact(self, scaled: int) -> int:
-        """The least whole cost that is at least the scaled one."""
-        return self.offset + (-(-scaled >> self.shift) if self.shift >= 0 else scaled << -self.shift)
+        """The least exact cost that is at least the scaled one. Costs are whole, so a bound may be rounded up."""
+        if self.shift >= 0:
+            return self.offset - (-scaled >> self.shift)  # A shift rounds down, so negating twice rounds up.
+        return self.offset + (scaled << -self.shift)
 
     def decide(self, decisions: Iterable[tuple[int, int]]) -> None:
-        """Fix these pairs, each to its side, and free the others."""
+        """Fix these pairs, each to its side, and free the others. Side 1 is x = 1, and side -1 is x = 0."""
         self.fixed[:] = 0
         for pair, side in decisions:
             self.fixed[pair] = side
 
-    def rounded(self) -> NDArray[np.int64]:
-        """The order that x suggests."""
+    def rounded(self) -> Ints:
+        """The order that x suggests: the items by how far they trail the others."""
         compiled.unfold(self.x, self._ahead, self._behind)
         return self._behind.argsort(kind="stable")
 
     def separate(self, least: int, effort: Effort) -> None:
-        """Trade the slack triangles for those that x violates by `least / ONE` or more."""
+        """Trade the slack triangles for those that x violates by `least / ONE` or more. `least` must be positive."""
         compiled.unfold(self.x, self._ahead, self._behind)
-        lists = self._head, self._link
-        self.count = compiled.drop_slack(self.x, self.triangles, self.y, self.count, *lists)
-        rows = max(1, 10 * CHUNK // self.n**2)
+        self.count = compiled.drop_slack(self.x, self.triangles, self.y, self.count, self._head, self._link)
+        rows = max(1, SEPARATION_SPEED * CHUNK // self.n**2)
         for start in range(0, self.n, rows):
             effort.check()
             stop = min(start + rows, self.n)
-            self.count = compiled.separate(self._ahead, start, stop, least, self.triangles, self.y, self.count, *lists)
+            self.count = compiled.separate(
+                self._ahead, start, stop, least, self.triangles, self.y, self.count, self._head, self._link
+            )
 
     def boost(self, gap: int) -> float:
-        """How many times longer a stride should be, when `gap` is far below a typical margin."""
-        return math.sqrt(self.typical / min(max(self._scaled(gap), self.typical / 2500), self.typical))
+        """How many times longer a stride should be, from 1 to `MAX_BOOST`, with the exact `gap` left to close.
+
+        A step moves x by about its reduced cost over its margin. Where the gap is far below a typical margin, so are
+        the reduced costs that matter, and x would hardly move.
+        """
+        scaled_gap = max(self._to_scale(gap), self.typical / MAX_BOOST**2)
+        return math.sqrt(self.typical / min(scaled_gap, self.typical))
 
     def ascend(self, stride: float) -> int:
-        """Take one step, and return the scaled bound."""
-        y, sweeps = self.y[: self.count], max(1, min(8, CHUNK // (3 * self.count + 1)))
-        compiled.ascend(self.margin, self.fixed, self.steps, stride, self.x, self.triangles, y, sweeps, self._work)
-        return compiled.bound(self.margin, self.fixed, self.triangles, y, self._reduced)
+        """Take one step, and return the scaled bound. It always holds, but may be below that of an earlier step."""
+        y = self.y[: self.count]
+        affordable = CHUNK // (3 * self.count + 1)
+        sweeps = max(1, min(MAX_SWEEPS, affordable))
+        margin = self.scaled_pairs
+        compiled.ascend(margin, self.fixed, self.steps, stride, self.x, self.triangles, y, sweeps, self._work)
+        return compiled.bound(margin, self.fixed, self.triangles, y, self._reduced)
 
     @cached_property
-    def _record(self) -> NDArray[np.float32]:
-        """The gains and the tries of branching, by pair and side. The first is a guess that grows with the margin."""
-        record = np.ones((2, len(self.x), 2), np.float32)
-        record[0] = 1.5 * np.sqrt(self.typical / self.steps)[:, None]
-        return record
+    def _pseudocosts(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The total gains of branching and the number of tries, each by `[pair, x]`. A guess counts as the first try.
+
+        Most problems never branch, so these are made on first use.
+        """
+        gains = np.empty((len(self.x), 2), np.float32)
+        gains[:] = FIRST_PSEUDOCOST * np.sqrt(self.typical / self.steps)[:, None]
+        return gains, np.ones_like(gains)
 
     def learn(self, pair: int, side: int, start: Point, gain: int) -> None:
-        """Note that fixing `pair` to `side` raised the scaled bound by `gain`."""
-        ahead = int(side > 0)
-        self._record[0, pair, ahead] += gain / max(abs(start.x[pair] - ahead), 0.05)
-        self._record[1, pair, ahead] += 1
+        """Note that fixing `pair` to `side`, from the point `start`, raised the scaled bound by `gain`."""
+        gains, tries = self._pseudocosts
+        end = 1 if side > 0 else 0
+        moved = max(abs(start.x[pair] - end), LEAST_MOVE)
+        gains[pair, end] += gain / moved
+        tries[pair, end] += 1
 
     def most_promising(self) -> int:
         """The pair to branch on, or -1 if x leaves none undecided."""
-        return compiled.most_promising(self.x, *self._record)
+        return compiled.most_promising(self.x, *self._pseudocosts)
 
     def save(self) -> Point:
         return Point(self.x.copy(), self.triangles[: self.count].copy(), self.y[: self.count].copy())
 
     def load(self, point: Point) -> None:
         self.count = len(point.y)
-        self.x[:], self.triangles[: self.count], self.y[: self.count] = point.x, point.triangles, point.y
+        self.x[:] = point.x
+        self.triangles[: self.count] = point.triangles
+        self.y[: self.count] = point.y
+
+    def drop_triangles(self) -> None:
+        self.count = 0
 
     def magnified(self, ceiling: int) -> "Relaxation":
-        """A problem with smaller weights, and the same costs for the orders that obey `fixed` and cost under `ceiling`.
+        """A problem with smaller margins, in which floats can resolve the gap between the bound and `ceiling`.
 
-        An order costs the bound, plus |r| for each pair that goes against its reduced cost r, plus |y| for each
-        triangle that is not tight. A term that exceeds the gap rules an order out whatever its size, so it can be
-        capped. What is left is of the size of the gap, and floats can resolve it. The arithmetic here is exact.
+        An order that obeys `fixed` and costs under `ceiling` has the same cost there. Every other order costs
+        `ceiling` or more there. So the new problem can take the place of this node, with no pair fixed.
+
+        Why: the inequality behind the bound has a known slack. An order that obeys `fixed` costs exactly the bound,
+        plus |r| for each free pair that goes against its reduced cost r, plus |y| for each triangle whose s is at the
+        other end from its multiplier. None of these terms is negative, so one that reaches the gap rules the order out
+        whatever its size, and can be capped. A fixed pair is charged the cap for disobeying. The new margins are those
+        that have the capped r and y. All of this is in Python's integers, and exact.
         """
-        triangles, y = self.triangles[: self.count], self.y[: self.count].astype(np.int64).astype(object)
-        y = y >> self.shift if self.shift >= 0 else y << -self.shift
-
-        def pressure(y: Whole) -> Whole:
-            total = np.zeros(len(self.margin), dtype=object)
-            np.add.at(total, triangles.ravel(), np.stack((y, y, -y), axis=1).ravel())
-            return total
-
-        def floor(margin: Whole, y: Whole, paid: Whole) -> int:
-            return int(np.maximum(margin, 0).sum() - np.maximum(y, 0).sum() + paid.sum())
-
+        triangles = self.triangles[: self.count]
+        y = self._from_scale(self.y[: self.count].astype(np.int64).astype(object))  # Any y will do, so it may round.
         margin = self.margins[self.upper].astype(object)
-        reduced = pressure(y) - margin
-        side = np.where(self.fixed, self.fixed, np.where(reduced < 0, 1, -1))
-        bound = self.offset + floor(margin, y, reduced[side > 0])
-        cap = 16 * max(ceiling - bound, 1)
-        limit = np.array(cap, dtype=object)
-        y, reduced = np.clip(y, -limit, limit), np.clip(reduced, -limit, limit)
-        reduced[self.fixed > 0], reduced[self.fixed < 0] = -cap, cap
-        margin, margins = pressure(y) - reduced, np.zeros((self.n, self.n), dtype=object)
-        margins[self.upper] = margin
-        finer = Relaxation(narrowed(margins - margins.T), bound - floor(margin, y, reduced[side > 0]))
-        finer.load(Point(self.x, triangles, finer._scaled(y).astype(float)))
+        reduced = _pressure(triangles, y, len(margin)) - margin
+        ahead = np.where(self.fixed, self.fixed > 0, reduced < 0)
+        bound = self.offset + _lagrangian(margin, y, reduced, ahead)
+
+        cap = CAP_IN_GAPS * max(ceiling - bound, 1)
+        limit = np.array(cap, dtype=object)  # It may not fit in any type of NumPy's.
+        y = np.clip(y, -limit, limit)
+        reduced = np.clip(reduced, -limit, limit)
+        reduced[self.fixed > 0] = -cap
+        reduced[self.fixed < 0] = cap
+
+        margin = _pressure(triangles, y, len(margin)) - reduced
+        offset = bound - _lagrangian(margin, y, reduced, ahead)  # So the new problem starts from the same bound.
+        upper = np.zeros((self.n, self.n), dtype=object)
+        upper[self.upper] = margin
+        finer = Relaxation(narrowed(upper - upper.T), offset)
+        finer.load(Point(self.x, triangles, finer._to_scale(y).astype(float)))
         return finer
+
+
+def _pressure(triangles: compiled.Triangles, y: Whole, pairs: int) -> Whole:
+    """For each pair, the sum of the multipliers of its triangles, each with the pair's sign in s."""
+    total = np.zeros(pairs, dtype=object)
+    signed = np.stack((y, y, -y), axis=1)
+    np.add.at(total, triangles.ravel(), signed.ravel())
+    return total
+
+
+def _lagrangian(margin: Whole, y: Whole, reduced: Whole, ahead: NDArray[np.bool_]) -> int:
+    """The sum that `triangles.bound` takes, for integers of any size, with x = 1 on the pairs `ahead`."""
+    return int(np.maximum(margin, 0).sum() - np.maximum(y, 0).sum() + reduced[ahead].sum())

@@ -1,5 +1,11 @@
 """The Kemeny ranking: the order that reverses the least weight.
 
+Every order pays the smaller weight of each pair, and pays the difference too if it goes against the majority. So the
+searches see only the margins, `wins - wins.T`, and there the cost of an order is the margin that it reverses.
+
+Listing the strongly connected components of the majority graph in their order reverses nothing between them. An
+optimal order of each component therefore gives an optimal order of all, and their lower bounds add up.
+
 >>> found = kemeny([[0, 2, 1], [1, 0, 2], [2, 1, 0]])
 >>> found.cost, found.proved, found.unique
 (4, True, False)
@@ -13,15 +19,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankagg.consensus.effort import TIME_LIMIT, Effort, Incumbent
+from rankagg.consensus.effort import TIME_LIMIT, Effort
+from rankagg.consensus.kemeny.components import components
+from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.subsets import best_by_subsets
-from rankagg.consensus.weights import Number, Whole, as_integers, components, narrowed, reversed_weight, weight_matrix
+from rankagg.consensus.weights import Number, Whole, as_integers, narrowed, reversed_weight, weight_matrix
 from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
-"""Components of up to this many items are solved in one batch, whatever the time limit."""
+"""Up to this many items, NumPy goes through all subsets in less time than it takes to load numba."""
 MAX_SETS = 50_000
-PATIENCE = 2000
+"""The recursion over subsets gives way to branch and cut past this many sets of one size. 16 items have 12,870."""
+FALLBACK_ROUNDS = 2000
+FALLBACK_ITEMS = 25
+"""Branch and cut is slow on very symmetric majorities. After `FALLBACK_ROUNDS` rounds, a component of up to this many
+items goes to the recursion with no limit on its sets: 25 items have at most 5.2 million of one size."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,7 @@ class Consensus:
 
 @dataclass
 class _Component:
-    """Items that majorities join in cycles. Their margins are in multiples of `unit`."""
+    """Items that majorities join in cycles. `margins` and `best` number them from 0, and count in units of `unit`."""
 
     items: Ints
     margins: Whole
@@ -54,66 +66,126 @@ class _Component:
     best: Incumbent
 
     @classmethod
-    def of(cls, items: Ints, margins: Whole) -> "_Component":
-        margins = margins.take(items, 0).take(items, 1)
+    def of(cls, items: Ints, all_margins: Whole) -> "_Component":
+        margins = all_margins.take(items, 0).take(items, 1)
+        # A bound is rounded up to a whole cost, so the largest unit prunes the most.
         unit = int(np.gcd.reduce(margins, axis=None))
-        margins = narrowed(margins // unit) if unit > 1 else margins
-        return cls(items, margins, unit, Incumbent(margins.sum(axis=0).argsort(kind="stable")))
+        if unit > 1:
+            margins = narrowed(margins // unit)
+        borda_order = margins.sum(axis=0).argsort(kind="stable")
+        return cls(items, margins, unit, Incumbent(borda_order))
+
+    def excess(self) -> int:
+        """The most that a better order could save. It is 0 once the order is proved."""
+        return self.unit * (reversed_weight(self.margins, self.best.order) - self.best.floor)
 
     def settle(self, max_sets: float, effort: Effort) -> bool:
-        """Solve by the recursion over subsets, if they are few enough."""
-        if found := best_by_subsets(self.margins, [list(range(len(self.items)))], max_sets, effort):
-            order = np.array(found[0][0])
-            self.best = Incumbent(order, reversed_weight(self.margins, order), found[1])
-        return bool(found)
+        """Solve by the recursion over subsets. False if they are too many."""
+        everything = list(range(len(self.items)))
+        found = best_by_subsets(self.margins, [everything], max_sets, effort)
+        if found is None:
+            return False
+        orders, unique = found
+        order = np.array(orders[0])
+        self.best = Incumbent(order, reversed_weight(self.margins, order), unique)
+        return True
 
     def search(self, effort: Effort) -> Iterator[None]:
-        """Branch and cut. It is slow on very symmetric majorities, where a few items do better by subsets."""
-        for rounds, _ in enumerate(
-            effort.compiled("kemeny.branching").BranchAndCut(self.margins, self.best, effort).steps()
-        ):
-            if rounds == PATIENCE and len(self.items) <= 25 and self.settle(math.inf, effort):
+        """Solve by branch and cut, pausing after each round."""
+        branching = effort.compiled("kemeny.branching")
+        steps = branching.BranchAndCut(self.margins, self.best, effort).steps()
+        may_fall_back = len(self.items) <= FALLBACK_ITEMS
+        for rounds, _ in enumerate(steps):
+            if rounds == FALLBACK_ROUNDS and may_fall_back and self.settle(math.inf, effort):
                 return
             yield
 
 
-def _solve(parts: list[_Component], effort: Effort, compile_above: int) -> None:
-    searches = [
-        part.search(effort)
-        for part in sorted(parts, key=lambda part: len(part.items))
-        if len(part.items) > compile_above or not part.settle(MAX_SETS, effort)
-    ]
-    spent = [(0.0, index) for index in range(len(searches))]
-    while spent:  # The search that has had the least time goes next, so a hard component starves no other.
-        (seconds, index), start = heapq.heappop(spent), effort.now()
-        if next(searches[index], True) is None:
-            heapq.heappush(spent, (seconds + effort.now() - start, index))
+def _solve_small(margins: Whole, groups: list[list[int]], largest: int) -> tuple[dict[int, list[int]], bool]:
+    """Optimal orders of the groups of 2 to `largest` items, each under its first item, and whether all are unique.
+
+    They go in one batch, whatever the time limit. If together they have too many sets, none is solved here.
+    """
+    small = [group for group in groups if 1 < len(group) <= largest]
+    if not small:
+        return {}, True
+    found = best_by_subsets(margins, small, MAX_SETS, Effort(None))
+    if found is None:
+        return {}, True
+    orders, unique = found
+    return {group[0]: order for group, order in zip(small, orders)}, unique
+
+
+def _solve_parts(parts: list[_Component], effort: Effort, compile_above: int) -> None:
+    """Improve each part's `best` until it is proved."""
+    searches = []
+    for part in sorted(parts, key=lambda part: len(part.items)):
+        settled = len(part.items) <= compile_above and part.settle(MAX_SETS, effort)
+        if not settled:
+            searches.append(part.search(effort))
+
+    # The search that has had the least time goes next, so a hard component starves no other.
+    queue = [(0.0, index) for index in range(len(searches))]
+    while queue:
+        seconds, index = heapq.heappop(queue)
+        start = effort.now()
+        try:
+            next(searches[index])
+        except StopIteration:
+            continue
+        heapq.heappush(queue, (seconds + effort.now() - start, index))
+
+
+def _is_unique(margins: Whole, order: Ints, inside: list[bool | None]) -> bool | None:
+    """Whether an optimal `order` is the only one, given that verdict for the order `inside` each component.
+
+    Two neighbours that tie can be swapped for nothing. If none tie, each item is held ahead of the next, either by
+    its component's only optimum or by a majority between components, which no optimum reverses.
+    """
+    neighbours_tie = not margins[order[:-1], order[1:]].all()
+    if neighbours_tie or False in inside:
+        return False
+    if None in inside:
+        return None
+    return True
 
 
 def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_above: int = SMALL) -> Consensus:
-    """The order that reverses the least weight, where `wins[i, j]` is the weight for i ahead of j.
+    """The order that reverses the least weight. Items with no weight go last.
 
-    Weights are integers of any size, floats or fractions. The diagonal is ignored, and items with no weight go
-    last. After `time_limit` seconds (not counting the loading of compiled code), or on Ctrl-C, the result is the
-    best order so far, with a lower bound. A set of items joined by majority cycles is tried without compiled code
-    if it has at most `compile_above` items, which also settles whether its optimum is unique.
+    Parameters
+    ----------
+    wins
+        A square matrix in which `wins[i, j]` is the weight for i ahead of j: integers of any size, floats or
+        fractions. The diagonal is ignored.
+    time_limit
+        Seconds, not counting the loading of compiled code, or None for no limit. After them, or on Ctrl-C, the result
+        is the best order so far, with a lower bound.
+    compile_above
+        A set of items joined by majority cycles is tried without compiled code if it has at most this many items,
+        which also settles whether its optimum is unique.
     """
     effort = Effort(time_limit)
     whole, restore = as_integers(weight_matrix(wins))
-    margins, compared = whole - whole.T, np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
-    groups = sorted(components(margins > 0), key=lambda group: not compared[group[0]])
-    small = [group for group in groups if 1 < len(group) <= min(SMALL, compile_above)]
-    # Small problems come in loops, which Ctrl-C should end, so it is not caught here.
-    orders, small_unique = (small and best_by_subsets(margins, small, MAX_SETS, Effort(None))) or ([], True)
-    solved = {group[0]: order for group, order in zip(small, orders)}
-    parts = [_Component.of(np.array(group), margins) for group in groups if len(group) > 1 and group[0] not in solved]
+    margins = whole - whole.T
+    compared = np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
+    groups = components(margins > 0)
+    groups.sort(key=lambda group: not compared[group[0]])  # The sort is stable, so the others keep their order.
+
+    # Small problems come in loops, which Ctrl-C should end, so it is caught only around the large ones.
+    solved, small_unique = _solve_small(margins, groups, min(SMALL, compile_above))
+    unsolved = [group for group in groups if len(group) > 1 and group[0] not in solved]
+    parts = [_Component.of(np.array(group), margins) for group in unsolved]
     with contextlib.suppress(TimeoutError, KeyboardInterrupt):
-        _solve(parts, effort, compile_above)
-    solved |= {part.items[0]: part.items[part.best.order].tolist() for part in parts}
+        _solve_parts(parts, effort, compile_above)
+    for part in parts:
+        solved[part.items[0]] = part.items[part.best.order].tolist()
+
     order = np.array([item for group in groups for item in solved.get(group[0], group)])
     cost = reversed_weight(whole, order)
-    excess = sum(part.unit * (reversed_weight(part.margins, part.best.order) - part.best.floor) for part in parts)
-    # Optima differ inside a component, or else by a swap of two neighbours that tie.
-    verdicts = {part.best.unique for part in parts} | {small_unique, bool(margins[order[:-1], order[1:]].all())}
-    unique = None if excess else False if False in verdicts else None if None in verdicts else True
-    return Consensus(order, restore(cost), restore(cost - excess), not excess, unique)
+    excess = sum(part.excess() for part in parts)
+    proved = excess == 0
+    unique = None
+    if proved:
+        unique = _is_unique(margins, order, [small_unique, *(part.best.unique for part in parts)])
+    return Consensus(order, restore(cost), restore(cost - excess), proved, unique)

@@ -30,18 +30,23 @@ class MallowsFit:
 
     @property
     def model(self) -> Mallows:
+        """The fitted model, to sample from or to score other rankings with."""
         return Mallows(self.center, self.theta)
 
 
 def theta_about(data: Statistics, order: Ints, *, per_stage: bool) -> Any:
     """The most likely θ for a given centre. It is infinite where no ranking departs from the centre."""
-    means, sizes = data.stage_means(order), stage_sizes(len(order))
+    means = data.stage_means(order)
+    sizes = stage_sizes(len(order))
     if per_stage:
         return fit_theta(sizes[:, None], means)
-    return float(fit_theta(sizes, means.sum())) if len(sizes) else np.inf
+    if not len(sizes):  # One item has no stage.
+        return np.inf
+    return float(fit_theta(sizes, means.sum()))
 
 
 def fitted(data: Statistics, order: Ints, theta: MatrixLike, proved: bool, nodes: int | None = None) -> MallowsFit:
+    """The fit whose centre is `data.items[order]`."""
     model = Mallows(data.items[order], theta)
     return MallowsFit(model.center, model.theta, model.log_likelihood(data), proved, nodes)
 
@@ -49,18 +54,29 @@ def fitted(data: Statistics, order: Ints, theta: MatrixLike, proved: bool, nodes
 def fit_mallows(
     rankings: MatrixLike, per_stage: bool = False, *, weights: MatrixLike = None, time_limit: float | None = TIME_LIMIT
 ) -> MallowsFit:
-    """The centre and θ, one or `per_stage`, that make complete rankings (or their `Statistics`) most likely.
+    """The centre and θ that make complete rankings most likely.
 
-    After `time_limit` seconds, or on Ctrl-C, the result is the best fit so far, and is not `proved`.
+    Parameters
+    ----------
+    rankings
+        Complete rankings of the same items, one a row, best first; or their `sufficient_statistics`.
+    per_stage
+        Whether each of the n - 1 stages has its own θ. With one θ, the centre is a Kemeny ranking.
+    weights
+        How many times each ranking counts. By default, once.
+    time_limit
+        Seconds, or None for no limit. After them, or on Ctrl-C, the result is the best fit so far, and is not `proved`.
 
+    Examples
+    --------
     >>> fit = fit_mallows([["a", "b", "c"], ["a", "c", "b"], ["b", "a", "c"]])
     >>> fit.center.tolist(), round(fit.theta, 3), fit.proved
     (['a', 'b', 'c'], 1.044, True)
     """
-    data, nodes = sufficient_statistics(rankings, weights), None
+    data = sufficient_statistics(rankings, weights)
     if per_stage:
         order, proved, nodes = best_center(data, Effort(time_limit))
-    else:
-        consensus = kemeny(data.wins, time_limit)
-        order, proved = consensus.order, consensus.proved
-    return fitted(data, order, theta_about(data, order, per_stage=per_stage), proved, nodes)
+        return fitted(data, order, theta_about(data, order, per_stage=True), proved, nodes)
+    # At any one θ, the likelihood falls with the total distance from the centre, which is the Kemeny cost.
+    found = kemeny(data.wins, time_limit)
+    return fitted(data, found.order, theta_about(data, found.order, per_stage=False), found.proved)

@@ -20,7 +20,14 @@ from rankagg.errors import InputError
 from rankagg.model.types import Floats, MatrixLike
 
 MAX_OPEN = 20_000_000
-"""The search gives up when its open prefixes times the items exceed this."""
+"""The search gives up when its open prefixes times the items exceed this, which limits memory."""
+
+Open = tuple[float, int, float, tuple[int, ...], tuple[int, ...]]
+"""A prefix in the queue: its estimate, how many items are unplaced, its cost, its items, and the unplaced items.
+
+The estimate is its cost plus a lower bound on the rest, so the first complete prefix to leave the queue is optimal.
+Of two equal estimates the longer prefix is first.
+"""
 
 
 class Objective(NamedTuple):
@@ -31,35 +38,51 @@ class Objective(NamedTuple):
 
 
 def _known(thetas: Floats) -> Objective:
+    """φ_m(c) = θ c, for that stage's θ. With m items left, the stages to come are the last m - 1."""
+
+    def cost(against: Floats) -> Floats:
+        m = len(against)
+        return times(thetas[1 - m], against)
+
     def bound(wins: Floats) -> float:
         """Each pair costs at least its minority, and at best the smallest minorities meet the largest θ."""
         m = len(wins)
-        minorities = np.sort(np.minimum(wins, wins.T)[np.tri(m, k=-1, dtype=bool)])
-        return float(times(np.sort(np.repeat(thetas[1 - m :], stage_sizes(m) - 1))[::-1], minorities).sum())
+        minorities = np.minimum(wins, wins.T)[np.tri(m, k=-1, dtype=bool)]
+        pair_thetas = np.repeat(thetas[1 - m :], stage_sizes(m) - 1)  # A stage decides a pair for each later item.
+        return float(times(np.sort(pair_thetas)[::-1], np.sort(minorities)).sum())
 
-    return Objective(lambda c: times(thetas[1 - len(c)], c), bound)
+    return Objective(cost, bound)
 
 
 def _joint(total: float) -> Objective:
+    """φ_m(c) = f_m(c / total): each stage takes its best θ."""
     from scipy.optimize import linear_sum_assignment
+
+    def cost(against: Floats) -> Floats:
+        return best_stage_cost(len(against), against / total)
 
     def bound(wins: Floats) -> float:
         """The cheapest assignment of items to stages, if each were followed by those that beat it least."""
-        least = np.sort(wins, axis=0).cumsum(axis=0)[1:] / total
-        costs = best_stage_cost(np.arange(2, len(wins) + 1)[:, None], least)
+        least_means = np.sort(wins, axis=0).cumsum(axis=0)[1:] / total  # The first row is the diagonal's 0.
+        sizes = np.arange(2, len(wins) + 1)
+        costs = best_stage_cost(sizes[:, None], least_means)
         return float(costs[linear_sum_assignment(costs)].sum())
 
-    return Objective(lambda c: best_stage_cost(len(c), c / total), bound)
+    return Objective(cost, bound)
 
 
 def _objective(data: Statistics, theta: MatrixLike) -> Objective:
     n = len(data.items)
-    if not isinstance(theta, str):
+    if isinstance(theta, str):
+        if theta == "per-stage":
+            return _joint(data.total)
+        if theta != "single":
+            raise InputError(f"theta must be 'single', 'per-stage', a number or {n - 1} numbers, but is {theta!r}")
+    else:
         thetas = stage_thetas(theta, n)
-        return _known(thetas if np.ndim(theta) else np.ones(n - 1))  # One θ scales every cost alike.
-    if theta not in ("single", "per-stage"):
-        raise InputError(f"theta must be 'single', 'per-stage', a number or {n - 1} numbers, but is {theta!r}")
-    return _known(np.ones(n - 1)) if theta == "single" else _joint(data.total)
+        if np.ndim(theta):
+            return _known(thetas)
+    return _known(np.ones(n - 1))  # One θ, known or not, scales every cost alike.
 
 
 def prefix_search(
@@ -73,41 +96,70 @@ def prefix_search(
 ) -> MallowsFit:
     """The most likely centre, with the number of prefixes expanded as `nodes`. A greedy run expands n - 1.
 
-    `theta` is known (a number or n - 1), or is estimated with the centre: "single" or "per-stage". With `bound`,
-    a prefix is judged with a lower bound on the rest. With `merge`, only the best prefix of each set goes on.
+    Parameters
+    ----------
+    rankings
+        Complete rankings of the same items, one a row, best first; or their `sufficient_statistics`.
+    theta
+        Known, as one number or n - 1; or estimated with the centre, as "single" or "per-stage".
+    weights
+        How many times each ranking counts. By default, once.
+    bound
+        Whether a prefix is judged with a lower bound on the rest.
+    merge
+        Whether only the best prefix of each set goes on.
+    time_limit
+        Seconds, or None for no limit. After them, or on Ctrl-C, the prefix in hand is completed, and is not `proved`.
 
+    Examples
+    --------
     >>> prefix_search([[0, 1, 2, 3], [3, 2, 1, 0]], bound=False, merge=False).nodes
     17
     """
-    data, effort = sufficient_statistics(rankings, weights), Effort(time_limit)
-    n, objective = len(data.items), _objective(data, theta)
+    data = sufficient_statistics(rankings, weights)
+    effort = Effort(time_limit)
+    n = len(data.items)
+    objective = _objective(data, theta)
+
+    def block(rest: tuple[int, ...]) -> Floats:
+        return data.wins.take(rest, 0).take(rest, 1)
 
     @functools.cache
-    def ahead(rest: tuple[int, ...]) -> float:
+    def least_to_come(rest: tuple[int, ...]) -> float:
         effort.check()
-        return objective.bound(data.wins.take(rest, 0).take(rest, 1)) if bound and len(rest) > 1 else 0.0
+        return objective.bound(block(rest)) if bound and len(rest) > 1 else 0.0
 
     @functools.cache
     def steps(rest: tuple[int, ...]) -> list[float]:
-        return list(objective.cost(data.wins.take(rest, 0).take(rest, 1).sum(axis=0)).tolist())
+        """The cost of placing each of `rest` next."""
+        return list(objective.cost(block(rest).sum(axis=0)).tolist())
 
-    prefix, rest, spent, nodes = tuple[int, ...](), tuple(range(n)), 0.0, 0
-    queue: list[tuple[float, int, float, tuple[int, ...], tuple[int, ...]]] = []
-    cheapest = {rest: spent}
+    prefix: tuple[int, ...] = ()
+    rest = tuple(range(n))
+    spent = 0.0
+    nodes = 0
+    queue: list[Open] = []
+    cheapest = {rest: spent}  # With `merge`, the least that any prefix has spent to leave these items.
     with contextlib.suppress(TimeoutError, KeyboardInterrupt):
         while len(rest) > 1 and len(queue) * n < MAX_OPEN:
             effort.check()
-            if spent <= cheapest.get(rest, spent):
+            superseded = spent > cheapest.get(rest, spent)
+            if not superseded:
                 nodes += 1
                 for k, step in enumerate(steps(rest)):
-                    left, cost = rest[:k] + rest[k + 1 :], spent + step
+                    left = rest[:k] + rest[k + 1 :]
+                    cost = spent + step
                     if merge:
                         if left in cheapest and cheapest[left] <= cost:
                             continue
                         cheapest[left] = cost
-                    heapq.heappush(queue, (cost + ahead(left), len(left), cost, (*prefix, rest[k]), left))
+                    estimate = cost + least_to_come(left)
+                    heapq.heappush(queue, (estimate, len(left), cost, (*prefix, rest[k]), left))
             _, _, spent, prefix, rest = heapq.heappop(queue)
-    order = np.array([*prefix, *sorted(rest, key=lambda item: data.wins[rest, item].sum())])
+
+    proved = len(rest) == 1
+    least_beaten_first = sorted(rest, key=lambda item: data.wins[rest, item].sum())
+    order = np.array([*prefix, *least_beaten_first])
     if isinstance(theta, str):
         theta = theta_about(data, order, per_stage=theta == "per-stage")
-    return fitted(data, order, theta, len(rest) == 1, nodes)
+    return fitted(data, order, theta, proved, nodes)

@@ -9,6 +9,14 @@ from rankagg.model.validation import refuse
 
 NEGLIGIBLE = 1e-100
 """Below this, θ acts as 0 to every digit."""
+CERTAIN = 1e3
+"""Above this, exp(-θ) is 0 in floats, so θ acts as infinity."""
+MEAN_SERIES_BELOW = 0.1
+VARIANCE_SERIES_BELOW = 0.01
+"""Under these values of mθ, the closed forms lose more digits to cancellation than their short series leave out."""
+NEWTON_TOLERANCE = 1e-10
+"""On the mean, relative to it. One more step follows, which about doubles the correct digits."""
+MAX_NEWTON_STEPS = 100
 
 
 def stage_sizes(n: int) -> Ints:
@@ -20,15 +28,21 @@ def stage_thetas(theta: MatrixLike, n: int) -> Floats:
     """A checked θ for each of the n - 1 stages, from one number or n - 1."""
     try:
         given = np.asarray(theta)
+        # Objects may be fractions. Otherwise "same_kind" refuses strings and complex numbers.
         given = given.astype(float, casting="unsafe" if given.dtype.kind == "O" else "same_kind")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"theta must be a number, or one for each stage, but is {theta!r}") from None
     if given.shape not in ((), (n - 1,)):
         raise InputError(f"theta must be a number, or {n - 1} numbers for {n} items, but has shape {given.shape}")
-    if not given.ndim and not given >= 0:
+    if not given.ndim and not given >= 0:  # Unlike `< 0`, this refuses NaN too.
         raise InputError(f"theta must be 0 or more, but is {theta}")
     refuse(~(given >= 0), given, "theta", "it must be 0 or more")
     return np.broadcast_to(given, n - 1)
+
+
+def within_floats(theta: ArrayLike) -> Floats:
+    """θ moved off 0 and infinity, where the formulas give NaN, to values that act the same."""
+    return np.asarray(np.clip(theta, NEGLIGIBLE, CERTAIN))
 
 
 @np.errstate(over="ignore")
@@ -40,33 +54,44 @@ def times(theta: ArrayLike, counts: ArrayLike) -> Floats:
 @np.errstate(over="ignore")
 def log_psi(m: ArrayLike, theta: ArrayLike) -> Floats:
     """The log of a stage's normaliser, the sum of exp(-θr) over r < m."""
-    m, theta = np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
-    return np.asarray(np.log1p(np.expm1((1 - m) * theta) / -np.expm1(theta)))
+    m = np.asarray(m)
+    theta = within_floats(theta)
+    after_first = np.expm1((1 - m) * theta) / -np.expm1(theta)  # The first term is 1, and would swamp a tiny rest.
+    return np.asarray(np.log1p(after_first))
 
 
 @np.errstate(over="ignore")
 def tail_difference(k: ArrayLike, m: ArrayLike, theta: ArrayLike) -> Floats:
     """k / (exp(kθ) - 1) - m / (exp(mθ) - 1) for k <= m. Near θ = 0 both are about 1/θ, so a series takes over."""
-    k, m, theta = np.asarray(k), np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
+    k = np.asarray(k)
+    m = np.asarray(m)
+    theta = within_floats(theta)
 
     def series(t: Floats) -> Floats:
+        """1 / (exp(t) - 1) - 1 / t, from the Bernoulli numbers. The two terms in 1 / t cancel exactly."""
         square = t * t
         return np.asarray(t * (1 / 12 - square * (1 / 720 - square * (1 / 30240 - square / 1209600))) - 0.5)
 
-    low, high = k * theta, m * theta
-    near, far = k * series(low) - m * series(high), k / np.expm1(low) - m / np.expm1(high)
-    return np.asarray(np.where(high < 0.1, near, far))
+    low = k * theta
+    high = m * theta
+    by_series = k * series(low) - m * series(high)
+    closed = k / np.expm1(low) - m / np.expm1(high)
+    return np.asarray(np.where(high < MEAN_SERIES_BELOW, by_series, closed))
 
 
 def stage_mean(m: ArrayLike, theta: ArrayLike) -> Floats:
+    """The expectation of V."""
     return tail_difference(1, m, theta)
 
 
 @np.errstate(over="ignore")
 def stage_variance(m: ArrayLike, theta: ArrayLike) -> Floats:
-    m, theta = np.asarray(m), np.clip(theta, NEGLIGIBLE, 1e3)
+    """The variance of V, which is also how fast its mean falls with θ."""
+    m = np.asarray(m)
+    theta = within_floats(theta)
+    by_series = (m * m - 1) / 12 - theta**2 * (m**4.0 - 1) / 240
     closed = (0.5 / np.sinh(theta / 2)) ** 2 - (0.5 * m / np.sinh(m * theta / 2)) ** 2
-    return np.asarray(np.where(m * theta < 0.01, (m * m - 1) / 12 - theta**2 * (m**4.0 - 1) / 240, closed))
+    return np.asarray(np.where(m * theta < VARIANCE_SERIES_BELOW, by_series, closed))
 
 
 def fit_theta(sizes: ArrayLike, mean: ArrayLike) -> Floats:
@@ -74,18 +99,25 @@ def fit_theta(sizes: ArrayLike, mean: ArrayLike) -> Floats:
 
     The mean is convex and falls with θ, so Newton's method converges. It starts from the answer for m = ∞.
     """
-    sizes, mean = np.asarray(sizes), np.asarray(mean, dtype=float)
-    uniform = (sizes - 1).sum(axis=-1) / 2
+    sizes = np.asarray(sizes)
+    mean = np.asarray(mean, dtype=float)
+    stages = sizes.shape[-1]
+    uniform = (sizes - 1).sum(axis=-1) / 2  # The mean at θ = 0, and the most that any θ gives.
     target = np.clip(mean, NEGLIGIBLE, uniform)
-    theta = np.log1p(sizes.shape[-1] / target)
-    for _ in range(100):
+    theta = np.log1p(stages / target)
+    for _ in range(MAX_NEWTON_STEPS):
         miss = stage_mean(sizes, theta[..., None]).sum(axis=-1) - target
-        theta = np.maximum(theta + miss / stage_variance(sizes, theta[..., None]).sum(axis=-1), 0)
-        if (abs(miss) <= 1e-10 * target).all():
-            with np.errstate(divide="ignore"):
-                theta = np.where(mean < NEGLIGIBLE, np.log(sizes.shape[-1]) - np.log(mean), theta)
-            return np.where(mean >= uniform, 0.0, theta)
-    raise ConvergenceError("the estimate of theta did not converge")
+        variance = stage_variance(sizes, theta[..., None]).sum(axis=-1)
+        theta = np.maximum(theta + miss / variance, 0)
+        if (abs(miss) <= NEWTON_TOLERANCE * target).all():
+            break
+    else:
+        raise ConvergenceError("the estimate of theta did not converge")
+
+    # Undo the clipping. For a huge θ each stage has the mean exp(-θ), so a mean of 0 gives infinity.
+    with np.errstate(divide="ignore"):
+        theta = np.where(mean < NEGLIGIBLE, np.log(stages) - np.log(mean), theta)
+    return np.where(mean >= uniform, 0.0, theta)
 
 
 def best_stage_cost(m: ArrayLike, mean: ArrayLike) -> Floats:
