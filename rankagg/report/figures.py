@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -22,14 +22,44 @@ NAMES = {
     "btl-ml": "BTL-ML",
     "svm": "SVM",
 }
-_COLOURS = dict(zip(NAMES, ("#d55e00", "#e69f00", "#0072b2", "#56b4e9", "#009e73")))  # Okabe and Ito's
-# Curves often coincide, and Borda's and BTL-ML's nearly always, so markers nest.
-_MARKERS = dict(zip(NAMES, (("D", 5.5), ("^", 5), ("o", 6.5), (".", 4), ("x", 4.5))))
-_KINDS = {
-    "simulated": ("needed, by simulation", "-", "#1c2128"),
-    "sharp": ("sharper bound", ":", "#0072b2"),
-    "paper": ("the paper's bound", "--", "#d55e00"),
+
+
+class _Marker(NamedTuple):
+    colour: str
+    shape: str
+    size: float
+
+
+class _Kind(NamedTuple):
+    """How one kind of sample size is drawn."""
+
+    label: str
+    linestyle: str
+    colour: str
+
+
+# The colours are Okabe and Ito's. Curves often coincide, and Borda's and BTL-ML's nearly always, so markers nest.
+_MARKERS = {
+    "rank-centrality": _Marker("#d55e00", "D", 5.5),
+    "least-squares": _Marker("#e69f00", "^", 5),
+    "borda": _Marker("#0072b2", "o", 6.5),
+    "btl-ml": _Marker("#56b4e9", ".", 4),
+    "svm": _Marker("#009e73", "x", 4.5),
 }
+_KINDS = {
+    "simulated": _Kind("needed, by simulation", "-", "#1c2128"),
+    "sharp": _Kind("sharper bound", ":", "#0072b2"),
+    "paper": _Kind("the paper's bound", "--", "#d55e00"),
+}
+_GREY = "#57606a"
+_X_LABELS = {"m": "comparisons, m", "n": "items, n", "ratio": r"$\pi_{\max}/\pi_{\min}$"}
+_NEED_LABEL = f"comparisons for {1 - DELTA:.0%} recovery"
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+# Sizes are in inches. A wide panel is for a figure of two columns.
+_PANEL_SIZE = (4.3, 3.2)
+_WIDE_PANEL_SIZE = (5, 3.3)
+_SWATCH_SIZE = (0.3, 0.12)
+_LEGEND_HEIGHT = 0.3
 _STYLE = {
     "font.size": 9.5,
     "axes.titlesize": 10.5,
@@ -41,7 +71,7 @@ _STYLE = {
     "grid.color": "#ebedf0",
     "lines.linewidth": 1.3,
     "legend.frameon": False,
-    "svg.hashsalt": "rankagg",
+    "svg.hashsalt": "rankagg",  # A fixed salt gives the same ids, and so the same file, in every run.
 }
 _TITLES = {
     "w=1..5": "BTL, w = 1, …, 5",
@@ -62,20 +92,26 @@ class Plot:
     panels: list[Panel]
     legend: list[Line2D]
     columns: int
-    size: tuple[float, float] = (4.3, 3.2)
+    size: tuple[float, float] = _PANEL_SIZE
     """Of one panel, in inches."""
 
 
 def title(instance: str) -> str:
+    """The name of an instance, as a heading."""
     return _TITLES.get(instance, instance.replace("=", " = ").replace("mu", "μ"))
 
 
 def magnitude(value: float) -> str:
     """Two digits or so: 2.6, 1,200 or 4.2×10¹³."""
-    if value < 999_500:
-        return f"{value:.{2 if value < 1.05 else 1}f}" if value < 10 else f"{float(f'{value:.3g}'):,.0f}"
+    if value < 1.05:  # One decimal would show a slack just over 1 as none.
+        return f"{value:.2f}"
+    if value < 10:
+        return f"{value:.1f}"
+    if value < 999_500:  # From here on, three digits round to a million.
+        three_digits = float(f"{value:.3g}")
+        return f"{three_digits:,.0f}"
     digits, power = f"{value:.1e}".split("e")
-    return f"{digits}×10" + str(int(power)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{digits}×10" + str(int(power)).translate(_SUPERSCRIPTS)
 
 
 def _by(rows: Sequence[Row], column: str) -> dict[Any, list[Row]]:
@@ -86,13 +122,14 @@ def _by(rows: Sequence[Row], column: str) -> dict[Any, list[Row]]:
 
 
 def _column(rows: Sequence[Row], name: str) -> list[float]:
+    """A missing value becomes NaN, which leaves a break in a curve."""
     return [math.nan if row[name] is None else float(row[name]) for row in rows]
 
 
 def _look(name: str) -> dict[str, Any]:
-    marker, size = _MARKERS[name]
-    face = _COLOURS[name] if marker == "." else "none"
-    return {"color": _COLOURS[name], "marker": marker, "markersize": size, "markerfacecolor": face, "mew": 0.9}
+    colour, shape, size = _MARKERS[name]
+    face = colour if shape == "." else "none"  # A hollow marker lets a smaller one show through.
+    return {"color": colour, "marker": shape, "markersize": size, "markerfacecolor": face, "mew": 0.9}
 
 
 def _algorithms() -> list[Line2D]:
@@ -100,11 +137,14 @@ def _algorithms() -> list[Line2D]:
 
 
 def _curves(axes: Axes, rows: Sequence[Row], x: str, y: str) -> None:
+    """For each algorithm, the column `y` against `x`, in a band from "low" to "high"."""
     for name, own in _by(rows, "algorithm").items():
-        places, low, high = (_column(own, key) for key in (x, "low", "high"))
-        axes.fill_between(places, low, high, color=_COLOURS[name], alpha=0.2, lw=0)
+        places = _column(own, x)
+        low = _column(own, "low")
+        high = _column(own, "high")
+        axes.fill_between(places, low, high, color=_MARKERS[name].colour, alpha=0.2, lw=0)
         axes.plot(places, _column(own, y), **_look(name))
-    axes.set_xlabel({"m": "comparisons, m", "n": "items, n", "ratio": r"$\pi_{\max}/\pi_{\min}$"}[x])
+    axes.set_xlabel(_X_LABELS[x])
     if x == "n":
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5]))
     else:
@@ -118,50 +158,62 @@ def _shares(rows: Sequence[Row], x: str, label: str, axes: Axes) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _needs(rows: Sequence[Row], x: str, kinds: Sequence[str], axes: Axes) -> None:
+def _needs(rows: Sequence[Row], x: str, bound: str, axes: Axes) -> None:
+    """The simulated needs, under the bounds of one kind."""
     _curves(axes, rows, x, "simulated")
     for name, own in _by(rows, "algorithm").items():
-        for kind in kinds:
-            axes.plot(_column(own, x), _column(own, kind), _KINDS[kind][1], color=_COLOURS[name])
-    axes.set(yscale="log", ylabel=f"comparisons for {1 - DELTA:.0%} recovery")
+        axes.plot(_column(own, x), _column(own, bound), _KINDS[bound].linestyle, color=_MARKERS[name].colour)
+    axes.set(yscale="log", ylabel=_NEED_LABEL)
     axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _sharp_slack(rows: Sequence[Row], x: str, axes: Axes) -> None:
+    # Slack is the bound over the need, so the need's upper end gives the slack's lower end.
     bands = [
         row | {"low": row["sharp"] / row["high"], "high": row["sharp"] / max(row["low"], 1)}
         for row in rows
         if row["sharp_slack"]
     ]
     _curves(axes, bands, x, "sharp_slack")
-    axes.axhline(1, color="#57606a", linewidth=0.8)
-    axes.set(yscale="log", ylabel="sharper bound ÷ need", ylim=(0.8, max(3.2, axes.get_ylim()[1])))
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if axes.get_ylim()[1] < 200 else (1,)))
+    axes.axhline(1, color=_GREY, linewidth=0.8)
+    top = max(3.2, axes.get_ylim()[1])  # The ticks at 1, 2 and 3 always show.
+    axes.set(yscale="log", ylabel="sharper bound ÷ need", ylim=(0.8, top))
+    ticks_in_a_decade = (1, 2, 3, 5) if top < 200 else (1,)  # Over more decades their labels would crowd.
+    axes.yaxis.set_major_locator(LogLocator(subs=ticks_in_a_decade))
     axes.yaxis.set_major_formatter("{x:g}×")
     axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _dot(kind: str) -> dict[str, Any]:
     shape = {"marker": "|", "markersize": 11, "mew": 1.6} if kind == "simulated" else {"marker": "o"}
-    return shape | {"linestyle": "", "color": _KINDS[kind][2]}
+    return shape | {"linestyle": "", "color": _KINDS[kind].colour}
+
+
+def _dumbbell(row: Row, y: int, axes: Axes) -> None:
+    """One algorithm's line from its need to the paper's bound, with the slack written over each bound."""
+    need = row["simulated"]
+    axes.plot([need, float(row["paper"])], [y, y], color="#c9ced6", linewidth=2.5)
+    for kind in reversed(_KINDS):  # The need is drawn last, since the sharper bound may cover it.
+        axes.plot(float(row[kind]), y, **_dot(kind))
+    label = partial(axes.annotate, textcoords="offset points", fontsize=9)
+    label(magnitude(need), (need, y), (-6, 0), ha="right", va="center")
+    # The first row has the largest bound, whose label would otherwise run off the panel.
+    alignments = {"sharp": "left", "paper": "right" if y == 0 else "left"}
+    for kind, alignment in alignments.items():
+        slack = magnitude(row[f"{kind}_slack"])
+        label(f"{slack} times", (float(row[kind]), y), (0, 6), ha=alignment, color=_KINDS[kind].colour)
 
 
 def _dumbbells(rows: Sequence[Row], axes: Axes) -> None:
     for y, row in enumerate(rows):
-        need = row["simulated"]
-        axes.plot([need, float(row["paper"])], [y, y], color="#c9ced6", linewidth=2.5)
-        for kind in reversed(_KINDS):
-            axes.plot(float(row[kind]), y, **_dot(kind))
-        label = partial(axes.annotate, textcoords="offset points", fontsize=9)
-        label(magnitude(need), (need, y), (-6, 0), ha="right", va="center")
-        for kind, side in ("sharp", "left"), ("paper", "left" if y else "right"):
-            times = f"{magnitude(row[f'{kind}_slack'])} times"
-            label(times, (float(row[kind]), y), (0, 6), ha=side, color=_KINDS[kind][2])
-    low, high = math.log10(min(_column(rows, "simulated"))), math.log10(max(_column(rows, "paper")))
-    low, high = low - 0.3 * (high - low), high + 0.1 * (high - low)
-    axes.set(xscale="log", xlim=(10**low, 10**high), ylim=(len(rows) - 0.55, -0.7))
-    axes.set_xlabel(f"comparisons for {1 - DELTA:.0%} recovery")
-    axes.xaxis.set_major_locator(FixedLocator([10.0**power for power in range(0, math.ceil(high), 3)]))
+        _dumbbell(row, y, axes)
+    least = math.log10(min(_column(rows, "simulated")))
+    most = math.log10(max(_column(rows, "paper")))
+    left = least - 0.3 * (most - least)  # The needs are written to the left of their marks.
+    right = most + 0.1 * (most - least)
+    axes.set(xscale="log", xlim=(10**left, 10**right), ylim=(len(rows) - 0.55, -0.7))
+    axes.set_xlabel(_NEED_LABEL)
+    axes.xaxis.set_major_locator(FixedLocator([10.0**power for power in range(0, math.ceil(right), 3)]))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(range(len(rows)), [NAMES[row["algorithm"]].replace(" ", "\n") for row in rows])
     axes.tick_params(axis="y", length=0)
@@ -169,43 +221,66 @@ def _dumbbells(rows: Sequence[Row], axes: Axes) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def plot(figure: str, rows: Sequence[Row]) -> Plot:
-    """The panels of the sweep with this name."""
-    if figure == "slack":
-        instances = _by(rows, "instance").items()
-        panels = [Panel(title(name), partial(_dumbbells, own)) for name, own in instances if name.startswith("w=")]
-        return Plot(panels, [Line2D([], [], label=_KINDS[kind][0], **_dot(kind)) for kind in _KINDS], 2, (5, 3.3))
-    if figure == "failure-shares":
-        panels = [
-            Panel(f"{name.upper()} matrices", partial(_shares, own, "n", "share with a wrong order"))
-            for name, own in _by(rows, "condition").items()
-        ]
-        return Plot(panels, _algorithms(), 3)
-    if figure.startswith("figure-4"):
-        x = "n" if "n" in rows[0] else "ratio"
-        panels = [
-            Panel("The paper's bounds", partial(_needs, rows, x, ["paper"])),
-            Panel("The sharper bounds", partial(_needs, rows, x, ["sharp"])),
-            Panel("The slack that remains", partial(_sharp_slack, rows, x)),
-        ]
-        kinds = [Line2D([], [], ls=style, color="#57606a", label=text) for text, style, _ in _KINDS.values()]
-        return Plot(panels, _algorithms() + kinds, 3)
+def _slack_plot(rows: Sequence[Row]) -> Plot:
+    instances = _by(rows, "instance")
+    # Only on the BTL instances does every algorithm have a need and both bounds.
+    panels = [Panel(title(name), partial(_dumbbells, own)) for name, own in instances.items() if name.startswith("w=")]
+    legend = [Line2D([], [], label=_KINDS[kind].label, **_dot(kind)) for kind in _KINDS]
+    return Plot(panels, legend, columns=2, size=_WIDE_PANEL_SIZE)
+
+
+def _failure_plot(rows: Sequence[Row]) -> Plot:
+    panels = [
+        Panel(f"{name.upper()} matrices", partial(_shares, own, "n", "share with a wrong order"))
+        for name, own in _by(rows, "condition").items()
+    ]
+    return Plot(panels, _algorithms(), columns=3)
+
+
+def _bounds_plot(rows: Sequence[Row]) -> Plot:
+    x = "n" if "n" in rows[0] else "ratio"
+    panels = [
+        Panel("The paper's bounds", partial(_needs, rows, x, "paper")),
+        Panel("The sharper bounds", partial(_needs, rows, x, "sharp")),
+        Panel("The slack that remains", partial(_sharp_slack, rows, x)),
+    ]
+    kinds = [Line2D([], [], ls=kind.linestyle, color=_GREY, label=kind.label) for kind in _KINDS.values()]
+    return Plot(panels, _algorithms() + kinds, columns=3)
+
+
+def _recovery_plot(rows: Sequence[Row]) -> Plot:
     panels = [
         Panel(title(name), partial(_shares, own, "m", "runs that recover the order"))
         for name, own in _by(rows, "instance").items()
     ]
-    return Plot(panels, _algorithms(), 3) if len(panels) > 2 else Plot(panels, _algorithms(), 2, (5, 3.3))
+    if len(panels) > 2:
+        return Plot(panels, _algorithms(), columns=3)
+    return Plot(panels, _algorithms(), columns=2, size=_WIDE_PANEL_SIZE)
 
 
-def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
+def plot(figure: str, rows: Sequence[Row]) -> Plot:
+    """The panels of the sweep with this name."""
+    if figure == "slack":
+        return _slack_plot(rows)
+    if figure == "failure-shares":
+        return _failure_plot(rows)
+    if figure.startswith("figure-4"):
+        return _bounds_plot(rows)
+    return _recovery_plot(rows)
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    """The file's content, with no date or version in it, so that the same numbers give the same bytes."""
     metadata = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
-    figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150, metadata=metadata, **options)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=150, metadata=metadata)
     return buffer.getvalue()
 
 
-def _grid(panels: Sequence[Panel], columns: int, size: tuple[float, float], extra: float = 0) -> Figure:
+def _grid(panels: Sequence[Panel], columns: int, size: tuple[float, float], extra_height: float = 0) -> Figure:
     lines = math.ceil(len(panels) / columns)
-    figure = Figure((size[0] * columns, size[1] * lines + extra), layout="constrained")
+    width, height = size
+    figure = Figure((width * columns, height * lines + extra_height), layout="constrained")
     for index, panel in enumerate(panels, 1):
         panel.draw(figure.add_subplot(lines, columns, index, title=panel.title))
     return figure
@@ -214,10 +289,10 @@ def _grid(panels: Sequence[Panel], columns: int, size: tuple[float, float], extr
 def whole(plot: Plot) -> dict[str, bytes]:
     """The figure as "svg" and "png"."""
     with matplotlib.style.context(["default", _STYLE]):
-        figure = _grid(plot.panels, plot.columns, plot.size, 0.3)
+        figure = _grid(plot.panels, plot.columns, plot.size, _LEGEND_HEIGHT)
         figure.legend(handles=plot.legend, loc="outside upper center", ncols=len(plot.legend), columnspacing=1.4)
         svg = _saved(figure, "svg")
-        figure.set_layout_engine("none")
+        figure.set_layout_engine("none")  # The PNG keeps the layout that the SVG was given.
         return {"svg": svg, "png": _saved(figure, "png")}
 
 
@@ -233,7 +308,8 @@ def swatches(plot: Plot) -> Iterator[tuple[str, bytes]]:
     """The label and SVG of each entry of the legend, so that they can wrap like text."""
     for entry in plot.legend:
         with matplotlib.style.context(["default", _STYLE]):
-            figure, line = Figure((0.3, 0.12)), Line2D([0, 0.5, 1], [0.5] * 3, markevery=[1])
+            figure = Figure(_SWATCH_SIZE)
+            line = Line2D([0, 0.5, 1], [0.5, 0.5, 0.5], markevery=[1])  # It has one marker, in the middle.
             line.update_from(entry)
             line.set_transform(figure.transFigure)
             figure.add_artist(line)

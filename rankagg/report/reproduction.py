@@ -33,7 +33,9 @@ SLACK_HEADERS = (
 
 
 def file_names(sweeps: Sequence[str]) -> list[str]:
-    return ["index.html", "results.json", *(f"{name}.{kind}" for name in sweeps for kind in ("csv", "svg", "png"))]
+    """The files that a run of these sweeps writes."""
+    of_sweeps = [f"{name}.{kind}" for name in sweeps for kind in ("csv", "svg", "png")]
+    return ["index.html", "results.json", *of_sweeps]
 
 
 def document(result: Reproduction, ledger: Ledger | None) -> dict[str, Any]:
@@ -47,40 +49,58 @@ def document(result: Reproduction, ledger: Ledger | None) -> dict[str, Any]:
         "versions": versions(),
         "figures": result.figures,
         "instances": instances,
-        "ledger": ledger and ledger.to_dict(),
+        "ledger": ledger.to_dict() if ledger else None,
     }
 
 
 def _csv(rows: Sequence[Row]) -> bytes:
-    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue().encode()
 
 
 def _slack_cells(row: Row) -> list[str]:
+    """A cell for each of `SLACK_HEADERS`."""
+    cells = [NAMES[row["algorithm"]]]
     if row["simulated"] is None:
-        return [NAMES[row["algorithm"]], "never", *[""] * 5]
-    bounds = (row[key] for key in ("sharp", "sharp_slack", "paper", "paper_slack"))
-    need = [magnitude(row["simulated"]), f"{magnitude(row['low'])} to {magnitude(row['high'])}"]
-    return [NAMES[row["algorithm"]], *need, *(magnitude(value) if value else "none" for value in bounds)]
+        cells.append("never")
+        return cells + [""] * (len(SLACK_HEADERS) - len(cells))
+    cells.append(magnitude(row["simulated"]))
+    cells.append(f"{magnitude(row['low'])} to {magnitude(row['high'])}")
+    for key in ("sharp", "sharp_slack", "paper", "paper_slack"):
+        cells.append(magnitude(row[key]) if row[key] else "none")
+    return cells
 
 
 def _slack_ranges(rows: Sequence[Row]) -> dict[str, str]:
-    found = {kind: [row[f"{kind}_slack"] for row in rows if row[f"{kind}_slack"]] for kind in ("paper", "sharp")}
-    return {kind: f"{magnitude(min(own))} to {magnitude(max(own))}" for kind, own in found.items() if own}
+    """The least and the most slack of each kind of bound that has any."""
+    ranges = {}
+    for kind in ("paper", "sharp"):
+        slacks = [row[f"{kind}_slack"] for row in rows if row[f"{kind}_slack"]]
+        if slacks:
+            ranges[kind] = f"{magnitude(min(slacks))} to {magnitude(max(slacks))}"
+    return ranges
 
 
 def _tally(ledger: Ledger) -> str:
-    counts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(row.verdict for row in ledger.rows).most_common())
+    verdicts = Counter(row.verdict for row in ledger.rows)
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
     surprises = [row.id for row in ledger.rows if not row.as_expected]
-    return f"{counts}; " + (f"NOT as expected: {', '.join(surprises)}" if surprises else "all as expected")
+    if surprises:
+        return f"{counts}; NOT as expected: {', '.join(surprises)}"
+    return f"{counts}; all as expected"
 
 
 def _unsolved(result: Reproduction) -> str:
+    """A sentence on the runs that a solver gave up on, or nothing if there were none."""
     rows = [row for own in result.figures.values() for row in own]
-    count, runs = (sum(row.get(key, 0) for row in rows) for key in ("unsolved", "trials"))
-    return f"A solver gave up on {count:,} of {runs:,} runs, which count as failures." if count else ""
+    count = sum(row.get("unsolved", 0) for row in rows)
+    if not count:
+        return ""
+    runs = sum(row.get("trials", 0) for row in rows)
+    return f"A solver gave up on {count:,} of {runs:,} runs, which count as failures."
 
 
 def _typeset(statement: str) -> str:
@@ -92,29 +112,39 @@ def _data_url(content: bytes, kind: str = "image/svg+xml") -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("rankagg.report")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters.update(
+        url=_data_url, witness=witness_text, instance=title, cells=_slack_cells, tally=_tally, typeset=_typeset
+    )
+    return environment.get_template("reproduction.html")
+
+
 def files(
     result: Reproduction, ledger: Ledger | None, command: str, progress: Callable[[int, int], None]
 ) -> dict[str, bytes]:
     """The content of each of `file_names`. The page comes last, and needs none of the others."""
-    written, shown = {"results.json": to_json(document(result, ledger)).encode()}, {}
+    written = {"results.json": to_json(document(result, ledger)).encode()}
+    shown = {}
     for done, (name, rows) in enumerate(result.figures.items()):
         progress(done, len(result.figures))
-        plot, numbers = figures.plot(name, rows), _csv(rows)
-        written |= {f"{name}.{kind}": content for kind, content in (figures.whole(plot) | {"csv": numbers}).items()}
+        plot = figures.plot(name, rows)
+        for kind, image in figures.whole(plot).items():
+            written[f"{name}.{kind}"] = image
+        numbers = _csv(rows)
+        written[f"{name}.csv"] = numbers
         shown[name] = {"plot": plot, "panels": figures.pieces(plot), "legend": figures.swatches(plot), "csv": numbers}
-    loader = jinja2.PackageLoader("rankagg.report")
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(url=_data_url, witness=witness_text, instance=title, cells=_slack_cells, tally=_tally)
-    environment.filters["typeset"] = _typeset
-    page = environment.get_template("reproduction.html").render(
+    slack = result.figures.get("slack", [])
+    page = _template().render(
         settings=result.settings,
         command=command,
         versions=versions(),
         figures=shown,
         instances=result.instances,
-        slack=result.figures.get("slack", []),
+        slack=slack,
         slack_headers=SLACK_HEADERS,
-        ranges=_slack_ranges(result.figures.get("slack", [])),
+        ranges=_slack_ranges(slack),
         confidence=f"{1 - DELTA:.0%}",
         borda_gap=BORDA_GAP,
         need_factor=NEED_FACTOR,
@@ -125,14 +155,17 @@ def files(
 
 
 def print_summary(result: Reproduction, ledger: Ledger | None, page: object) -> None:
+    """What the run found, and where its `page` is."""
     screen = console()
-    if slack := result.figures.get("slack"):
+    slack = result.figures.get("slack")
+    if slack:
         rows = ([row["instance"], *_slack_cells(row)] for row in slack)
         screen.print(table(["instance", *SLACK_HEADERS], rows, right=SLACK_HEADERS[1:]), "")
     if result.points:
         resumed = f", {result.resumed} of them from an earlier run" if result.resumed else ""
         screen.print(f"Figures: {', '.join(result.figures)} ({result.points} points{resumed}).", soft_wrap=True)
-    if unsolved := _unsolved(result):
+    unsolved = _unsolved(result)
+    if unsolved:
         screen.print(unsolved, soft_wrap=True)
     if ledger:
         scope = " (a quick run checks only the errata and the printed matrices)" if result.settings.quick else ""
