@@ -1,6 +1,7 @@
 """How the errors y = P̂ - P eat into score gaps: by a sum Σ c y, and a remainder that is small with high probability.
 
 Each class takes the pairs (a, b) whose scores must stay in that order, and has one row of `c` for each.
+docs/bounds.md derives each, from "From gaps to an order" on. Any split of a risk, and any tilt, gives a true bound.
 """
 
 import numpy as np
@@ -12,19 +13,26 @@ from rankagg.model.types import Floats, Ints
 
 TILTS = (1.0, 0.7, 1.2, 0.3)
 """The multiples of `best_tilt` that are tried. Uneven counts favour less, and the bound's second factor more."""
+URGENCY_POWER = 3
+LEAST_URGENCY = 1e-9
+"""A gap's share of a risk falls as this power of its tail's exponent. The floor keeps every share positive."""
+NEGLIGIBLE_TAILS = 1e-4
+"""Tails that add up to under this share of the risk are not worth another tilt."""
 
 
 class Gaps:
     """Borda's gaps, times n. They are linear in y."""
 
     def __init__(self, d: Distribution, scores: Floats, a: Ints, b: Ints) -> None:
-        P, self.n = d.P_float, d.n
-        self.row, self.column = np.nonzero((P < P.T) | np.triu(P == P.T, 1))
-        self.p, self.mu = P[self.row, self.column], d.mu_float[self.row, self.column]
+        P = d.P_float
+        self.n = d.n
+        self.row, self.column = np.nonzero((P < P.T) | np.triu(P == P.T, 1))  # each pair once, with p at most 1/2
+        self.p = P[self.row, self.column]
+        self.mu = d.mu_float[self.row, self.column]
         self.gap, self.pairs, self.c = self.expand(P, scores, a, b)
-        """Row g of `c` has a coefficient for each pair in row g of `pairs`."""
         self.tilt = best_tilt(self.c, self.gap, self.p[self.pairs], self.mu[self.pairs])
-        urgency = ((self.tilt * self.gap).min() / (self.tilt * self.gap)) ** 3 + 1e-9
+        exponent = self.tilt * self.gap
+        urgency = (exponent.min() / exponent) ** URGENCY_POWER + LEAST_URGENCY
         self.shares = urgency / urgency.sum()
         """How the gaps share a risk. One that is wide for its noise can afford a generous remainder."""
 
@@ -35,15 +43,27 @@ class Gaps:
         return matrix
 
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
-        index, items, a, b = self.square(np.arange(len(self.p))), np.arange(self.n), a[:, None], b[:, None]
-        touching = np.hstack([items != a, (items != a) & (items != b)])
-        pairs = np.hstack([index[a, items], index[b, items]])[touching].reshape(len(a), -1)
-        row, column = self.row[pairs], self.column[pairs]
-        return (
-            self.n * (scores[a] - scores[b])[:, 0],
-            pairs,
-            1.0 * (column == b) - (row == b) - (column == a) + (row == a),
-        )
+        """The gaps, `pairs` and `c`. Row g of `c` has a coefficient for each pair in row g of `pairs`.
+
+        Where all gaps depend on the same pairs, `pairs` has one row.
+        """
+        gap = self.n * (scores[a] - scores[b])
+        a = a[:, None]
+        b = b[:, None]
+
+        # The 2n - 3 pairs that hold a or b: a with every other item, and b with every item but those two.
+        number = self.square(np.arange(len(self.p)))
+        items = np.arange(self.n)
+        candidates = np.hstack([number[a, items], number[b, items]])
+        wanted = np.hstack([items != a, (items != a) & (items != b)])
+        pairs = candidates[wanted].reshape(len(a), -1)
+
+        # A pair's error adds to the score of its column, and takes from that of its row. The gap loses Σ c y.
+        row = self.row[pairs]
+        column = self.column[pairs]
+        to_a = (column == a).astype(float) - (row == a)
+        to_b = (column == b).astype(float) - (row == b)
+        return gap, pairs, to_b - to_a
 
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
         """What each remainder stays under, and the probability, at most `risk`, that one does not."""
@@ -54,17 +74,21 @@ class Gaps:
 
         Each of the two side conditions, the quotas and the remainders, may fail with probability `risk`.
         """
-        if (q := quotas(m, self.mu, risk)) is None:
+        q = quotas(m, self.mu, risk)
+        if q is None:
             return 1
         remainder, spent = self.remainder(q, risk)
         if not (self.gap > remainder).all():
             return 1
-        gap, tails = self.gap - remainder, np.ones(len(self.gap))
+        gap = self.gap - remainder
+        tails = np.ones(len(gap))
         for factor in TILTS:
-            g = np.flatnonzero(tails > 1e-4 * risk / len(gap))  # the others are not worth another try
-            pairs, tilt = self.pairs[g if len(self.pairs) > 1 else [0]], factor * self.tilt * gap / self.gap
-            if len(g):
-                tails[g] = np.minimum(tails[g], linear_tail(self.c[g], gap[g], self.p[pairs], q[pairs], tilt[g]))
+            g = np.flatnonzero(tails > NEGLIGIBLE_TAILS * risk / len(gap))
+            if not len(g):
+                break
+            pairs = self.pairs[g] if len(self.pairs) > 1 else self.pairs
+            tilt = factor * self.tilt * gap / self.gap  # the best tilt is about proportional to the gap
+            tails[g] = np.minimum(tails[g], linear_tail(self.c[g], gap[g], self.p[pairs], q[pairs], tilt[g]))
         return min(1, risk + spent + float(tails.sum()))
 
 
@@ -76,14 +100,19 @@ class LogOddsGaps(Gaps):
         return gap, pairs, self.signs / (self.p * (1 - self.p))[pairs]
 
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
+        """A quarter of the risk goes to the box, and the gaps share the rest."""
         p = self.p
         low, high = box(q.m, self.mu, p, risk / 4)
-        if not ((low > 0) & (high < 1)).all():
+        if not ((low > 0) & (high < 1)).all():  # a perfect record has infinite log odds
             return np.inf, risk
+
+        # logit(p + y) = logit p + y / pq + κ y², and κ is at its extremes at the two ends of the box.
         y = np.array([low, high]) - p
-        bend = (np.log1p(y / p) - np.log1p(-y / (1 - p)) - y / (p * (1 - p))) / y * (proxy(p, high) / y)
-        weights = (self.signs * (bend / (q.m * q.low))[:, self.pairs]).max(0, initial=0)
-        return ceiling(weights.sum(-1), (weights**2).sum(-1), weights.max(-1), 0.75 * risk * self.shares), risk
+        past_linear = np.log1p(y / p) - np.log1p(-y / (1 - p)) - y / (p * (1 - p))
+        bend = past_linear / y * (proxy(p, high) / y)  # κ times the proxy; a tiny y² would underflow
+        by_end = self.signs * (bend / (q.m * q.low))[:, self.pairs]
+        eigenvalues = by_end.max(0, initial=0)
+        return _ceiling_of(eigenvalues, 0.75 * risk * self.shares), risk
 
 
 class StationaryGaps(Gaps):
@@ -92,33 +121,50 @@ class StationaryGaps(Gaps):
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         pi = self.pi = scores
         Z = np.linalg.inv(pi - P + np.diag(P.sum(1)))
-        self.h, self.X = (Z[:, a] - Z[:, b]).T, Z / np.sqrt(pi)
-        self.distance = ((self.X[:, None] - self.X) ** 2).sum(-1)
+        self.h = (Z[:, a] - Z[:, b]).T
+        self.X = Z / np.sqrt(pi)  # Z D⁻¹
+        self.distance = ((self.X[:, None] - self.X) ** 2).sum(-1)  # squared, between the rows of X
         c = (pi[self.row] + pi[self.column]) * (self.h[:, self.row] - self.h[:, self.column])
-        return pi[a] - pi[b], np.arange(len(self.p))[None], c
+        every_pair = np.arange(len(self.p))[None]
+        return pi[a] - pi[b], every_pair, c
 
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
-        pi, identity = self.pi, np.eye(self.n)
+        """The box and the feedback get an eighth of the risk each, the drift a quarter, and the pulls half."""
+        pi = self.pi
         low, high = box(q.m, self.mu, self.p, risk / 8)
-        positive = np.zeros((self.n, self.n), bool)
-        positive[self.row, self.column], positive[self.column, self.row] = low > 0, (high < 1) | (self.p == 0)
         variance = self.square(proxy(self.p, high) / (q.m * q.low))
 
-        rows = pi * (variance * self.distance).sum(1)
-        trace, largest = rows.sum(), np.sort(rows)[-2:].sum()
+        # The chain's arcs that stay positive all over the box must keep it irreducible.
+        positive = np.zeros((self.n, self.n), bool)
+        positive[self.row, self.column] = low > 0
+        positive[self.column, self.row] = (high < 1) | (self.p == 0)
+
+        # The feedback bounds ‖D E Z D⁻¹‖. Each pair enters two rows, so no eigenvalue exceeds the two largest traces.
+        row_traces = pi * (variance * self.distance).sum(1)
+        trace = row_traces.sum()
+        largest = np.sort(row_traces)[-2:].sum()
         feedback = np.sqrt(ceiling(trace, trace * largest, largest, risk / 8))
         if feedback >= 1 or not strongly_connected(positive):
             return np.inf, risk
-        flows = variance * (pi[:, None] + pi) ** 2
-        drift = _norm(self.X.T @ (np.diag(flows.sum(1)) - flows) @ self.X, risk / 4) / (1 - feedback)
 
+        # The drift bounds ‖ρ‖, by ‖π E Z D⁻¹‖ / (1 - feedback).
+        flows = variance * (pi[:, None] + pi) ** 2
+        laplacian = np.diag(flows.sum(1)) - flows
+        drift = _norm(self.X.T @ laplacian @ self.X, risk / 4) / (1 - feedback)
+
+        # The pulls are E h, one vector for each gap, and what counts is the length of Π D E h.
+        identity = np.eye(self.n)
         pulls = variance * (self.h[:, :, None] - self.h[:, None]) ** 2
         project = (identity - np.sqrt(np.outer(pi, pi))) * np.sqrt(pi)
         covariance = project @ (pulls + identity * pulls.sum(-1, keepdims=True)) @ project.T
         return drift * _norm(covariance, risk / 2 * self.shares), risk
 
 
+def _ceiling_of(eigenvalues: Floats, risk: Floats | float) -> Floats:
+    return ceiling(eigenvalues.sum(-1), (eigenvalues**2).sum(-1), eigenvalues.max(-1), risk)
+
+
 def _norm(covariance: Floats, risk: Floats | float) -> Floats:
     """What the length of a linear image of y exceeds with probability at most `risk`."""
-    values = np.abs(np.linalg.eigvalsh(covariance))
-    return np.sqrt(ceiling(values.sum(-1), (values**2).sum(-1), values.max(-1), risk))
+    eigenvalues = np.abs(np.linalg.eigvalsh(covariance))  # rounding can make a zero negative
+    return np.sqrt(_ceiling_of(eigenvalues, risk))

@@ -13,6 +13,27 @@ from rankagg.model.types import Floats
 
 BERRY_ESSEEN = 0.56
 """Shevtsova's constant for independent terms that need not share a law."""
+HAIR = 1e-9
+"""How near, relative to p, an edge may come to 0 or 1, and a level to 0. Any nearer, rounding swamps the divergence."""
+EDGE_STEPS = 7
+"""Of Newton's method. Every step gives a true edge, so too few would only loosen a bound."""
+UNREACHABLE = 1e6
+"""A level that no divergence reaches, so that the edges are 0 and 1."""
+LONE_QUOTA = 1.0001
+"""A lone pair's share is exactly 1. Its upper quota is a little more, since `linear_tail` needs two ends."""
+MAX_EXPONENT = 700
+"""`exp` overflows a little above this."""
+SMALL_THETA = 1e-4
+"""Below this the cumulant's formula loses digits, and its quadratic term is off by under half this share."""
+ABOVE_ZERO = 1e-15
+"""Keeps the argument of a logarithm, or a divisor, positive."""
+MAX_TILT = 50
+"""`best_tilt` stops where tilt × gap is this. A gap that the sum cannot reach would send it to infinity."""
+TILT_OCTAVES = 256
+TILT_BISECTIONS = 16
+"""`best_tilt` bisects this many powers of two below that limit, this many times, which leaves it within 0.3%."""
+LINEAR_BELOW = 1e-6
+"""A shift in log odds under this moves a mean linearly, and a difference of probabilities would be mostly rounding."""
 
 
 def divergence(x: Floats, p: Floats) -> Floats:
@@ -22,13 +43,14 @@ def divergence(x: Floats, p: Floats) -> Floats:
 
 def edges(p: Floats, level: Floats | float) -> tuple[Floats, Floats]:
     """An x each side of p with KL(x ‖ p) at least `level`, and barely more; or 0 or 1, where there is none."""
-    level = np.maximum(level, 1e-9 * p)  # any nearer, and rounding would swamp the divergence
+    level = np.maximum(level, HAIR * p)
+    # Start outside: KL is at least (x - p)² / 2p below p, and at least (x - p)² / 2x above it.
     low = p - np.sqrt(2 * p * level)
     high = p + level + np.sqrt(level * (level + 2 * p))
     with np.errstate(all="ignore"):
-        x = np.clip([low, high], 1e-9 * p, 1 - 1e-9 * (1 - p))
+        x = np.clip([low, high], HAIR * p, 1 - HAIR * (1 - p))
         exists = (divergence(x, p) > level) & (p > 0)
-        for _ in range(7):  # KL is convex, so Newton's steps from outside stay outside
+        for _ in range(EDGE_STEPS):  # KL is convex, so Newton's steps from outside stay outside
             x -= (divergence(x, p) - level) / (logit(x) - logit(p))
     return np.where(exists[0], x[0], 0), np.where(exists[1], x[1], 1)
 
@@ -49,69 +71,92 @@ class Quotas:
 def quotas(m: float, mu: Floats, risk: float) -> Quotas | None:
     """Quotas that a sample misses with probability at most `risk`, or None if some pair may well go unobserved."""
     if len(mu) == 1:
-        return Quotas(m, mu, mu, 1.0001 * mu)
-    low, high = edges(mu, math.log(2 * len(mu) / risk) / m)
+        return Quotas(m, mu, mu, LONE_QUOTA * mu)
+    ends = 2 * len(mu)  # they share the risk equally
+    low, high = edges(mu, math.log(ends / risk) / m)
     return Quotas(m, mu, low, high) if low.all() else None
 
 
 def box(m: float, mu: Floats, p: Floats, risk: float) -> tuple[Floats, Floats]:
     """Ends that every P̂ keeps between, except with probability `risk`. An end at 0 or 1 may be reached."""
-    drop = -math.expm1(math.log(risk / (2 * len(p))) / m) / mu
-    return edges(p, -np.log1p(-np.where(drop < 1, drop, 0)) + 1e6 * (drop >= 1))
+    # Each end gets an equal share of the risk: solve (1 - μ drop)^m = share, where drop = 1 - exp(-KL).
+    share = risk / (2 * len(p))
+    drop = -math.expm1(math.log(share) / m) / mu
+    solvable = drop < 1  # otherwise the pair goes unobserved more often than its share allows
+    level = -np.log1p(-np.where(solvable, drop, 0))
+    return edges(p, np.where(solvable, level, UNREACHABLE))
 
 
 def proxy(p: Floats, high: Floats) -> Floats:
-    """A variance for one game that makes y sub-Gaussian while P̂ stays under `high`."""
+    """A variance for one game that makes y sub-Gaussian while P̂ stays under `high` (s in Lemma B)."""
     x = np.minimum(p + (high - p) / 3, 0.5)
     return np.where(p > 0, x * (1 - x), 0)
 
 
 def ceiling(trace: Floats, squares: Floats, largest: Floats, risk: Floats | float) -> Floats:
-    """What a sum of squares in y exceeds with probability at most `risk`.
+    """What a sum of squares in y exceeds with probability at most `risk` (Lemma B).
 
     The arguments are the sum, the sum of squares and the largest of its eigenvalues, with y scaled by its proxies.
     """
-    x = -np.log(risk)
-    return np.asarray(trace + 2 * np.sqrt(squares * x) + 2 * largest * x)
+    z = -np.log(risk)
+    return np.asarray(trace + 2 * np.sqrt(squares * z) + 2 * largest * z)
 
 
 def cumulant(theta: Floats, p: Floats) -> Floats:
     """ln E exp(θ (X - p)) for a coin X; or a little more, where rounding or overflow would spoil it."""
-    exact = np.log1p(p * np.expm1(np.minimum(theta, 700))) + (p > 0) * np.maximum(theta - 700, 0) - p * theta
-    return np.where(np.abs(theta) < 1e-4, p * (1 - p) * theta**2 * 0.50005, exact)
+    capped = np.log1p(p * np.expm1(np.minimum(theta, MAX_EXPONENT)))
+    past_cap = np.where(p > 0, np.maximum(theta - MAX_EXPONENT, 0), 0)  # ln E exp(θX) has a slope of at most 1
+    quadratic = p * (1 - p) * theta**2 * ((1 + SMALL_THETA) / 2)
+    return np.where(np.abs(theta) < SMALL_THETA, quadratic, capped + past_cap - p * theta)
 
 
 def linear_tail(c: Floats, gap: Floats, p: Floats, q: Quotas, tilt: Floats) -> Floats:
-    """Pr(Σ c y ≥ gap, and the quotas are met), summing over the last axis, by tilting with λ = m × `tilt`."""
+    """Pr(Σ c y ≥ gap, and the quotas are met), summing over the last axis, by tilting with λ = m × `tilt` (Lemma A)."""
     pull = tilt[..., None] * c
-    most, least = q.low * cumulant(pull / q.low, p), q.high * cumulant(pull / q.high, p)
-    slope = (least - most) / (q.high - q.low)
-    # The chord is linear in the counts, whose generating function is known. Clipping only loosens the bound.
-    growth = np.log1p(np.maximum((q.mu * np.expm1(slope)).sum(-1), 1e-15 - 1))
-    chernoff = np.exp(np.minimum(q.m * ((most - slope * q.low).sum(-1) + growth - tilt * gap), 0))
 
-    odds = logit(p) + pull / q.low
-    variance = (c**2 * np.minimum(p * (1 - p), expit(odds) * expit(-odds)) / q.high).sum(-1)
+    # Chernoff's factor. F lies under its chord, which is linear in the counts, whose generating function is known.
+    at_low = q.low * cumulant(pull / q.low, p)
+    at_high = q.high * cumulant(pull / q.high, p)
+    slope = (at_high - at_low) / (q.high - q.low)
+    intercept = (at_low - slope * q.low).sum(-1)
+    generating = (q.mu * np.expm1(slope)).sum(-1)  # Σ μ exp(slope) - 1
+    growth = np.log1p(np.maximum(generating, ABOVE_ZERO - 1))  # clipping only loosens the bound
+    exponent = q.m * (intercept + growth - tilt * gap)
+    chernoff = np.exp(np.minimum(exponent, 0))
+
+    # Berry and Esseen's factor, which is min(1, spread / deviation).
+    tilted_odds = logit(p) + pull / q.low
+    least_variance = np.minimum(p * (1 - p), expit(tilted_odds) * expit(-tilted_odds))
+    deviation = np.sqrt(q.m * (c**2 * least_variance / q.high).sum(-1))
     spread = 1 / (tilt * math.sqrt(2 * math.pi)) + 2 * BERRY_ESSEEN * (np.abs(c) / q.low).max(-1)
-    return np.asarray(np.where(chernoff < 1, chernoff * spread / np.maximum(np.sqrt(q.m * variance), spread), 1))
+    both = chernoff * spread / np.maximum(deviation, spread)
+
+    # Only with a negative exponent does the bound fall with m, and so hold for every larger m too.
+    return np.asarray(np.where(chernoff < 1, both, 1))
 
 
 def best_tilt(c: Floats, gap: Floats, p: Floats, mu: Floats) -> Floats:
     """The tilt under which Σ c y has mean `gap`, if each pair gets just its share. Every tilt gives a true bound."""
-    tilt, odds = 50 / gap * 2.0**-256, logit(p)
-    for step in 2.0 ** (256 / 2 ** np.arange(1, 17)):
-        mean = (c * (expit(odds + (step * tilt)[..., None] * c / mu) - p)).sum(-1)
-        tiny = (step * tilt * np.abs(c / mu).max(-1)) < 1e-6  # the difference above would be rounding
-        mean = np.where(tiny, step * tilt * (c**2 * p * (1 - p) / mu).sum(-1), mean)
-        tilt = np.where(mean < gap, step * tilt, tilt)
+    odds = logit(p)
+    steepest = np.abs(c / mu).max(-1)
+    variance = (c**2 * p * (1 - p) / mu).sum(-1)
+    tilt = MAX_TILT / gap * 2.0**-TILT_OCTAVES
+    for factor in 2.0 ** (TILT_OCTAVES / 2 ** np.arange(1, TILT_BISECTIONS + 1)):  # the mean rises with the tilt
+        trial = factor * tilt
+        tilted_p = expit(odds + trial[..., None] * c / mu)
+        mean = (c * (tilted_p - p)).sum(-1)
+        mean = np.where(trial * steepest < LINEAR_BELOW, trial * variance, mean)
+        tilt = np.where(mean < gap, trial, tilt)
     return np.asarray(tilt)
 
 
 def upset_tail(m: float, mu: Floats, p: Floats) -> Floats:
     """For each pair, the probability that its favourite does not win a strict majority of its games."""
-    root, other = np.sqrt(p), np.sqrt(1 - p)
-    lead = (1 - 2 * p) / (root + other)
-    loss = np.minimum(mu * lead**2, 1 - 1e-15)
-    moves = 2 * mu * root * other / (1 - loss)
-    peak = i0e(m * moves) * np.where(moves > 0.5, 2, 1)
-    return np.asarray(np.exp(m * np.log1p(-loss)) * np.minimum(peak * other / lead, 1))
+    root_p = np.sqrt(p)
+    root_q = np.sqrt(1 - p)
+    lead = (1 - 2 * p) / (root_p + root_q)  # √q - √p, with no cancellation near a tie
+    loss = np.minimum(mu * lead**2, 1 - ABOVE_ZERO)  # 1 - ρ
+    moves = 2 * mu * root_p * root_q / (1 - loss)  # a: how often the tilted walk moves
+    peak = i0e(m * moves) * np.where(moves > 0.5, 2, 1)  # the most probability that the walk has at one point
+    chernoff = np.exp(m * np.log1p(-loss))
+    return np.asarray(chernoff * np.minimum(peak * root_q / lead, 1))

@@ -14,6 +14,7 @@ from rankagg.model.validation import check_delta
 LEVEL = 1e-10
 """The most probability that one test gives a wrong verdict."""
 LOOKS = 8
+"""How many times a test may look at its count before it gives up. Each look doubles the trials."""
 
 Failures: TypeAlias = Callable[[int, np.random.Generator], int]
 """Runs that many fresh trials, and counts those that fail."""
@@ -28,7 +29,9 @@ class Evidence:
 
 def at_least(k: Any, trials: Any, p: Any) -> Any:
     """Pr(Binomial(trials, p) >= k)."""
-    return np.select([k <= 0, k > trials], [1.0, 0.0], betainc(k, trials - k + 1, p))[()]
+    inside = betainc(k, trials - k + 1, p)  # it holds for k from 1 to `trials`
+    tail = np.select([k <= 0, k > trials], [1.0, 0.0], inside)
+    return tail[()]  # a scalar for scalars
 
 
 def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LOOKS) -> Evidence:
@@ -36,10 +39,14 @@ def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LO
 
     The first look has just enough trials to support the claim if none fails, and each later look doubles them.
     """
-    delta, rng, level = check_delta(delta), np.random.default_rng(rng), LEVEL / looks
+    delta = check_delta(delta)
+    rng = np.random.default_rng(rng)
+    level = LEVEL / looks  # any look could give the wrong verdict, so they share the risk
     if delta == 1:
         return Evidence("supported", 0, 0)
-    failed, trials, more = 0, 0, math.ceil(math.log(level) / math.log1p(-delta))
+    failed = 0
+    trials = 0
+    more = math.ceil(math.log(level) / math.log1p(-delta))
     for _ in range(looks):
         failed += int(failures(more, rng))
         trials += more
@@ -53,7 +60,8 @@ def weigh(delta: float, failures: Failures, rng: Seed = None, *, looks: int = LO
 
 def proportion_interval(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
     """Clopper and Pearson's interval."""
-    tail, failures = (1 - confidence) / 2, trials - successes
+    tail = (1 - confidence) / 2
+    failures = trials - successes
     low = betaincinv(successes, failures + 1, tail) if successes else 0
     high = betaincinv(successes + 1, failures, 1 - tail) if failures else 1
     return float(low), float(high)
@@ -62,5 +70,7 @@ def proportion_interval(successes: int, trials: int, confidence: float = 0.95) -
 def consistent(counts: Any, trials: int, probabilities: Any) -> bool:
     """Whether no count lies in a far tail of Binomial(trials, its probability). All the tails share `LEVEL`."""
     k, p = np.broadcast_arrays(counts, np.clip(probabilities, 0, 1))
-    tails = np.minimum(at_least(k, trials, p), at_least(trials - k, trials, 1 - p))
-    return bool((tails > LEVEL / (2 * k.size)).all())
+    upper_tail = at_least(k, trials, p)
+    lower_tail = at_least(trials - k, trials, 1 - p)
+    level = LEVEL / (2 * k.size)
+    return bool((np.minimum(upper_tail, lower_tail) > level).all())

@@ -30,8 +30,14 @@ def fractions(values: MatrixLike) -> Numbers:
 def upper(*entries: Any) -> Numbers:
     """The exact preference matrix with these entries above its diagonal, in row order.
 
-    A float is read as the decimal that it prints as.
+    Parameters
+    ----------
+    *entries
+        The n(n-1)/2 values of `P[i, j]`, the probability that j beats i, for i < j: numbers, or strings such as "2/5".
+        A float is read as the decimal that it prints as.
 
+    Examples
+    --------
     >>> print(upper(0.1, "2/5", 0.3)[1, 0])
     9/10
     """
@@ -48,10 +54,11 @@ def upper(*entries: Any) -> Numbers:
 def solve(A: Numbers, b: Sequence[Any] | Numbers) -> Numbers:
     """The exact solution of `A x = b` for an invertible `A`, by Bareiss's elimination in integers."""
     rows = fractions(np.column_stack([A, np.asarray(b, dtype=object)]))
-    for row in rows:
+    for row in rows:  # clear the denominators
         scale = math.lcm(*(entry.denominator for entry in row))
         row[:] = [entry.numerator * (scale // entry.denominator) for entry in row]
-    n, previous = len(rows), 1
+    n = len(rows)
+    previous = 1  # the last pivot, which divides every entry of the next step exactly
     for k in range(n):
         pivot = k + np.flatnonzero(rows[k:, k])[0]
         rows[[k, pivot]] = rows[[pivot, k]]

@@ -1,38 +1,51 @@
-"""Questions about directed graphs, given as boolean arrays shaped `(..., n, n)`."""
+"""Questions about directed graphs, given as boolean arrays shaped `(..., n, n)`.
+
+`arcs[..., i, j]` says whether an arc leads from i to j.
+"""
 
 import numpy as np
 
 from rankagg.model.types import Bools, Numbers
 
+_NEAR = 8
+"""Steps. The graph of a sample is seldom wider, so few graphs are left for networkx."""
+
 
 def then(first: Numbers, second: Numbers) -> Bools:
     """Where a step along `first` and then one along `second` lead."""
-    return np.asarray(first, np.float32) @ np.asarray(second, np.float32) > 0
+    return np.asarray(first, np.float32) @ np.asarray(second, np.float32) > 0  # BLAS multiplies only floats
 
 
 def reachable(arcs: Bools) -> Bools:
     """`[..., i, j]`: a path of one or more arcs leads from i to j."""
-    while (longer := then(arcs, arcs) & ~arcs).any():
+    while True:
+        longer = then(arcs, arcs) & ~arcs
+        if not longer.any():
+            return arcs
         arcs = arcs | longer
-    return arcs
 
 
 def acyclic(arcs: Bools) -> Bools:
+    """Whether no path along `arcs` returns to its start."""
     return np.asarray(~reachable(arcs).diagonal(0, -2, -1).any(-1))
 
 
 def complete(arcs: Bools) -> Bools:
     """Whether a graph without loops has every arc."""
     n = arcs.shape[-1]
-    return np.asarray(np.count_nonzero(arcs, axis=(-2, -1) if arcs.ndim > 2 else None) == n * (n - 1))
+    axes = (-2, -1) if arcs.ndim > 2 else None  # NumPy counts much faster with no axis
+    return np.asarray(np.count_nonzero(arcs, axis=axes) == n * (n - 1))
 
 
 def _near_first_item(graphs: Bools) -> Bools:
-    """Whether item 0 reaches every item within eight steps."""
-    steps, seen = graphs.astype(np.float32), graphs[:, :1] | (np.arange(graphs.shape[-1]) == 0)
-    for _ in range(7):
-        if not seen.all():
-            seen |= then(seen, steps)
+    """Whether item 0 reaches every item within `_NEAR` steps."""
+    steps = graphs.astype(np.float32)
+    seen = graphs[:, :1].copy()
+    seen[..., 0] = True
+    for _ in range(_NEAR - 1):
+        if seen.all():
+            break
+        seen |= then(seen, steps)
     return np.asarray(seen.all((1, 2)))
 
 
@@ -60,5 +73,6 @@ def short_cycle(arcs: Bools) -> list[int]:
     import networkx as nx
 
     start = int(reachable(arcs).diagonal().argmax())
-    paths = nx.shortest_path(nx.DiGraph(np.argwhere(arcs).tolist()), start)
-    return list(min((path for end, path in paths.items() if arcs[end, start]), key=len))
+    graph = nx.DiGraph(np.argwhere(arcs).tolist())
+    cycles = [path for end, path in nx.shortest_path(graph, start).items() if arcs[end, start]]
+    return list(min(cycles, key=len))

@@ -21,9 +21,14 @@ def comparison_from_wins(wins: Floats) -> Floats:
     """Eq. 3, and the one place where orientations change: `p_hat[i, j]` is j's share of the games between i and j.
 
     Both entries of a pair come from the counts, since `1 - p_hat[i, j]` would lose a tiny share.
+
+    Parameters
+    ----------
+    wins
+        Floats shaped `(..., n, n)`, in which `wins[i, j]` counts the times that i beat j.
     """
     games = wins + wins.mT
-    games[games == 0] = 1
+    games[games == 0] = 1  # an unobserved pair gets two zeros
     return np.divide(wins.mT, games, out=games)
 
 
@@ -65,10 +70,13 @@ def _multinomial(m: int, mu: Floats, trials: int, rng: "np.random.Generator") ->
     """How often each pair is drawn. A huge m is split between halves of `mu`, which ascends, lighter half first."""
     if m <= EXACT_UP_TO:
         return rng.multinomial(m, mu, size=trials).astype(float)
-    padded, games = np.pad(mu, ((1 << (len(mu) - 1).bit_length()) - len(mu), 0)), np.full((trials, 1), float(m))
+    power_of_two = 1 << (len(mu) - 1).bit_length()
+    padded = np.pad(mu, (power_of_two - len(mu), 0))
+    games = np.full((trials, 1), float(m))  # a column for each block of pairs
     while games.shape[1] < len(padded):
         lighter, heavier = padded.reshape(games.shape[1], 2, -1).sum(-1).T
-        first = _binomial(games, lighter / np.where(heavier > 0, lighter + heavier, 1), rng)
+        share = lighter / np.where(heavier > 0, lighter + heavier, 1)
+        first = _binomial(games, share, rng)
         games = np.stack([first, games - first], axis=-1).reshape(trials, -1)
     return games[:, -len(mu) :]
 
@@ -78,10 +86,16 @@ def draw(P: Floats, mu: Floats, m: int, trials: int, rng: "np.random.Generator")
     n = len(P)
     underdog, favourite = np.nonzero((P > P.T) | np.triu(P == P.T, 1))
     order = np.argsort(mu[underdog, favourite], kind="stable")
-    underdog, favourite = underdog[order], favourite[order]
+    underdog = underdog[order]
+    favourite = favourite[order]
     # Past LARGEST_COUNT, more comparisons change no digit of p_hat.
     games = _multinomial(min(m, LARGEST_COUNT), mu[underdog, favourite], trials, rng)
     upsets = _binomial(games, P[favourite, underdog], rng)
-    source = np.full((n, n), 2 * len(order))
-    source[underdog, favourite], source[favourite, underdog] = np.arange(2 * len(order)).reshape(2, -1)
-    return Sample(m, np.concatenate([upsets, games - upsets, np.zeros((trials, 1))], axis=1).take(source, axis=1))
+
+    # Each entry of the matrix takes one column of the counts. The last column is the diagonal's 0.
+    counts = np.concatenate([upsets, games - upsets, np.zeros((trials, 1))], axis=1)
+    pairs = len(order)
+    column = np.full((n, n), 2 * pairs)
+    column[underdog, favourite] = np.arange(pairs)
+    column[favourite, underdog] = np.arange(pairs, 2 * pairs)
+    return Sample(m, counts.take(column, axis=1))

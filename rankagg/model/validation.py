@@ -11,6 +11,8 @@ from rankagg.model.types import Bools, Floats, MatrixLike, Numbers
 
 SUM_TOLERANCE = 1e-9
 """How far floats that should add up to 1 may miss it."""
+SYMMETRY_PARTS = 10**9
+"""The two weights of a pair may differ by one part in this many. An integer keeps `Fraction`s exact."""
 
 
 def refuse(bad: Bools, values: Numbers, name: str, cause: str) -> None:
@@ -24,12 +26,15 @@ def numbers(values: MatrixLike, name: str, *, exact: bool = True) -> Numbers:
     """A finite array: of `Fraction`s if `exact` allows it and every entry is rational or a string, else of floats."""
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "SU" or (exact and array.dtype.kind in "iuO"):
-            array = np.asarray(values, dtype=object)
-            rational = all(isinstance(entry, Rational | str) or entry == 0 for entry in array.flat)
-            array = fractions(array) if rational else array
-            if rational and exact:
-                return array
+        has_strings = array.dtype.kind in "SU"
+        may_be_rational = array.dtype.kind in "iuO"
+        if has_strings or (exact and may_be_rational):
+            array = np.asarray(values, dtype=object)  # again, since NumPy turns the numbers among strings into text
+            if all(isinstance(entry, Rational | str) or entry == 0 for entry in array.flat):
+                array = fractions(array)
+                if exact:
+                    return array
+        # Objects need the unsafe cast. For the rest, "same_kind" refuses complex numbers.
         array = array.astype(float, casting="unsafe" if is_exact(array) else "same_kind", copy=False)
     except (TypeError, ValueError, ArithmeticError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error})") from error
@@ -53,8 +58,9 @@ def _probabilities(values: MatrixLike, name: str, *, sampled: bool) -> Numbers:
     if P.min(initial=0) < 0 or P.max(initial=0) > 1:
         refuse((P < 0) | (P > 1), P, name, "probabilities must lie in [0, 1]")
     total = P + P.mT
-    bad = total != 1 if is_exact(P) else (total < 1 - SUM_TOLERANCE) | (total > 1 + SUM_TOLERANCE)
-    bad &= total != 0 if sampled else ~np.eye(len(P), dtype=bool)
+    misses_one = (total != 1) if is_exact(P) else (total < 1 - SUM_TOLERANCE) | (total > 1 + SUM_TOLERANCE)
+    must_be_one = (total != 0) if sampled else ~np.eye(len(P), dtype=bool)
+    bad = misses_one & must_be_one
     if bad.any():
         *trial, i, j = np.argwhere(bad)[0].tolist()
         rule = "must be 1, or both 0 for an unobserved pair" if sampled else "must be 1"
@@ -87,12 +93,13 @@ def pair_distribution(mu: MatrixLike, n: int) -> Numbers:
         raise InputError(f"mu must have {len(i)} weights, one a pair, or shape {(n, n)}, but has shape {weights.shape}")
     refuse(weights < 0, weights, "mu", "weights cannot be negative")
     if weights.ndim == 2:
-        refuse(abs(weights - weights.T) * 10**9 > weights, weights, "mu", "the matrix must be symmetric")
+        refuse(abs(weights - weights.T) * SYMMETRY_PARTS > weights, weights, "mu", "the matrix must be symmetric")
         weights = weights[i, j]
     if not weights.any():
         raise InputError("mu gives no weight to any pair")
-    weights = weights / weights.max()
-    matrix = np.full((n, n), weights[0] * 0)
+    weights = weights / weights.max()  # so that the sum cannot overflow
+    zero = weights[0] * 0  # a float or a `Fraction`, as the weights are
+    matrix = np.full((n, n), zero)
     matrix[i, j] = matrix[j, i] = weights / weights.sum()
     return matrix
 
