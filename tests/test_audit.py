@@ -18,6 +18,11 @@ from rankagg.model.conditions import classify
 from rankagg.rankers.conventions import Convention, read_scores
 from rankagg.report.audit import pytest_module
 
+AMPLE = {"budget": 3600, "timeout": 120}
+AMPLE_FLAGS = ("--budget=3600", "--timeout=120")
+HANG_SECONDS = 5
+"""Where a test waits for a hang. A call that does not hang takes under a thousandth of this."""
+
 FAULTY = """
 import os, signal, time, warnings
 import numpy as np
@@ -153,7 +158,7 @@ def pasted_tests(source):
     ],
 )
 def test_a_planted_fault_is_named_and_its_test_fails_as_pasted(ranker, check, cause):
-    outcome = audit(f"faulty.py:{ranker}", only=check, budget=600).outcomes[check]
+    outcome = audit(f"faulty.py:{ranker}", only=check, **AMPLE).outcomes[check]
     assert (outcome.verdict, outcome.cause) == ("fails", cause)
     [test] = pasted_tests(outcome.test)
     with pytest.raises(IndexError if cause == "crash" else AssertionError):
@@ -163,7 +168,7 @@ def test_a_planted_fault_is_named_and_its_test_fails_as_pasted(ranker, check, ca
 
 
 def test_a_whole_audit_as_json(cli):
-    result = cli("audit", "faulty:good", "--format", "json", "--require", "btl,ln/skewed", "--budget", 600)
+    result = cli("audit", "faulty:good", "--format", "json", "--require", "btl,ln/skewed", *AMPLE_FLAGS)
     document = json.loads(result.stdout)
     assert result.exit_code == 0
     assert (tuple(document["cells"]), tuple(document["probes"])) == (CELLS, PROBES)
@@ -178,7 +183,7 @@ def test_a_whole_audit_as_json(cli):
 
 
 def test_require_decides_the_exit_status_and_the_views_print(cli):
-    chosen = ("audit", "faulty:count_wins", "--only", "btl/skewed,disconnected")
+    chosen = ("audit", "faulty:count_wins", "--only", "btl/skewed,disconnected", *AMPLE_FLAGS)
     result = cli(*chosen, "--require", "btl/skewed", "--require", "two-items")
     assert result.exit_code == 1
     assert "wins = [[0, " in result.stdout
@@ -188,14 +193,15 @@ def test_require_decides_the_exit_status_and_the_views_print(cli):
 
 
 def test_a_clear_refusal_or_warning_passes():
-    found = audit("faulty:refuses", only="probes")
+    found = audit("faulty:refuses", only="probes", **AMPLE)
     assert not found.unmet("probes")
     assert "never met" in found.probes["disconnected"].detail
     assert pytest_module(found).startswith("#")
 
 
 def test_a_hostile_ranker_costs_one_verdict_each_time():
-    command = [sys.executable, "-m", "rankagg", "audit", "faulty.py:hostile", "--format=json", "--timeout=2"]
+    command = [sys.executable, "-m", "rankagg", "audit", "faulty.py:hostile", "--format=json"]
+    command += ["--budget=3600", f"--timeout={HANG_SECONDS}"]
     done = subprocess.run([*command, "--only=probes,btl/uniform"], capture_output=True, text=True, check=True)
     document = json.loads(done.stdout)
     causes = {name: probe["cause"] for name, probe in document["probes"].items()}
@@ -205,10 +211,29 @@ def test_a_hostile_ranker_costs_one_verdict_each_time():
 
 
 def test_a_hang_is_paid_for_once():
-    found = audit("faulty:hangs_at_six", only="btl,ln,two-items", timeout=2)
+    found = audit("faulty:hangs_at_six", only="btl,ln,two-items", budget=3600, timeout=HANG_SECONDS)
     assert {cell.cause for cell in found.cells.values()} == {"time-out"}
     assert [cell.found_in for cell in found.cells.values()] == [None, *["btl/uniform"] * 3]
     assert found.probes["two-items"].verdict == "passes"
+
+
+def test_a_test_whose_helpers_differ_brings_its_own():
+    def last_rows_count(xs, ys, winners, weights=None):
+        """Only without weights, and on more games than the audit uses to compare the two forms."""
+        if weights is None:
+            weights = [1.0] * len(xs) if len(xs) < 1000 else 0.9 ** np.arange(len(xs))[::-1]
+        won = [x if winner == 1 else y for x, y, winner in zip(xs, ys, winners)]
+        return np.bincount(won, weights, max(*xs, *ys) + 1)
+
+    found = audit(last_rows_count, only="btl/skewed,row-order", **AMPLE)
+    source = pytest_module(found)
+    assert (source.count("def run_ranker"), source.count("def games")) == (2, 1)
+    exec(source, names := {"ranker": last_rows_count})
+    tests = [value for name, value in names.items() if name.startswith("test_")]
+    assert len(tests) == 2
+    for test in tests:
+        with pytest.raises(AssertionError):
+            test()
 
 
 def test_a_spent_budget_is_inconclusive_and_no_pass():
@@ -242,12 +267,12 @@ def test_a_closure_in_an_unguarded_script_works_and_leaves_no_process(ending):
             return rank
 
         print("started")
-        print(audit(lambda wins, rank=make(2): rank(wins), only="two-items").probes["two-items"].verdict)
+        print(audit(lambda wins, rank=make(2): rank(wins), only="two-items", **{AMPLE}).probes["two-items"].verdict)
     """
     Path("script.py").write_text(textwrap.dedent(script))
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.stdout.split() == ["started", "passes"] or (ending, done.returncode) == ("killed", -9)
-    pids, deadline = Path("pids").read_text().split(), time.monotonic() + 20
+    pids, deadline = Path("pids").read_text().split(), time.monotonic() + 120
     while any(map(alive, pids)) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not any(map(alive, pids))
@@ -262,7 +287,9 @@ def test_the_decorator_takes_expected_failures():
 
         expected = {"btl/skewed": "it ignores who met whom", "unbeaten": "mended since"}
 
-        @parametrize_with_checks([count_wins], checks="btl,unbeaten,disconnected", expected_failures=expected)
+        @parametrize_with_checks(
+            [count_wins], checks="btl,unbeaten,disconnected", expected_failures=expected, budget=3600, timeout=120
+        )
         def test_ranker(ranker, check):
             check(ranker)
     """
@@ -295,7 +322,7 @@ def test_every_convention_keeps_the_orientation_in_the_call_and_in_its_source(ra
 
 
 def test_an_order_in_place_of_scores_is_pointed_out():
-    found = audit(lambda wins: np.argsort(-wins.sum(1)), only="btl/uniform")
+    found = audit(lambda wins: np.argsort(-wins.sum(1)), only="btl/uniform", **AMPLE)
     assert found.cells["btl/uniform"].verdict == "fails"
     assert "an order of the items" in found.notes[0]
 
@@ -307,7 +334,7 @@ def test_an_order_in_place_of_scores_is_pointed_out():
         ("missing.py:f", {}, "FileNotFoundError"),
         (lambda a, b: a, {}, "cannot call a function of \\(a, b\\)"),
         ("faulty:good", {"only": "sst"}, "unknown check"),
-        ("faulty:good", {"budget": float("nan")}, "positive number of seconds"),
+        ("faulty:good", {"budget": float("nan")}, "budget=nan must be a positive number of seconds"),
         (3, {}, "expected a function"),
     ],
 )

@@ -81,6 +81,10 @@ def cautious_on_rows(n, pairs):
     return cautious(counted(n, pairs))
 
 
+def cautious_ranks_on_rows(n, pairs):
+    return np.argsort(np.argsort(cautious_on_rows(n, pairs), kind="stable"))
+
+
 CONSISTENT_UNDER_GLN = [jittered, index_breaks_ties, posterior_draw, cautious]
 CONSISTENT_UNDER_LN = [fixed_seed_draw, heavy_prior]
 
@@ -90,7 +94,7 @@ CONSISTENT_UNDER_LN = [fixed_seed_draw, heavy_prior]
 def test_a_consistent_ranker_passes(ranker, seed):
     cells = CELLS if ranker in CONSISTENT_UNDER_GLN else CELLS[:4]
     probes = ["relabelling", "unbeaten", "winless", "two-items"]
-    found = audit(ranker, only=[cells[-1 - seed % len(cells)], *probes], seed=seed, budget=600)
+    found = audit(ranker, only=[cells[-1 - seed % len(cells)], *probes], seed=seed, budget=3600, timeout=120)
     assert {name: o.detail for name, o in found.outcomes.items() if o.verdict != "passes"} == {}
 
 
@@ -105,8 +109,9 @@ def test_a_consistent_ranker_passes(ranker, seed):
         seeded_sample_of_the_games,
         prior_on_rows,
         cautious_on_rows,
+        cautious_ranks_on_rows,
     ],
 )
 def test_one_that_needs_more_games_than_it_can_be_given_does_not_fail(ranker, seed):
-    found = audit(ranker, only=CELLS[seed % 4], seed=seed, budget=600)
+    found = audit(ranker, only=CELLS[seed % 4], seed=seed, budget=3600, timeout=120)
     assert {name: o.detail for name, o in found.outcomes.items() if o.verdict == "fails"} == {}

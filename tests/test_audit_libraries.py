@@ -36,7 +36,7 @@ def test_known_verdicts_are_found_and_each_pasted_test_fails(ranker):
         pytest.importorskip(ranker.partition(":")[0])
     causes, probes = KNOWN[ranker]
     expected = dict(zip(CELLS, causes)) | probes
-    found = audit(ranker, only=expected, budget=1800, timeout=60)
+    found = audit(ranker, only=expected, budget=36_000, timeout=600)
     assert {name: (o.verdict, o.cause) for name, o in found.outcomes.items()} == {
         name: ("fails" if cause else "passes", cause) for name, cause in expected.items()
     }

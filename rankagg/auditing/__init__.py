@@ -1,1 +1,8 @@
-"""The audit, which gives any ranker its own row of Figure 1."""
+"""The audit, which gives any ranker its own row of Figure 1.
+
+The work of an audit follows from the seed, the calling convention and the ranker's answers. It is counted in calls and
+games, never in seconds. The clock may only stop work, and a check that it stops says so.
+
+`run` is the entry, and `schedule` orders the checks. A new probe is a function in `probes` and a name in `results`; a
+new cell is its cases in `cases` and a name in `results`.
+"""

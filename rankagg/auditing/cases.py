@@ -1,9 +1,11 @@
 """The distributions that an audit tries, each with a small whole number of games for every pair."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,32 +15,70 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions
 from rankagg.model.types import Floats, Ints, Numbers
 
+LEAST_ITEMS = 3
 MOST_ITEMS = 12
 LEAST_GAP = 0.01
 MOST_SKEW = 1000
+"""A pass must reach this many items, win rates this close, and this ratio between the games of two pairs."""
 MILD_SKEW = 20
-SIZES = (3, 4, 5, 6, 7, 8, 9, 10, 11, MOST_ITEMS)
+"""Up to this ratio an iteration has no excuse for stopping early."""
+
+SIZES = range(LEAST_ITEMS, MOST_ITEMS + 1)
 SHAPES = ("star", "clusters", "chain", "one-pair", "scattered")
+SKEWS = (10, 100, MOST_SKEW)
+UNIFORM_CASES_PER_SIZE = 9
+NEAR_TIE_SHARE = 0.3
+"""About this share of the random cases have a pair as close as `LEAST_GAP`."""
+LANDMARK_SKEW = 3
+"""Small, so that the landmarks for size and for closeness stay cheap in a skewed cell."""
+
+FINE_GAMES = 200
+COARSE_GAMES = 60
+COARSE_FROM_ITEMS = 6
+"""The games of a pair in a random case, if its odds need more. A near-tie needs the finer; many items get the fewer."""
+SMALL_MULTIPLE = 20
+"""If this many games realise every pair's odds, the weights can be kept exact at little cost."""
+
+NEAR_TIE_WEIGHTS = (101, 99)
+"""Win rates that differ by `LEAST_GAP`."""
+OTHER_WEIGHTS = (10, 20, 30, 40, 50, 60, 75, 120, 150, 200, 300, 500)
+SMALL_BTL_WEIGHTS = ([4, 2, 1], [9, 3, 1], [3, 2, 1], [4, 3, 2], [6, 3, 2], [5, 4, 1])
+SMALL_DENOMINATORS = range(3, 11)
+FULLY_CROSSED = 10
+"""The first three-item matrices meet every pattern of skew. The rest meet one each, in turn."""
+REDRAWS_PER_PAIR = 3
+"""Enough for nearly every pair to be redrawn."""
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """A matrix of win rates, and how often each pair meets."""
+
     odds: Ints
     """Item i beats item j `odds[i, j]` times for every `odds[j, i]` times that it loses."""
     games: Ints
 
     @classmethod
     def of(cls, odds: Ints, weights: Ints | int = 1, most_games: int = 600) -> "Case":
-        """Games in about these proportions: enough to realise the odds exactly, unless that is over `most_games`."""
+        """Games in about the proportions of `weights`, and enough to realise `odds` exactly.
+
+        If that takes over `most_games` for each unit of weight, the counts are rounded instead.
+        """
+        # A pair's odds come out exactly on any multiple of its unit.
         units = (odds + odds.T) // np.gcd(odds, odds.T).clip(1)
-        common, weights = math.lcm(*units[units > 0].tolist()), weights * (units > 0)
-        if common <= 20 or weights.max() == 1:
+        common = math.lcm(*units[units > 0].tolist())
+        weights = weights * (units > 0)
+        if common <= SMALL_MULTIPLE or weights.max() == 1:
             clear = math.ceil(2 / cls(odds, weights).gap)  # so that rounding leaves every majority standing
             return cls(odds, weights * min(common, max(most_games, clear)))
-        lightest = int(units[weights == 1].max())
-        least = int((units * (lightest // units.clip(1)))[weights == 1].min())
-        wanted = np.where(weights > 1, np.maximum(weights * least, lightest), lightest)
-        return cls(odds, units * np.maximum(wanted // units.clip(1), 1))
+
+        # Keep the odds exact, and let the weights give way: each pair gets a multiple of its own unit.
+        divisors = units.clip(1)
+        is_light = weights == 1
+        light_games = int(units[is_light].max())
+        fewest = int((units * (light_games // divisors))[is_light].min())
+        wanted = np.maximum(weights * fewest, light_games)
+        return cls(odds, units * np.maximum(wanted // divisors, 1))
 
     @property
     def n(self) -> int:
@@ -46,6 +86,7 @@ class Case:
 
     @cached_property
     def m(self) -> int:
+        """The games in all."""
         return int(self.games.sum()) // 2
 
     @cached_property
@@ -59,6 +100,7 @@ class Case:
 
     @cached_property
     def shares(self) -> Floats:
+        """`[i, j]`: the share of their games that i wins. It is the transpose of P."""
         return np.asarray(self.odds / (self.odds + self.odds.T).clip(1))
 
     @cached_property
@@ -75,89 +117,148 @@ class Case:
         return Optimum(Distribution(self.shares.T, self.games.astype(float)))
 
     def wins(self, scale: int = 1) -> Floats:
-        """Noise-free counts."""
+        """Noise-free counts, on `scale` times the games."""
         return np.rint(self.shares * self.games * scale)
 
     def only(self, items: Sequence[int] | Ints) -> "Case":
-        """These items, renamed 0, 1, and so on."""
+        """These `items`, renamed 0, 1, and so on."""
         kept = np.ix_(np.array(items), np.array(items))
         return Case(self.odds[kept], self.games[kept])
 
 
+class Cases(NamedTuple):
+    """A cell's cases, in the order in which they are tried."""
+
+    small: list[Case]
+    """They come first, so that a witness is easy to read."""
+    landmarks: list[Case]
+    """Those that a pass needs: the most items, the least gap and the most skew."""
+    rest: list[Case]
+    """Random ones, cheapest first."""
+
+
 def btl_odds(weights: Sequence[int] | Ints) -> Ints:
+    """The odds of the BTL model with these `weights`."""
     return np.where(np.eye(len(weights)), 0, np.asarray(weights)[:, None])
 
 
-def _btl(n: int, near_tie: bool, rng: np.random.Generator) -> Ints:
-    if not near_tie:
-        return btl_odds(np.sort(rng.choice(np.arange(1, rng.choice([n + 2, 2 * n, 4 * n])), n, replace=False))[::-1])
-    others = np.array([10, 20, 30, 40, 50, 60, 75, 120, 150, 200, 300, 500])
-    return btl_odds(np.sort([101, 99, *rng.choice(others, n - 2, replace=False)])[::-1])
+PLAIN = Case.of(btl_odds([2, 4, 1]))
+"""A case that any ranker should get right. Its items are not in order, either way round."""
+
+_MOST_SKEWED = Case(btl_odds([4, 2, 1]), np.array([[0, 3 * MOST_SKEW, 5], [3 * MOST_SKEW, 0, 3], [5, 3, 0]]))
+"""The landmark for skew, on the fewest games that realise its odds."""
 
 
-def _acyclic(n: int, low_noise: bool, near_tie: bool, rng: np.random.Generator) -> Ints:
-    """Redraw entries of an even matrix. For LN, keep only the draws that leave the totals `LEAST_GAP` apart."""
-    total = 200 if near_tie else 20
+def _random_btl(n: int, near_tie: bool, rng: np.random.Generator) -> Ints:
+    if near_tie:
+        weights = np.array([*NEAR_TIE_WEIGHTS, *rng.choice(OTHER_WEIGHTS, n - 2, replace=False)])
+    else:
+        ceiling = rng.choice([n + 2, 2 * n, 4 * n])  # from crowded to spread out
+        weights = rng.choice(np.arange(1, ceiling), n, replace=False)
+    return btl_odds(np.sort(weights)[::-1])
+
+
+def _random_acyclic(n: int, low_noise: bool, near_tie: bool, rng: np.random.Generator) -> Ints:
+    """Redraw entries of a matrix in which each item beats all later ones 3 to 2.
+
+    For LN, keep only the draws that leave the items' totals in order and `LEAST_GAP` apart.
+    """
+    total = sum(NEAR_TIE_WEIGHTS) if near_tie else SMALL_MULTIPLE
     odds = np.triu(np.full((n, n), total * 3 // 5), 1)
     odds += np.tril(total - odds.T, -1)
+
+    def redraw(i: int, j: int, wins: int) -> None:
+        changed = odds.copy()
+        changed[i, j] = wins
+        changed[j, i] = total - wins
+        closest_totals = -np.diff(changed.sum(1)).max()
+        if not low_noise or closest_totals >= LEAST_GAP * total:
+            odds[:] = changed
+
+    close_pair = None
+    if near_tie:
+        first = int(rng.integers(n - 1))
+        close_pair = (first, first + 1)
+        redraw(*close_pair, NEAR_TIE_WEIGHTS[0])
     pairs = np.transpose(np.triu_indices(n, 1))
-    close = int(rng.integers(n - 1)) if near_tie else -1
-    draws = [(i, j, int(rng.integers(total // 2 + 1, total))) for i, j in rng.choice(pairs, 3 * len(pairs)).tolist()]
-    for i, j, wins in [(close, close + 1, 101)] * near_tie + [d for d in draws if d[:2] != (close, close + 1)]:
-        before = odds[i, j]
-        odds[i, j], odds[j, i] = wins, total - wins
-        if low_noise and np.diff(odds.sum(1)).max() > -LEAST_GAP * total:
-            odds[i, j], odds[j, i] = before, total - before
+    for i, j in rng.choice(pairs, REDRAWS_PER_PAIR * len(pairs)).tolist():
+        wins = int(rng.integers(total // 2 + 1, total))
+        if (i, j) != close_pair:
+            redraw(i, j, wins)
     return odds
 
 
-def _weights(shape: str, n: int, ratio: int, rng: np.random.Generator) -> Ints:
-    """How often each pair meets, from 1 to `ratio`."""
+def _weights(shape: str, n: int, skew: int, rng: np.random.Generator) -> Ints:
+    """How often each pair meets, from 1 to `skew`."""
+    # The shape is laid over the items at random. Each pair is known by its earlier and its later place in it.
     places = rng.permutation(n)
-    first, second = np.minimum.outer(places, places), np.maximum.outer(places, places)
+    first = np.minimum.outer(places, places)
+    second = np.maximum.outer(places, places)
     if shape == "scattered":
-        powers = rng.random((n, n))[first, second]
-        powers[(first == 0) & (second == 1)], powers[(first == 0) & (second == 2)] = 0, 1
-        return np.asarray(np.rint(ratio**powers), dtype=np.int64)
+        powers = rng.random((n, n))
+        powers[0, 1:3] = [0, 1]  # so that both ends of the range occur
+        return np.asarray(np.rint(skew ** powers[first, second]), dtype=np.int64)
     heavy = {
         "star": first == 0,
         "clusters": (first < n // 2) == (second < n // 2),
         "chain": second - first == 1,
         "one-pair": second == 1,
     }[shape]
-    return np.where(heavy, ratio, 1)
+    return np.where(heavy, skew, 1)
 
 
 def _three_items(under: str, skewed: bool) -> Iterator[Case]:
     """The smallest matrices, in the order of the counterexample search."""
     if under == "btl":
-        matrices = [btl_odds(w) for w in ([4, 2, 1], [9, 3, 1], [3, 2, 1], [4, 3, 2], [6, 3, 2], [5, 4, 1])]
+        matrices = [btl_odds(weights) for weights in SMALL_BTL_WEIGHTS]
     else:
-        matrices = [P.T for denominator in range(3, 11) for P in grid.numerators(under, 3, denominator)]
-    patterns = grid.pair_weights(3)[1:] if skewed else np.ones((1, 3), dtype=int)
-    for k, odds in enumerate(matrices):
-        for a, b, c in patterns if k < 10 or not skewed else patterns[[k % len(patterns)]]:
+        matrices = [P.T for denominator in SMALL_DENOMINATORS for P in grid.numerators(under, 3, denominator)]
+    if not skewed:
+        yield from map(Case.of, matrices)
+        return
+    patterns = grid.pair_weights(3)[1:]  # the first is uniform
+    for number, odds in enumerate(matrices):
+        chosen = patterns if number < FULLY_CROSSED else patterns[[number % len(patterns)]]
+        for a, b, c in chosen:
             yield Case.of(odds, np.array([[0, a, b], [a, 0, c], [b, c, 0]]))
 
 
-def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1) -> list[list[Case]]:
-    """Three lists with shuffled labels: small cases; the landmarks that a pass needs; and the rest, cheapest first."""
+def _two_clusters(skew: int) -> Case:
+    """Two pairs that rarely meet each other: the smallest case on which an iteration is slow to converge."""
+    weights = np.kron([[skew, 1], [1, skew]], [[1, 1], [1, 1]])
+    return Case.of(btl_odds([6, 3, 2, 1]), weights)
 
-    def draw(n: int, near_tie: bool, shape: str = "star", ratio: int = 10) -> Case:
-        odds = _btl(n, near_tie, rng) if under == "btl" else _acyclic(n, under == "ln", near_tie, rng)
-        weights = _weights(shape, n, ratio, rng) if skewed else 1
-        return Case.of(odds, weights, 200 if near_tie or n < 6 else 60)
+
+def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1) -> Cases:
+    """The cases of the class `under`, with `skewed` or uniform sampling. Their labels are shuffled.
+
+    `rng` draws the random ones, `rounds` times over.
+    """
+
+    def draw(n: int, near_tie: bool, shape: str = "star", skew: int = LANDMARK_SKEW) -> Case:
+        odds = _random_btl(n, near_tie, rng) if under == "btl" else _random_acyclic(n, under == "ln", near_tie, rng)
+        weights = _weights(shape, n, skew, rng) if skewed else 1
+        return Case.of(odds, weights, FINE_GAMES if near_tie or n < COARSE_FROM_ITEMS else COARSE_GAMES)
+
+    def shuffled(part: list[Case]) -> list[Case]:
+        return [case.only(rng.permutation(case.n)) for case in part]
 
     small = sorted(_three_items(under, skewed), key=lambda case: case.m)
-    landmarks = [draw(MOST_ITEMS, False, ratio=3), draw(4, True, ratio=3)]
-    while landmarks[1].gap > LEAST_GAP:
-        landmarks[1] = draw(4, True, ratio=3)
+    largest = draw(MOST_ITEMS, near_tie=False)
+    closest = draw(4, near_tie=True)
+    while closest.gap > LEAST_GAP:  # LN may have turned the near-tie down
+        closest = draw(4, near_tie=True)
+    landmarks = [largest, closest]
+
     if skewed:
-        landmarks += [Case.of(btl_odds([4, 2, 1]), _weights("star", 3, MOST_SKEW, rng))]
-        small += [Case.of(btl_odds([6, 3, 2, 1]), np.kron([[r, 1], [1, r]], [[1, 1], [1, 1]])) for r in (10, MOST_SKEW)]
-        plan = [(n, shape, ratio) for n in SIZES for shape in SHAPES for ratio in (10, 100, MOST_SKEW)]
-        rest = [draw(n, rng.random() < 0.3, shape, ratio) for n, shape, ratio in plan * rounds]
+        small += [_two_clusters(skew) for skew in SKEWS[:-1]]
+        landmarks.append(_MOST_SKEWED)
+        plan = list(itertools.product(SIZES, SHAPES, SKEWS)) * rounds
+        rest = [draw(n, rng.random() < NEAR_TIE_SHARE, shape, skew) for n, shape, skew in plan]
+        # Not among the small cases, which are always tried: an iteration over rows may take a minute on it.
+        rest.append(_two_clusters(MOST_SKEW))
     else:
-        rest = [draw(n, k % 3 == 0) for n in SIZES for k in range(9 * rounds)]
+        count = UNIFORM_CASES_PER_SIZE * rounds
+        rest = [draw(n, number < NEAR_TIE_SHARE * count) for n in SIZES for number in range(count)]
     rest.sort(key=lambda case: case.m)
-    return [[case.only(rng.permutation(case.n)) for case in part] for part in (small, landmarks, rest)]
+    return Cases(shuffled(small), shuffled(landmarks), shuffled(rest))

@@ -30,6 +30,10 @@ class AuditCheck:
             raise AssertionError(f"{self.name} fails ({outcome.cause}): {outcome.detail}\n\n{outcome.test}")
 
 
+def _by_check(reasons: Reasons) -> Reasons:
+    return {name: reason for group, reason in reasons.items() for name in named(group)}
+
+
 def parametrize_with_checks(
     rankers: RankerLike | Iterable[RankerLike],
     *,
@@ -39,24 +43,31 @@ def parametrize_with_checks(
 ) -> pytest.MarkDecorator:
     """Decorates `def test(ranker, check): check(ranker)`. Each ranker is audited once, when its first test runs.
 
-    `expected_failures` maps names of checks to reasons, or is a function from a ranker to such a mapping. They are
-    strict: one that starts to pass fails its test. The other settings are those of `audit`.
+    - `rankers` is one ranker or several, each as `audit` takes it.
+    - `checks` names the checks, as `only` does in `audit`.
+    - `expected_failures` maps names of checks to reasons, or is a function from a ranker to such a mapping. They are
+      strict: one that starts to pass fails its test.
+    - `settings` are the other keywords of `audit`.
     """
-    names, audits, parameters = named(checks), dict[int, tuple[RankerLike, Audit]](), []
+    names = named(checks)
+    if isinstance(rankers, str) or callable(rankers):
+        rankers = [rankers]
+    # A ranker need not be hashable, so its id is the key. Holding the ranker keeps that id unique.
+    audits: dict[int, tuple[RankerLike, Audit]] = {}
 
     def audited(ranker: RankerLike) -> Audit:
         if id(ranker) not in audits:
-            audits[id(ranker)] = ranker, audit(ranker, only=names, **settings)  # holding it keeps its id unique
+            audits[id(ranker)] = (ranker, audit(ranker, only=names, **settings))
         return audits[id(ranker)][1]
 
-    for ranker in [rankers] if isinstance(rankers, str) or callable(rankers) else rankers:
+    parameters = []
+    for ranker in rankers:
         expected = expected_failures(ranker) if callable(expected_failures) else expected_failures
-        reasons = {name: reason for group, reason in (expected or {}).items() for name in named(group)}
+        reasons = _by_check(expected or {})
         for name in names:
-            marks = (
-                [pytest.mark.xfail(reason=reasons[name], raises=AssertionError, strict=True)] if name in reasons else []
-            )
-            parameters.append(
-                pytest.param(ranker, AuditCheck(name, audited), marks=marks, id=f"{label(ranker)}-{name}")
-            )
+            marks = []
+            if name in reasons:
+                marks.append(pytest.mark.xfail(reason=reasons[name], raises=AssertionError, strict=True))
+            check = AuditCheck(name, audited)
+            parameters.append(pytest.param(ranker, check, marks=marks, id=f"{label(ranker)}-{name}"))
     return pytest.mark.parametrize(("ranker", "check"), parameters)

@@ -13,16 +13,16 @@ from multiprocessing import Pipe
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
-from rankagg.auditing.worker import Answer, Request
+from rankagg.auditing.worker import GRACE_SECONDS, Answer, Request
 from rankagg.errors import InputError
 from rankagg.rankers.conventions import Convention
 from rankagg.rankers.loading import Function, describe, label
 
-LOAD_SECONDS = 60
-GRACE_SECONDS = 1
-"""How long after its own alarm a worker is killed, as one stuck in compiled code must be."""
+LOAD_SECONDS = 300
+"""Loading is outside the budget. A large library may take minutes to import on a busy machine."""
+
+_WORKER = "import sys; sys.path[:] = {path!r}; from rankagg.auditing.worker import serve; serve({descriptor})"
 
 # Its input closes when we end, however we end. It then kills the worker and all that the worker started.
 _GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
@@ -41,18 +41,41 @@ def _pickled(function: Function, by_value: list[str]) -> bytes:
             ) from error
 
 
+def _spawn(arguments: list[str], **settings: Any) -> subprocess.Popen[bytes]:
+    """A silent Python in a process group of its own, so that it can be killed with all that it starts."""
+    command = [sys.executable, *arguments]
+    silent = subprocess.DEVNULL
+    return subprocess.Popen(command, stdout=silent, stderr=silent, start_new_session=True, **settings)
+
+
+def _ending(status: int) -> str:
+    how = f"status {status}" if status >= 0 else signal.strsignal(-status)
+    return f"its process ended with {how}"
+
+
 class Isolated:
-    """Use it in a `with` block."""
+    """Use it in a `with` block. `target` is the ranker or its name; `input`, `options` and `seed` are as in `audit`."""
 
     convention: Convention
 
     def __init__(self, target: str | Function, input: str | None, options: Mapping[str, Any] | None, seed: int) -> None:
         if os.name != "posix":
             raise InputError("the audit needs Linux, macOS or WSL")
-        self.target, self.settings, self.seed = target, (input, dict(options or {})), seed % 2**31
+        self.target = target
+        self.input = input
+        self.options = dict(options or {})
+        self.seed = seed % 2**32  # the range of NumPy's global seed, and of Python's hash seed
         self.processes: list[subprocess.Popen[bytes]] = []
+        """The worker, then its guard."""
+        self.warm = False
+        """Whether the present worker has answered a request."""
         self.by_value: list[str] = []
         """Modules that the worker cannot import, such as a test file, whose functions travel as code."""
+
+    @property
+    def running(self) -> bool:
+        """False after a call that the worker did not survive."""
+        return bool(self.processes)
 
     def __enter__(self) -> "Isolated":
         try:
@@ -66,33 +89,26 @@ class Isolated:
         self.stop()
 
     def start(self) -> None:
+        """Start a worker, and load the ranker in it."""
         target = _pickled(self.target, self.by_value) if callable(self.target) else self.target
-        self.line, theirs = Pipe()
-        path, serve = [str(folder) for folder in sys.path], "from rankagg.auditing.worker import serve"
-        code = f"import sys; sys.path[:] = {path!r}; {serve}; serve({theirs.fileno()})"
-        apart: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
-        with theirs:
-            command = [sys.executable, "-c", code]
-            self.processes = [subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], **apart)]
-        guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(self.processes[0].pid)]
-        self.processes.append(subprocess.Popen(guard, stdin=subprocess.PIPE, **apart))
-        self.seed += 1
-        reply = self._exchange((target, *self.settings, self.seed), LOAD_SECONDS)
+        self._launch()
+        reply = self._exchange((target, self.input, self.options, self.seed), LOAD_SECONDS)
         if isinstance(reply, Convention):
             self.convention = reply
             return
         self.stop()
-        if isinstance(reply, ImportError):
-            for name in (reply.name, getattr(self.target, "__module__", None)):
-                inside = [module for module in sys.modules if f"{module}.".startswith(f"{name}.")]
-                if inside and name not in self.by_value:
-                    self.by_value += inside
-                    return self.start()
+        if isinstance(reply, ImportError) and self._send_more_by_value(reply.name):
+            self.start()
+            return
         if isinstance(reply, InputError):
             raise reply
+        if isinstance(reply, int):
+            reply = _ending(reply)
         raise InputError(f"cannot load {label(self.target)}: {reply or 'it did not finish loading'}")
 
     def stop(self) -> None:
+        """Kill the worker, with all that it started, and the guard."""
+        self.warm = False
         if self.processes:
             self.line.close()
             with suppress(ProcessLookupError, PermissionError):
@@ -101,8 +117,47 @@ class Isolated:
             with self.processes.pop() as process:
                 process.kill()
 
+    def ask(self, request: Request) -> Answer:
+        """The answer to `request`, from a new worker if the last one is gone."""
+        if not self.running:
+            self.start()
+        reply = self._exchange(request, request.seconds + GRACE_SECONDS)
+        if isinstance(reply, Answer):
+            self.warm = True
+            return reply
+        self.stop()
+        answer = Answer.blank(request)
+        if reply is None:
+            answer.trouble = "hung"
+        elif reply == -signal.SIGVTALRM:
+            answer.trouble = "too-large"
+        else:
+            answer.trouble = "crashed"
+            answer.detail = _ending(reply)
+        return answer
+
+    def _launch(self) -> None:
+        self.line, theirs = Pipe()
+        path = [str(folder) for folder in sys.path]
+        code = _WORKER.format(path=path, descriptor=theirs.fileno())
+        # The order of a set of strings follows the hash seed, and a ranker's scores may follow that order.
+        environment = os.environ | {"PYTHONHASHSEED": str(self.seed)}
+        with theirs:
+            worker = _spawn(["-c", code], stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=environment)
+            self.processes = [worker]
+        self.processes.append(_spawn(["-I", "-S", "-c", _GUARD, str(worker.pid)], stdin=subprocess.PIPE))
+
+    def _send_more_by_value(self, missing: str | None) -> bool:
+        """Add the module that the worker missed, or else the ranker's own, to `by_value`. False if neither is new."""
+        for name in (missing, getattr(self.target, "__module__", None)):
+            with_submodules = [module for module in sys.modules if f"{module}.".startswith(f"{name}.")]
+            if with_submodules and name not in self.by_value:
+                self.by_value += with_submodules
+                return True
+        return False
+
     def _exchange(self, message: object, seconds: float) -> Any:
-        """The reply; or None if none came in time, or a sentence if the worker died."""
+        """The reply; or None if none came in time, or the worker's exit status if it died."""
         worker = self.processes[0]
         with suppress(EOFError, OSError):
             self.line.send(message)
@@ -111,14 +166,4 @@ class Isolated:
             if worker.poll() is None:
                 return None
         self.stop()
-        status = worker.returncode
-        return f"its process ended with {f'status {status}' if status >= 0 else signal.strsignal(-status)}"
-
-    def ask(self, request: Request) -> Answer:
-        if not self.processes:
-            self.start()
-        reply = self._exchange(request, request.seconds + GRACE_SECONDS)
-        if isinstance(reply, Answer):
-            return reply
-        self.stop()
-        return Answer(np.full(len(request.wins), np.nan), "crashed" if reply else "hung", reply or "")
+        return worker.returncode

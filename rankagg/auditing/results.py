@@ -1,16 +1,21 @@
 """What an audit reports."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from rankagg.errors import InputError
 from rankagg.model.types import Floats
-from rankagg.rankers.conventions import Convention
+from rankagg.plain import as_plain
+from rankagg.rankers.conventions import Convention, pytest_source
 
-CELLS = tuple(f"{under}/{mu}" for under in ("btl", "ln", "gln") for mu in ("uniform", "skewed"))
+CLASSES = ("btl", "ln", "gln")
+SAMPLINGS = ("uniform", "skewed")
+CELLS = tuple(f"{under}/{sampling}" for under in CLASSES for sampling in SAMPLINGS)
+"""No cell contains a later one."""
+PLAINEST_CELL = CELLS[0]
 PROBES = ("relabelling", "row-order", "unbeaten", "winless", "disconnected", "two-items", "mutates-input")
 CHECKS = CELLS + PROBES
 
@@ -32,17 +37,26 @@ Cause = Literal[
 
 
 def named(names: str | Iterable[str]) -> list[str]:
-    """The checks that these names stand for. "btl" is both its cells, and there are "cells", "probes" and "all"."""
-    groups = {"all": CHECKS, "cells": CELLS, "probes": PROBES} | {check: (check,) for check in CHECKS}
-    for part in ("btl", "ln", "gln", "uniform", "skewed"):
+    """The checks that `names` stand for, which may be joined by commas.
+
+    "btl" is both its cells, and there are "cells", "probes" and "all".
+    """
+    groups = {"all": CHECKS, "cells": CELLS, "probes": PROBES}
+    for check in CHECKS:
+        groups[check] = (check,)
+    for part in CLASSES + SAMPLINGS:
         groups[part] = tuple(cell for cell in CELLS if part in cell.split("/"))
-    words = [
-        word.strip().lower() for name in ([names] if isinstance(names, str) else names) for word in name.split(",")
-    ]
-    for word in words:
-        if word not in groups:
-            raise InputError(f"unknown check {word!r}: choose from {', '.join(groups)}")
-    return [check for check in CHECKS if any(check in groups[word] for word in words)]
+
+    if isinstance(names, str):
+        names = [names]
+    chosen: set[str] = set()
+    for name in names:
+        for word in name.lower().split(","):
+            word = word.strip()
+            if word not in groups:
+                raise InputError(f"unknown check {word!r}: choose from {', '.join(groups)}")
+            chosen.update(groups[word])
+    return [check for check in CHECKS if check in chosen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +81,8 @@ class Example:
             "wins": self.wins.astype(np.int64).tolist(),
             "P": self.P,
             "order": self.order,
-            "scores": [score if np.isfinite(score) else None for score in self.scores.tolist()],
-            "pair": self.pair and list(self.pair),
+            "scores": as_plain(self.scores),
+            "pair": as_plain(self.pair),
             "row_order": self.seed,
         }
 
@@ -85,8 +99,25 @@ class Coverage:
     unsettled: int = 0
 
 
+@dataclass(frozen=True)
+class RegressionTest:
+    """The parts of a pytest module with one test."""
+
+    name: str
+    body: list[str]
+    imports: list[str]
+    helpers: list[str]
+    """The source of each function that the body calls."""
+
+    @property
+    def source(self) -> str:
+        return pytest_source(self.name, self.body, self.imports, self.helpers)
+
+
 @dataclass
 class Outcome:
+    """The result of one check."""
+
     verdict: Verdict
     detail: str
     cause: Cause | None = None
@@ -94,8 +125,17 @@ class Outcome:
     coverage: Coverage | None = None
     found_in: str | None = None
     """The narrower cell whose witness this is, if it is not the cell's own."""
-    test: str | None = None
-    """A pytest module that fails until the fault is mended."""
+    regression: RegressionTest | None = None
+
+    @property
+    def test(self) -> str | None:
+        """A pytest module that fails until the fault is mended."""
+        return self.regression.source if self.regression else None
+
+    def unfinished(self, reason: str) -> "Outcome":
+        """This failure, with a word that its search was cut short for `reason`. A whole one may find a plainer one."""
+        remark = f"; the search did not finish, since {reason}"
+        return replace(self, detail=self.detail.removesuffix(remark) + remark)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -104,7 +144,7 @@ class Outcome:
             "detail": self.detail,
             "witness": self.witness and self.witness.to_dict(),
             "found_in": self.found_in,
-            "coverage": self.coverage and asdict(self.coverage),
+            "coverage": as_plain(self.coverage),
             "test": self.test,
         }
 
@@ -124,6 +164,8 @@ class SampleNeed:
 
 @dataclass
 class Audit:
+    """The result of `audit`."""
+
     ranker: str
     convention: Convention
     seed: int
@@ -140,16 +182,16 @@ class Audit:
         return {name: self.outcomes[name] for name in PROBES if name in self.outcomes}
 
     def unmet(self, required: str | Iterable[str]) -> list[str]:
-        """Those of the required checks that did not pass."""
-        return [
-            name for name in named(required) if name not in self.outcomes or self.outcomes[name].verdict != "passes"
-        ]
+        """Those of the `required` checks that did not pass, or did not run."""
+        passed = {name for name, outcome in self.outcomes.items() if outcome.verdict == "passes"}
+        return [name for name in named(required) if name not in passed]
 
     def __repr__(self) -> str:
-        lines = (
-            f"  {name}: {o.verdict}" + f" ({o.cause})" * bool(o.cause) for name, o in (self.cells | self.probes).items()
-        )
-        return "\n".join([f"Audit of {self.ranker}", *lines])
+        lines = [f"Audit of {self.ranker}"]
+        for name, outcome in (self.cells | self.probes).items():
+            cause = f" ({outcome.cause})" if outcome.cause else ""
+            lines.append(f"  {name}: {outcome.verdict}{cause}")
+        return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -159,6 +201,6 @@ class Audit:
             "seed": self.seed,
             "cells": {name: outcome.to_dict() for name, outcome in self.cells.items()},
             "probes": {name: outcome.to_dict() for name, outcome in self.probes.items()},
-            "need": self.need and asdict(self.need),
+            "need": as_plain(self.need),
             "notes": self.notes,
         }

@@ -7,8 +7,8 @@ import random
 import signal
 import traceback
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, Literal
@@ -21,29 +21,48 @@ from rankagg.rankers.conventions import Convention, read_scores
 from rankagg.rankers.loading import Function, describe, load
 
 _ACCIDENTS = (LookupError, TypeError, AttributeError, NameError, RecursionError, ZeroDivisionError, OverflowError)
+"""Errors that code raises by tripping, and hardly ever to refuse its input."""
+
+GRACE_SECONDS = 1
+"""How long after its own alarm a worker is killed, as one stuck in compiled code must be."""
 
 
 @dataclass(frozen=True)
 class Request:
+    """One call to the ranker."""
+
     convention: Convention
     wins: Floats
-    seed: int | str
+    row_order: int | str
+    """For a ranker that takes rows: the seed of their shuffle, or "ascending" or "descending"."""
+    global_seed: int
+    """For `random` and `np.random`, so that a ranker that draws from them answers alike whatever ran before."""
     seconds: float
-    cpu_seconds: float = math.inf
-    watch_input: bool = False
+    """The wall-clock time after which the call is "hung"."""
+    cpu_seconds: float
+    """The processor time after which it is "too-large". It may be infinite."""
+    watch_input: bool
 
 
 @dataclass
 class Answer:
+    """What came of a request."""
+
     scores: Floats
     """All NaN if there is trouble."""
+    row_order: int | str
     trouble: Literal["refused", "crashed", "hung", "too-large"] | None = None
-    """"refused" is an error raised on purpose. "too-large" ran out of memory or of its share of processor time."""
+    """"refused" is an error raised on purpose. "too-large" ran out of memory or of processor time."""
     detail: str = ""
     warning: str | None = None
     """What the ranker said about its answer, if anything."""
     mutated: bool = False
     cpu: float = 0
+
+    @classmethod
+    def blank(cls, request: Request) -> "Answer":
+        """An answer to `request` that has no scores yet."""
+        return cls(np.full(len(request.wins), np.nan), request.row_order)
 
     @property
     def finite(self) -> bool:
@@ -51,7 +70,7 @@ class Answer:
 
 
 class _Alarm(BaseException):
-    pass
+    """Not an `Exception`, which the ranker might catch."""
 
 
 def _ring(number: int, frame: Any) -> None:
@@ -60,7 +79,7 @@ def _ring(number: int, frame: Any) -> None:
 
 def _cpu() -> float:
     """Processor time, children included. `time.process_time` turns coarse while a profiling timer runs."""
-    import resource
+    import resource  # Windows has none, and must get as far as our own refusal
 
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
@@ -77,46 +96,72 @@ def _deliberate(error: BaseException) -> bool:
     return isinstance(error, Exception) and bool(str(error)) and not accident
 
 
+def _is_incidental(found: warnings.WarningMessage) -> bool:
+    """Whether a warning comes from arithmetic or from an old API, and so tells the user nothing about their data."""
+    message = str(found.message)
+    if " encountered in " in message or "empty slice" in message:  # NumPy attributes these to its caller
+        return True
+    return _from_numerics(found.filename) or issubclass(found.category, DeprecationWarning)
+
+
 def _warning(result: Any, caught: list[warnings.WarningMessage]) -> str | None:
-    if getattr(result, "degenerate", None) is not None and np.any(result.degenerate):
+    degenerate = getattr(result, "degenerate", None)  # how our own algorithms warn
+    if degenerate is not None and np.any(degenerate):
         return "the result is marked degenerate"
     for found in caught:
-        numeric = " encountered in " in str(found.message) or "empty slice" in str(found.message)
-        if not (numeric or _from_numerics(found.filename) or issubclass(found.category, DeprecationWarning)):
+        if not _is_incidental(found):
             return describe(found.message) if isinstance(found.message, Warning) else found.message
     return None
 
 
-def _answer(ranker: Function, request: Request) -> Answer:
-    n, start = len(request.wins), _cpu()
-    answer = Answer(np.full(n, np.nan))
+def _seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002 (the ranker's choice, not ours)
+
+
+@contextmanager
+def _alarms(request: Request) -> Iterator[None]:
     try:
-        try:
-            signal.setitimer(signal.ITIMER_REAL, request.seconds)
-            signal.setitimer(signal.ITIMER_PROF, min(request.cpu_seconds, 1e6))
-            given = request.convention.arguments(request.wins, request.seed)
-            kept = copy.deepcopy(given) if request.watch_input else None
+        signal.setitimer(signal.ITIMER_REAL, request.seconds)
+        if math.isfinite(request.cpu_seconds):
+            signal.setitimer(signal.ITIMER_PROF, request.cpu_seconds)
+            # Compiled code hears no alarm. This timer has no handler, so it ends the process.
+            signal.setitimer(signal.ITIMER_VIRTUAL, request.cpu_seconds + GRACE_SECONDS)
+        yield
+    finally:
+        for timer in (signal.ITIMER_REAL, signal.ITIMER_PROF, signal.ITIMER_VIRTUAL):
+            signal.setitimer(timer, 0)
+
+
+def _answer(ranker: Function, request: Request) -> Answer:
+    n = len(request.wins)
+    answer = Answer.blank(request)
+    _seed_globals(request.global_seed)
+    start = _cpu()
+    try:
+        with _alarms(request):
+            arguments, keywords = request.convention.arguments(request.wins, request.row_order)
+            given = [*arguments, *keywords.values()]
+            originals = copy.deepcopy(given) if request.watch_input else []
             with warnings.catch_warnings(record=True, action="always") as caught:
-                result = request.convention.bind(ranker, n)(*given[0], **given[1])
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+                result = request.convention.bind(ranker, n)(*arguments, **keywords)
     except _Alarm as alarm:
         answer.trouble = "hung" if alarm.args[0] == signal.SIGALRM else "too-large"
     except MemoryError as error:
-        answer.trouble, answer.detail = "too-large", describe(error)
+        answer.trouble = "too-large"
+        answer.detail = describe(error)
     except BaseException as error:
-        answer.trouble, answer.detail = "refused" if _deliberate(error) else "crashed", f"raised {describe(error)}"
+        answer.trouble = "refused" if _deliberate(error) else "crashed"
+        answer.detail = f"raised {describe(error)}"
     else:
         answer.warning = _warning(result, caught)
-        if kept:
-            pairs = zip([*given[0], *given[1].values()], [*kept[0], *kept[1].values()])
-            answer.mutated = not all(np.array_equal(after, before) for after, before in pairs)
+        answer.mutated = not all(np.array_equal(after, before) for after, before in zip(given, originals))
         try:
             answer.scores = read_scores(result, n)
         except InputError as error:
-            answer.trouble, answer.detail = "crashed", str(error)
-    answer.cpu = max(_cpu() - start, 1e-6)
+            answer.trouble = "crashed"
+            answer.detail = str(error)
+    answer.cpu = _cpu() - start
     return answer
 
 
@@ -125,22 +170,30 @@ def _prepare(target: str | bytes, input: str | None, options: Mapping[str, Any])
     return ranker, Convention.of(ranker, input, options)
 
 
+def _sendable(error: Exception) -> InputError | ImportError:
+    """A plain copy of an error in loading, since the original may not survive pickling."""
+    if isinstance(error, InputError):
+        return InputError(str(error))
+    if isinstance(error, ImportError):
+        return ImportError(describe(error), name=error.name)
+    return ImportError(describe(error))
+
+
 def serve(descriptor: int) -> None:
-    """Load a ranker and send its convention, or the error; then answer requests until the line closes."""
+    """Load a ranker and send its convention, or the error; then answer requests until the line closes.
+
+    `descriptor` is this process's end of the line.
+    """
     line = Connection(descriptor)
     signal.signal(signal.SIGALRM, _ring)
     signal.signal(signal.SIGPROF, _ring)
     with suppress(EOFError, OSError):
         target, input, options, seed = line.recv()
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002 (for rankers that draw from the global state)
+        _seed_globals(seed)  # a module may draw as it loads
         try:
             ranker, convention = _prepare(target, input, options)
-        except (InputError, ImportError) as error:
-            line.send(InputError(str(error)) if isinstance(error, InputError) else ImportError(name=error.name))
-            return
         except Exception as error:
-            line.send(ImportError(describe(error)))
+            line.send(_sendable(error))
             return
         line.send(convention)
         while True:

@@ -21,7 +21,7 @@ from rankagg.cli.options import format_option, seed_option
 @click.option("--only", multiple=True, metavar="CHECKS", help="Run only these checks, and the required ones.")
 @click.option("--budget", type=float, default=60, metavar="SECONDS", help="The time for one ranker's audit.")
 @click.option("--timeout", type=float, default=10, metavar="SECONDS", help="When one small call counts as hung.")
-@click.option("--thorough", is_flag=True, help="Try ten times the cases.")
+@click.option("--thorough", is_flag=True, help="Try ten times the random cases, and more games.")
 @seed_option
 @format_option("markdown", "pytest")
 def command(
@@ -39,20 +39,27 @@ def command(
 
     if len(rankers) > 1 and output_format in ("json", "pytest"):
         raise click.UsageError(f"--format {output_format} takes one ranker.")
-    required, audits = named(require), []
+    required = named(require)
+    checks = [*only, *required] if only else None
+    audits = []
     for ranker in rankers:
         with progress("Auditing") as update:
-            audits.append(audit(ranker, only=[*only, *required] if only else None, progress=update, **settings))
+            audits.append(audit(ranker, only=checks, progress=update, **settings))
         if output_format == "text":
             report.show(audits[-1], console())
-    views = {
-        "json": lambda: to_json(audits[0].to_dict()),
-        "markdown": lambda: report.markdown(audits),
-        "pytest": lambda: report.pytest_module(audits[0]),
-    }
-    if output_format in views:
-        click.echo(views[output_format]())
-    unmet = [f"{found.ranker}: {', '.join(names)}" for found in audits if (names := found.unmet(required))]
-    if unmet:
-        click.echo(inert(f"Required, but not passed by {'; '.join(unmet)}"), err=True)
+
+    if output_format == "json":
+        click.echo(to_json(audits[0].to_dict()))
+    elif output_format == "markdown":
+        click.echo(report.markdown(audits))
+    elif output_format == "pytest":
+        click.echo(report.pytest_module(audits[0]))
+
+    shortfalls = []
+    for found in audits:
+        unmet = found.unmet(required)
+        if unmet:
+            shortfalls.append(f"{found.ranker}: {', '.join(unmet)}")
+    if shortfalls:
+        click.echo(inert(f"Required, but not passed by {'; '.join(shortfalls)}"), err=True)
         raise SystemExit(1)

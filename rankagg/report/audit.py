@@ -2,11 +2,12 @@
 
 import importlib.metadata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
 
-from rankagg.auditing.results import CELLS, PROBES, Audit, Outcome, SampleNeed
+from rankagg.auditing.results import Audit, Outcome, SampleNeed
 from rankagg.report.terminal import inert, table
 
 _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}
@@ -14,7 +15,10 @@ _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}
 
 def _need(need: SampleNeed) -> list[str]:
     weights = ", ".join(map(str, need.weights))
-    own = f"{need.m:,} ({need.interval[0]:,} to {need.interval[1]:,})" if need.m and need.interval else need.reason
+    own = need.reason
+    if need.m and need.interval:
+        low, high = need.interval
+        own = f"{need.m:,} ({low:,} to {high:,})"
     return [
         f"Comparisons needed for the right order {1 - need.delta:.0%} of the time, at BTL weights {weights}:",
         f"  this ranker: {own}",
@@ -22,43 +26,59 @@ def _need(need: SampleNeed) -> list[str]:
     ]
 
 
+def _own_failures(audit: Audit) -> dict[str, Outcome]:
+    """The failures, less those that repeat the witness of another check in the report."""
+    outcomes = audit.cells | audit.probes
+    return {name: found for name, found in outcomes.items() if found.witness and found.found_in not in outcomes}
+
+
 def _witness(name: str, outcome: Outcome) -> list[str]:
-    if outcome.witness is None or outcome.found_in:
-        return []
-    shown = outcome.witness.to_dict()
-    scores = ", ".join(f"{score:.4g}" for score in outcome.witness.scores)
-    facts = [f"right order {shown['order']}"] * bool(shown["order"])
-    facts += [f"scores {scores}"] * (outcome.cause not in ("crash", "time-out"))
-    return [f"  {name}: wins = {shown['wins']}", *[f"    {'; '.join(facts)}"] * bool(facts)]
+    witness = outcome.witness
+    assert witness
+    facts = []
+    if witness.order:
+        facts.append(f"right order {witness.order}")
+    if outcome.cause not in ("crash", "time-out"):
+        facts.append("scores " + ", ".join(f"{score:.4g}" for score in witness.scores))
+    lines = [f"  {name}: wins = {witness.to_dict()['wins']}"]
+    if facts:
+        lines.append("    " + "; ".join(facts))
+    return lines
+
+
+def _paragraph(lines: list[str], out: Console) -> None:
+    out.print("\n" + "\n".join(map(inert, lines)), soft_wrap=True)
 
 
 def show(audit: Audit, out: Console) -> None:
+    """Print `audit` to the console `out`."""
     out.print(inert(f"Audit of {audit.ranker}, called as {audit.convention.signature}"), end="\n\n")
-    outcomes = audit.cells | audit.probes
-    rows = [
-        (
-            name,
-            Text(o.verdict, _STYLES[o.verdict]),
-            o.cause or "",
-            f"as in {o.found_in}" if o.found_in in outcomes else o.detail,
-        )
-        for name, o in outcomes.items()
-    ]
+    rows = []
+    for name, outcome in (audit.cells | audit.probes).items():
+        verdict = Text(outcome.verdict, _STYLES[outcome.verdict])
+        detail = outcome.detail
+        source = audit.outcomes.get(outcome.found_in or "")
+        if source and source.detail == detail:
+            detail = f"as in {outcome.found_in}"
+        rows.append((name, verdict, outcome.cause or "", detail))
     out.print(table(["check", "verdict", "cause", "detail"], rows))
-    witnesses = [line for name, outcome in outcomes.items() for line in _witness(name, outcome)]
+
+    witnesses = [line for name, outcome in _own_failures(audit).items() for line in _witness(name, outcome)]
     if witnesses:
-        witnesses = [
-            "Witnesses, where wins[i][j] counts the wins of i over j. --format pytest prints tests.",
-            *witnesses,
-        ]
-    for lines in (witnesses, _need(audit.need) if audit.need else [], audit.notes):
-        if lines:
-            out.print("\n" + "\n".join(map(inert, lines)), soft_wrap=True)
+        heading = "Witnesses, where wins[i][j] counts the wins of i over j. --format pytest prints tests."
+        _paragraph([heading, *witnesses], out)
+    if audit.need:
+        _paragraph(_need(audit.need), out)
+    if audit.notes:
+        _paragraph(audit.notes, out)
 
 
 def _version(ranker: str) -> str:
+    """The version of the package that a ranker's label names. A label with no module is one of our algorithms."""
+    module, colon, _ = ranker.partition(":")
+    package = module.partition(".")[0] if colon else "rankagg"
     try:
-        return importlib.metadata.version(ranker.partition(":")[0].partition(".")[0] if ":" in ranker else "rankagg")
+        return importlib.metadata.version(package)
     except (importlib.metadata.PackageNotFoundError, ValueError):
         return ""
 
@@ -67,36 +87,43 @@ def _code(text: str) -> str:
     return "`" + inert(text).replace("`", "'").replace("|", r"\|") + "`"
 
 
+def _markdown_table(audits: Sequence[Audit], checks: list[str], with_need: bool) -> str:
+    header = ["ranker", "version", *checks]
+    if with_need:
+        header.append("need")
+    rows = [header, ["---"] * len(header)]
+    for audit in audits:
+        row = [_code(audit.ranker), _version(audit.ranker)]
+        for name in checks:
+            outcome = audit.outcomes[name]
+            row.append(f"**{outcome.cause}**" if outcome.verdict == "fails" else outcome.verdict)
+        if with_need:
+            row.append(f"{audit.need.m:,}" if audit.need and audit.need.m else "–")
+        rows.append(row)
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def markdown(audits: Sequence[Audit]) -> str:
-    """One row a ranker: a table of the cells, and one of the probes."""
+    """A table of the cells, and one of the probes, with a row for each of `audits`. They ran the same checks."""
+    first = audits[0]
     tables = []
-    for checks in (CELLS, PROBES):
-        if not (names := [name for name in checks if name in audits[0].outcomes]):
-            continue
-        need = checks is CELLS and audits[0].need is not None
-        rows = [["ranker", "version", *names, *["need"] * need]]
-        rows.append(["---"] * len(rows[0]))
-        for audit in audits:
-            outcomes = [audit.outcomes[name] for name in names]
-            words = [f"**{o.cause}**" if o.verdict == "fails" else o.verdict for o in outcomes]
-            m = f"{audit.need.m:,}" if audit.need and audit.need.m else "–"
-            rows.append([_code(audit.ranker), _version(audit.ranker), *words, *[m] * need])
-        tables.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    if first.cells:
+        tables.append(_markdown_table(audits, list(first.cells), with_need=first.need is not None))
+    if first.probes:
+        tables.append(_markdown_table(audits, list(first.probes), with_need=False))
     return "\n\n".join(tables)
 
 
 def pytest_module(audit: Audit) -> str:
-    """The tests of all distinct failures, which share their helpers."""
-    tests = [o.test for o in audit.outcomes.values() if o.test and o.found_in not in audit.outcomes]
+    """The tests of all distinct failures in `audit`, which share the first one's helpers."""
+    tests = [outcome.regression for outcome in _own_failures(audit).values() if outcome.regression]
     if not tests:
         return "# The audit found no failure."
-    blocks = [test.strip().split("\n\n\n") for test in tests]
-    imports = dict.fromkeys(line for block in blocks for line in block[0].split("\n"))
-    *helpers, _ = blocks[0][1:]
-    # A test whose helpers differ, as the weights' do, brings its own.
-    parts = ["\n".join(imports), *helpers]
-    for _, *own, test in blocks:
-        head, _, body = test.partition("\n")
-        nested = [f"    {line}" for part in own if part not in helpers for line in part.split("\n")]
-        parts.append("\n".join([head, *nested, body]))
-    return "\n\n\n".join(parts)
+    first, *others = tests
+    imports = [line for test in tests for line in test.imports]
+    parts = [replace(first, imports=imports)]
+    for test in others:
+        # A helper that differs, as with weighted rows, is defined inside the test that needs it.
+        own = [helper for helper in test.helpers if helper not in first.helpers]
+        parts.append(replace(test, body=[*own, *test.body], imports=[], helpers=[]))
+    return "\n\n\n".join(part.source.strip() for part in parts)

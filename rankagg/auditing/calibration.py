@@ -1,0 +1,153 @@
+"""First calls on one plain case, which show what the ranker can be given."""
+
+import itertools
+
+import numpy as np
+
+from rankagg.auditing.cases import PLAIN
+from rankagg.auditing.results import Outcome
+from rankagg.auditing.session import MOST_GAMES, Session
+from rankagg.auditing.witnesses import fault, is_right
+from rankagg.auditing.worker import Answer
+from rankagg.model.types import Floats
+from rankagg.rankers.conventions import standardised
+
+MOST_PAID_GAMES = 3_000_000
+"""The largest input for a ranker that pays per game: seconds of work for a loop in Python."""
+
+PAID_SIZES = (10**3, 10**4)
+FREE_SIZES = (*(10**power for power in range(3, 10)), 10**11, MOST_GAMES)
+"""The numbers of games on which the plain case is tried, for a ranker that pays per game and for one that does not."""
+
+REALISTIC_GAMES = 10**7
+"""Trouble on more games than this limits the audit, and is not held against the ranker."""
+
+IMPOSSIBLE_GAMES = 10**15
+"""No machine can list this many games, or visit each. So whether a ranker answers does not depend on the machine."""
+
+STRAIN_SECONDS = 1
+STRAIN_MARGIN = 100
+"""A ranker is taken to be visiting every game after this much processor time, plus this many small calls' worth.
+
+Waiting longer would only let it fill the memory.
+"""
+
+ROUNDING = 1e-9
+"""Scores that differ by less than this share of their range differ only by rounding."""
+SOLVER_SLACK = 1e-3
+"""An iteration may stop this far, as a share of the range, from where it stopped on the same games in another order."""
+
+_SMALL = PLAIN.wins(2)
+
+
+def _alike(first: Floats, second: Floats, tolerance: float) -> bool:
+    return bool(np.allclose(standardised(first), standardised(second), rtol=0, atol=tolerance))
+
+
+def _is_continuous(session: Session, first: Answer) -> bool:
+    """Whether each extra win changes the set of scores. Ranks and counts of majorities only change places."""
+    nudge = np.eye(PLAIN.n, k=1)
+    answers = [first, *(session.ask(_SMALL + extra * nudge) for extra in (1, 2, 3))]
+    score_sets = [np.sort(answer.scores) for answer in answers]
+    return not any(_alike(one, other, ROUNDING) for one, other in itertools.combinations(score_sets, 2))
+
+
+def _adopt_weights(session: Session) -> bool:
+    """Use one weighted row for many equal ones, if that gives the same scores."""
+    wins = np.array([[0.0, 70, 9], [30, 0, 41], [4, 13, 0]])
+    by_rows = session.convention
+    expected = session.ask(wins).scores
+    session.convention = by_rows.weighted
+    if _alike(session.ask(wins).scores, expected, ROUNDING):
+        return True
+    session.convention = by_rows
+    return False
+
+
+def _strain(session: Session, wins: Floats) -> Answer:
+    return session.strain(wins, STRAIN_SECONDS + STRAIN_MARGIN * session.pace.per_call)
+
+
+def _overwhelmed(session: Session, answer: Answer) -> bool:
+    return answer.trouble in ("too-large", "hung") or not session.ranker.running
+
+
+def _charge_per_game(session: Session) -> None:
+    session.traits.pays_per_game = True
+    session.traits.most_games = MOST_PAID_GAMES
+    session.pace.per_game = session.pace.per_call / _SMALL.sum()
+
+
+def _climb_paid(session: Session) -> Outcome | None:
+    """Try the plain case on more games, for a ranker that pays for each."""
+    _charge_per_game(session)
+    for games in PAID_SIZES:
+        wins = PLAIN.wins(games // PLAIN.m)
+        answer = session.ask(wins)
+        if failure := fault(PLAIN, wins, answer):
+            return failure
+        session.pace.per_game = answer.cpu / games
+    return None
+
+
+def _treat_as_paid(session: Session, too_many: int) -> Outcome | None:
+    session.notes.append(f"It could not finish on {too_many:.0e} games, so it got no more than a ranker of rows does.")
+    return _climb_paid(session)
+
+
+def _climb_free(session: Session) -> Outcome | None:
+    """Try the plain case on ever more games, and keep the audit below any size that breaks the ranker."""
+    last_good = int(_SMALL.sum())
+    was_right = False
+    for games in FREE_SIZES:
+        wins = PLAIN.wins(games // PLAIN.m)
+        answer = _strain(session, wins)
+        if answer.trouble == "too-large":  # it turned the impossible size away, but does pay per game
+            return _treat_as_paid(session, games)
+        failure = fault(PLAIN, wins, answer)
+        if failure and games <= REALISTIC_GAMES:
+            return failure
+
+        right = is_right(PLAIN, answer)
+        note = None
+        if failure:
+            note = f"It gave no scores on {games:.0e} games ({answer.detail or 'NaN'})."
+        elif games > REALISTIC_GAMES and was_right and not right:
+            repeats = _alike(answer.scores, session.ask(wins).scores, SOLVER_SLACK)  # chance would not
+            if repeats:
+                note = f"It was right on {last_good:.0e} games and wrong on {games:.0e}: do counts overflow?"
+        if note:
+            session.notes.append(note)
+            session.traits.most_games = last_good
+            return None
+
+        # Overflow is suspected only of a ranker that has been right ever since a realistic size.
+        was_right = right and (was_right or games < REALISTIC_GAMES)
+        last_good = games
+    return None
+
+
+def calibrate(session: Session) -> Outcome | None:
+    """Fill in the traits and the pace of `session`. Gives the failure, if even the plain case breaks the ranker."""
+    session.begin("calibration", share=1)  # no check can run without it
+    traits = session.traits
+    for _ in range(2):  # the first call may import or compile, so the second is the one to time
+        first = session.ask(_SMALL)
+        if failure := fault(PLAIN, _SMALL, first):
+            return failure
+    traits.gives_scores = True
+    session.pace.per_call = first.cpu
+    traits.continuous = _is_continuous(session, first)
+
+    if session.convention.has_rows:
+        # Equal ranks are no sign that the order of the rows, or a weight, makes no difference.
+        if not traits.continuous:
+            return _climb_paid(session)
+        traits.order_free = _alike(first.scores, session.ask(_SMALL).scores, SOLVER_SLACK)
+        if not (session.convention.takes_weights and _adopt_weights(session)):
+            return _climb_paid(session)
+
+    # It is given counts, but may expand them to single games.
+    if _overwhelmed(session, _strain(session, PLAIN.wins(IMPOSSIBLE_GAMES // PLAIN.m))):
+        return _treat_as_paid(session, IMPOSSIBLE_GAMES)
+    return _climb_free(session)
