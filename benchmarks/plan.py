@@ -7,10 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.harness import Row, process, real_data, show, timed
-from rankagg.bounds.sharp import sharp_bound
+from rankagg.algorithms.theory import algorithm_risk, sharp_bound
 from rankagg.checking.need import samples_needed
 from rankagg.model.distribution import Distribution
-from rankagg.planning.allocation import algorithm_risk, best_design, total_needed
+from rankagg.planning.allocation import best_design, total_needed
+from rankagg.targets.target import Target
 
 
 def slsqp(risk, pairs):
@@ -42,7 +43,7 @@ def rows() -> Iterator[Row]:
         yield Row(f"sharp_bound, {name}, {n} items", timed(partial(sharp_bound, name, d)))
     d = Distribution.btl(range(1, 21))
     yield Row("samples_needed, borda, 20 items", timed(partial(samples_needed, "borda", d, rng=0)))
-    risk = algorithm_risk("bradley-terry", d, None)
+    risk = algorithm_risk("bradley-terry", d, Target(None))
     ours, theirs = partial(best_design, risk, 190, 0.05), partial(slsqp, risk, 190)
     note = f"{ours()[1]:,.0f} comparisons, against {theirs():,.0f}"
     yield Row("the best μ, bradley-terry, 20 items", timed(ours), "SLSQP", timed(theirs), 2, note)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import bdtrc
 
-from rankagg.bounds.paper import paper_bound
-from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_closed_form
+from rankagg.algorithms.theory import paper_bound, sharp_bound
+from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
 from rankagg.experiments.instances import GLN_MATRIX, LN_MATRIX, draw_from_class, random_weights

@@ -1,6 +1,7 @@
 """The algorithms against slow, literal versions of their boxes, and against exact scores."""
 
-from itertools import combinations
+import math
+from itertools import combinations, permutations
 
 import networkx as nx
 import numpy as np
@@ -9,11 +10,13 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog, lsq_linear, nnls
 
 import rankagg as ra
-from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
-from rankagg.algorithms.limits import exact_scores
-from rankagg.algorithms.registry import ALGORITHMS, as_ranker
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.sparse_fit import Pairs, fit_pairs
+from rankagg.algorithms.theory import exact_scores
 from rankagg.checking.claims import claim, sized
 from rankagg.model.chain import markov_chain
+from rankagg.model.ties import above
+from rankagg.rankers.ranker import Ranker
 from rankagg.strategies import btl_matrices, distributions, gln_matrices, matrices
 
 TAME = sized(distributions, items=(5, 8), ties=True, extremes=True, max_exponent=0)
@@ -57,6 +60,39 @@ def literal_copeland(P, wins):
     return scores, sum(scores) < len(P) * (len(P) - 1) // 2
 
 
+def literal_win_count(P, wins):
+    return [sum(row) for row in wins], not all_observed(P)
+
+
+def literal_lsr(P, wins):
+    if not strongly_connected(wins):
+        return np.zeros(len(P)), True
+    pi = null_space(wins - np.diag(wins.sum(0)), rcond=1e-10)[:, 0]
+    return pi / pi.sum(), False
+
+
+def counts_under(pairs, n):
+    """Scores from the pairs (above, below), and whether some pair is left out."""
+    return [sum(above == item for above, _ in pairs) for item in range(n)], len(pairs) < n * (n - 1) // 2
+
+
+def literal_ranked_pairs(P, wins):
+    locked = nx.empty_graph(len(P), nx.DiGraph)
+    majorities = [(i, j) for i, j in permutations(range(len(P)), 2) if wins[i, j] > wins[j, i]]
+    for share in sorted({P[j, i] for i, j in majorities}, reverse=True):
+        equal = [(i, j) for i, j in majorities if P[j, i] == share and not nx.has_path(locked, j, i)]
+        with_all = nx.compose(locked, nx.DiGraph(equal))
+        locked.add_edges_from((i, j) for i, j in equal if not nx.has_path(with_all, j, i))
+    return counts_under(nx.transitive_closure_dag(locked).edges, len(P))
+
+
+def literal_kemeny(P, wins):
+    orders = np.array(list(permutations(range(len(P)))))
+    costs = np.tril(wins[orders[:, :, None], orders[:, None, :]]).sum((1, 2))
+    best = [set(combinations(order, 2)) for order in orders[costs == costs.min()].tolist()]
+    return counts_under(set.intersection(*best), len(P))
+
+
 def zermelo(wins):
     """The oldest BTL fit: rescale each weight until expected wins equal observed wins."""
     w, games = np.ones(len(wins)), wins + wins.T
@@ -96,6 +132,8 @@ def samples(check, d, m, trials):
 
 
 FEW = st.sampled_from([15, 3, 8, 40])
+MANY = FEW | st.just(99)
+"""Enough for cycles whose majorities differ."""
 
 
 @claim("property/literal/rank-centrality", name="rank-centrality", literal=literal_rank_centrality, d=TAME, m=FEW)
@@ -104,10 +142,14 @@ FEW = st.sampled_from([15, 3, 8, 40])
 @claim("property/literal/btl-ml", name="btl-ml", literal=literal_btl_ml, d=TAME, m=FEW)
 @claim("property/literal/copeland", name="copeland", literal=literal_copeland, d=TAME, m=FEW)
 @claim("property/literal/bradley-terry", name="bradley-terry", literal=literal_bradley_terry, d=TAME, m=FEW)
+@claim("property/literal/win-count", name="win-count", literal=literal_win_count, d=TAME, m=FEW)
+@claim("property/literal/lsr", name="lsr", literal=literal_lsr, d=TAME, m=FEW)
+@claim("property/literal/ranked-pairs", name="ranked-pairs", literal=literal_ranked_pairs, d=TAME, m=MANY)
+@claim("property/literal/kemeny", name="kemeny", literal=literal_kemeny, d=TAME, m=MANY)
 def test_literal(check, name, literal, d, m):
     """On small samples, with their unobserved pairs and reducible chains, {name} equals a literal version."""
     wins, p_hat = samples(check, d, m, 6)
-    fit = ALGORITHMS[name](wins if name == "bradley-terry" else p_hat)
+    fit = ALGORITHMS[name].function(wins if Ranker(name).convention.input == "wins" else p_hat)
     for t in range(len(wins)):
         scores, degenerate = literal(p_hat[t], wins[t])
         assert np.allclose(fit.scores[t], scores, rtol=0, atol=1e-7)
@@ -144,11 +186,30 @@ def test_noise_free_btl(check, P):
 @claim("property/exact/any", P=sized(matrices, ties=True, extremes=True), cases=60)
 def test_noise_free(check, P):
     """Given any P itself, the scores in floats equal those in exact arithmetic."""
-    pi = exact_scores("rank-centrality", P)
+    pi = exact_scores("rank-centrality", ra.Distribution(P))
     assert (pi @ markov_chain(P) == pi).all()
     for name in ("rank-centrality", "borda", "copeland"):
-        assert np.allclose(ALGORITHMS[name](P).scores, exact_scores(name, P).astype(float), rtol=1e-13, atol=0)
-    assert np.allclose(np.exp(len(P) * ra.least_squares(P).scores), exact_scores("least-squares", P).astype(float))
+        assert np.allclose(
+            ALGORITHMS[name].function(P).scores,
+            exact_scores(name, ra.Distribution(P)).astype(float),
+            rtol=1e-13,
+            atol=0,
+        )
+    assert np.allclose(
+        np.exp(len(P) * ra.least_squares(P).scores), exact_scores("least-squares", ra.Distribution(P)).astype(float)
+    )
+
+
+@claim("property/exact/limits", d=sized(distributions, items=(5, 7), ties=True, max_exponent=1), cases=40)
+def test_limits(check, d):
+    """Each algorithm's exact limit orders the items as the algorithm does on the expected counts."""
+    whole = d.expected_wins * math.lcm(*(entry.denominator for entry in d.expected_wins.flat))
+    wins = whole.astype(float)
+    for name, algorithm in ALGORITHMS.items():
+        limit = exact_scores(name, d)
+        # Rounded counts may break a tie between two Kemeny orders.
+        if limit is not None and not (algorithm.slow and whole.max() > 2**53):
+            assert (above(limit) == above(Ranker(name)(wins))).all(), name
 
 
 @claim("property/exact/svm", P=sized(gln_matrices, items=(8, 20), extremes=True))
@@ -163,7 +224,7 @@ def test_relabelling(check, d, m):
     wins, _ = samples(check, d, m, 4)
     labels = check.rng.permutation(d.n)
     for name in ALGORITHMS:
-        rank = as_ranker(name)
+        rank = Ranker(name)
         close = 1e-3 if name == "svm" else 1e-10
         assert np.allclose(rank(wins[:, labels][:, :, labels]), rank(wins)[:, labels], rtol=0, atol=close), name
 
@@ -174,8 +235,8 @@ def test_relabelling(check, d, m):
 def test_batch_equals_single(check, d, games):
     """A matrix gets the same scores by itself as in a batch of any shape."""
     wins, _ = samples(check, d, games * d.n**2, 100)
-    for name in ALGORITHMS:
-        rank, count, close = as_ranker(name), *((4, 1e-3) if name == "svm" else (100, 1e-10))
+    for name in (name for name, algorithm in ALGORITHMS.items() if d.n <= algorithm.max_simulated):
+        rank, count, close = Ranker(name), *((4, 1e-3) if ALGORITHMS[name].slow else (100, 1e-10))
         together = rank(wins[:count].reshape(2, -1, d.n, d.n)).reshape(count, d.n)
         for t in (0, count - 1):
             assert np.allclose(rank(wins[t]), together[t], rtol=0, atol=close), name

@@ -9,24 +9,24 @@ from hypothesis import strategies as st
 
 from rankagg.auditing.cases import LEAST_GAP, MOST_ITEMS, MOST_SKEW, cases
 from rankagg.checking.claims import claim
-from rankagg.counterexamples.grid import Entries, numerators, relabellings
 from rankagg.counterexamples.search import find_counterexample
-from rankagg.model.conditions import is_btl, is_gln, is_ln
+from rankagg.model.conditions import CLASSES, Grid
+from rankagg.model.conditions.registry import members
 from rankagg.model.exact import upper
 
-MEMBER = {"btl": is_btl, "ln": is_ln, "gln": is_gln, "any": lambda P: True}
+MEMBER = {name: condition.holds for name, condition in CLASSES.items()}
 classes = st.sampled_from(list(MEMBER))
 
 
-def by_brute_force(under, denominator, entries):
+def by_brute_force(under, grid):
     allowed = [
         k
-        for k in range(denominator + 1)
-        if (entries.ties or 2 * k != denominator) and (entries.extremes or 0 < k < denominator)
+        for k in range(grid.denominator + 1)
+        if (grid.ties or 2 * k != grid.denominator) and (grid.extremes or 0 < k < grid.denominator)
     ]
-    for row in itertools.product(allowed, repeat=3):
-        P = upper(*(Fraction(k, denominator) for k in row))
-        if math.gcd(denominator, *row) == 1 and MEMBER[under](P):
+    for row in itertools.product(allowed, repeat=grid.n * (grid.n - 1) // 2):
+        P = upper(*(Fraction(k, grid.denominator) for k in row))
+        if math.gcd(grid.denominator, *row) == 1 and MEMBER[under](P):
             yield P
 
 
@@ -37,13 +37,17 @@ def by_brute_force(under, denominator, entries):
     ties=st.booleans(),
     extremes=st.booleans(),
     cases=20,
-    examples=[{"under": "btl", "denominator": 15, "ties": False, "extremes": False}],
+    examples=[
+        {"under": "btl", "denominator": 15, "ties": False, "extremes": False},
+        *({"under": name, "denominator": 6, "ties": True, "extremes": True} for name in CLASSES),
+        *({"under": name, "denominator": 4, "ties": True, "extremes": False, "n": 4} for name in CLASSES),
+    ],
 )
-def test_enumeration_is_complete(check, under, denominator, ties, extremes):
-    """The grid on three items holds each matrix of its class and denominator once, and nothing else."""
-    entries = Entries(ties, extremes)
-    listed = relabellings(numerators(under, 3, denominator, entries)).tolist()
-    assert sorted(listed) == sorted((P * denominator).tolist() for P in by_brute_force(under, denominator, entries))
+def test_enumeration_is_complete(check, under, denominator, ties, extremes, n=3):
+    """A grid holds each matrix of its class and denominator once, and nothing else."""
+    grid = Grid(n, denominator, ties, extremes)
+    listed = members(CLASSES[under], grid, every_labelling=True).tolist()
+    assert sorted(listed) == sorted((P * denominator).tolist() for P in by_brute_force(under, grid))
 
 
 @claim(
@@ -58,7 +62,7 @@ def test_counterexample_is_smallest(check, under, k):
     witness = find_counterexample(holds, under, min_items=3, max_items=3)
     assert not holds(witness.P)
     assert MEMBER[under](witness.P)
-    assert all(holds(P) for less in range(1, witness.denominator) for P in by_brute_force(under, less, Entries()))
+    assert all(holds(P) for less in range(1, witness.denominator) for P in by_brute_force(under, Grid(3, less)))
 
 
 @claim(

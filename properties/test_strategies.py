@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 from hypothesis import Phase, find, settings
@@ -9,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
 import rankagg as ra
-from rankagg.algorithms.limits import exact_scores
+from rankagg.algorithms.theory import exact_scores
 from rankagg.checking.claims import claim
-from rankagg.checking.optimality import wrong_pairs
+from rankagg.model.conditions import CLASSES
+from rankagg.model.conditions.registry import implies
 from rankagg.strategies import (
     btl_matrices,
     cyclic_matrices,
@@ -21,14 +23,15 @@ from rankagg.strategies import (
     matrices,
     pair_weights,
 )
+from rankagg.targets.order import wrong_pairs
 
 HALF = Fraction(1, 2)
 
 
 @st.composite
-def requests(draw, under, exclusive=False):
+def requests(draw, under, exclusive=False, sizes=(2, 3, 4, 5, 8, 19)):
     """Options, and a matrix drawn with them."""
-    low = draw(st.sampled_from([2, 3, 4, 5, 8, 19]))
+    low = draw(st.sampled_from(sizes))
     options = {"min_items": low, "max_items": low + 1, "ties": draw(st.booleans()), "extremes": draw(st.booleans())}
     return options, draw(matrices(under, exclusive=exclusive, **options))
 
@@ -42,12 +45,60 @@ def requests(draw, under, exclusive=False):
 def test_sound(check, allowed, asked):
     """From 2 to 20 items, the matrices are rational, in {allowed}, and have ties and 0/1 entries only on request."""
     options, P = asked
-    entries = set(P[~np.eye(len(P), dtype=bool)])
     assert ra.classify(P).name in allowed
+    assert_as_asked(options, P)
+
+
+def assert_as_asked(options, P):
+    entries = set(P[~np.eye(len(P), dtype=bool)])
     assert options["min_items"] <= len(P) <= options["max_items"]
     assert all(type(entry) is Fraction for entry in P.flat)
     assert options["ties"] or HALF not in entries
     assert options["extremes"] or 0 not in entries
+
+
+@claim("property/strategies/sst", inside="sst", outside=None, asked=requests("sst"))
+@claim("property/strategies/sst-not-btl", inside="sst", outside="btl", asked=requests("sst", exclusive=True))
+@claim("property/strategies/mst", inside="mst", outside=None, asked=requests("mst"))
+@claim("property/strategies/mst-not-sst", inside="mst", outside="sst", asked=requests("mst", exclusive=True))
+@claim("property/strategies/condorcet", inside="condorcet", outside=None, asked=requests("condorcet"))
+@claim(
+    "property/strategies/condorcet-not-gln",
+    inside="condorcet",
+    outside="gln",
+    asked=requests("condorcet", exclusive=True, sizes=[3, 4, 5, 8, 19]),
+)
+def test_sound_for_further_conditions(check, inside, outside, asked):
+    """Up to 20 items, the matrices meet {inside}, not {outside}, and have ties and 0/1 entries only on request."""
+    options, P = asked
+    assert inside in ra.classify(P).conditions
+    assert outside not in ra.classify(P).conditions
+    assert_as_asked(options, P)
+
+
+def literally(P):
+    """The conditions on triples and on the winner, straight from their definitions."""
+    p, items = P.T, range(len(P))
+    chains = [(i, j, k) for i, j, k in permutations(items, 3) if p[i, j] > HALF and p[j, k] > HALF]
+    return {
+        "sst": all(p[i, k] >= max(p[i, j], p[j, k]) for i, j, k in chains),
+        "mst": all(p[i, k] >= min(p[i, j], p[j, k]) for i, j, k in chains),
+        "condorcet": any(all(p[i, j] > HALF for j in items if j != i) for i in items),
+    }
+
+
+OF_EVERY_CLASS = st.one_of([matrices(name, ties=True, extremes=True, max_exponent=1) for name in CLASSES])
+
+
+@claim("property/conditions", P=OF_EVERY_CLASS, cases=200)
+def test_conditions(check, P):
+    """Each condition's test meets its definition, on fractions and on floats, and holds where a narrower one does."""
+    holding = ra.classify(P).conditions
+    assert ra.classify(P.astype(float)).conditions == holding
+    for name, holds in literally(P).items():
+        assert (name in holding) == holds
+    for name in holding:
+        assert all(wide.holds(P) for wide in CLASSES.values() if implies(CLASSES[name], wide))
 
 
 @claim("property/strategies/mu", even=pair_weights(4, skewed=False), skewed=pair_weights(4, skewed=True))
@@ -83,7 +134,7 @@ HARD_PLACES = {
     "a uniform μ": (distributions(min_items=3), lambda d: d.mu.max() == d.mu_min),
     "an LN matrix that breaks rank centrality": (
         ln_matrices(),
-        lambda P: wrong_pairs(exact_scores("rank-centrality", P), P, strict=True),
+        lambda P: wrong_pairs(exact_scores("rank-centrality", ra.Distribution(P)), P, strict=True),
     ),
     "BTL inside LN": (ln_matrices(min_items=4), lambda P: ra.classify(P).name == "btl"),
     "a cycle among any": (matrices(), lambda P: ra.classify(P).name == "cyclic"),
@@ -92,6 +143,19 @@ HARD_PLACES = {
     "an LN certainty": (ln_matrices(exclusive=True, extremes=True), lambda P: (P == 1).any()),
     "a GLN certainty": (gln_matrices(exclusive=True, extremes=True), lambda P: (P == 1).any()),
     "the last label first": (btl_matrices(min_items=4), lambda P: ra.classify(P).order[0] == len(P) - 1),
+    "an SST near-tie": (matrices("sst", exclusive=True), near_tie),
+    "an SST equality": (matrices("sst", min_items=3), lambda P: len(set(P.flat)) < len(P) * (len(P) - 1)),
+    "an SST tie": (matrices("sst", exclusive=True, ties=True), lambda P: (P == HALF).any()),
+    "an SST certainty": (matrices("sst", extremes=True), lambda P: (P == 1).any()),
+    "BTL inside SST": (matrices("sst", min_items=4), lambda P: ra.classify(P).name == "btl"),
+    "MST outside LN": (matrices("mst"), lambda P: ra.classify(P).name == "gln"),
+    "MST and LN outside SST": (matrices("mst", exclusive=True), lambda P: ra.classify(P).name == "ln"),
+    "LN outside MST": (ln_matrices(), lambda P: "mst" not in ra.classify(P).conditions),
+    "a cycle under the winner": (matrices("condorcet"), lambda P: ra.classify(P).name == "cyclic"),
+    "a winner that Borda misses": (
+        matrices("condorcet"),
+        lambda P: not ra.recovers(P.sum(0), ra.Distribution(P), top=1),
+    ),
     "20 items": (ln_matrices(min_items=17, max_items=20), lambda P: len(P) == 20),
 }
 
@@ -111,6 +175,9 @@ def test_shrinking(check):
         ln_matrices(exclusive=True),
         gln_matrices(exclusive=True),
         cyclic_matrices(),
+        matrices("sst", exclusive=True),
+        matrices("mst", exclusive=True),
+        matrices("condorcet", min_items=3),
     ):
         P = first(check, strategy, lambda P: True, Phase.shrink)
         assert len(P) == 3

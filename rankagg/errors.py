@@ -15,6 +15,12 @@ class ConvergenceError(ArithmeticError):
     """A solver stopped short of its tolerance, so there is no answer to return."""
 
 
+def describe(error: BaseException) -> str:
+    """One line that names an exception from a user's code."""
+    message = " ".join(str(error).split())
+    return f"{type(error).__name__}: {message:.200}".removesuffix(": ")
+
+
 def option(keyword: str, value: object = None) -> str:
     """An option as the user would type it: a keyword in Python, and a flag in a command.
 
@@ -45,10 +51,14 @@ def _flag(name: str, value: object) -> str:
     return f"--{name} {value}"
 
 
+def is_in_command() -> bool:
+    return _in_command.get()
+
+
 @contextmanager
-def in_command() -> Iterator[None]:
+def in_command(active: bool = True) -> Iterator[None]:
     """Within this block, `option` names flags."""
-    token = _in_command.set(True)
+    token = _in_command.set(active)
     try:
         yield
     finally:

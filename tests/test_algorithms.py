@@ -6,12 +6,13 @@ import pytest
 
 import rankagg as ra
 from rankagg.algorithms import newton, svm
-from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
-from rankagg.algorithms.limits import exact_scores
-from rankagg.algorithms.registry import ALGORITHMS, as_ranker
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.sparse_fit import Pairs, fit_pairs
+from rankagg.algorithms.theory import exact_scores
 from rankagg.bounds import paper
 from rankagg.checking import evidence
-from rankagg.checking.optimality import wrong_pairs
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.order import wrong_pairs
 
 FIVE = ra.Distribution.btl([1, 2, 3, 4, 5])
 LN, GLN, CYCLE = (ra.Distribution(ra.upper(*x)) for x in [(0.1, 0.4, 0.3), (0.1, 0.4, 0.4), (0.4, 0.6, 0.4)])
@@ -32,7 +33,7 @@ def test_known_scores():
 @pytest.mark.parametrize("batch", [(), (0,), (2, 3)])
 def test_shapes_and_an_empty_sample(name, batch):
     nothing = np.zeros((*batch, 4, 4))
-    fit = ALGORITHMS[name](nothing)
+    fit = ALGORITHMS[name].function(nothing)
     assert (fit.scores.shape, np.shape(fit.degenerate)) == ((*batch, 4), batch)
     assert not fit.scores.any()
     assert fit.degenerate.all()
@@ -41,7 +42,7 @@ def test_shapes_and_an_empty_sample(name, batch):
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_input_is_left_alone(name):
     P = CYCLE.P_float.copy()
-    ALGORITHMS[name](P)
+    ALGORITHMS[name].function(P)
     assert (CYCLE.P_float == P).all()
 
 
@@ -49,7 +50,12 @@ def test_the_soft_margin_keeps_ties():
     fit = ra.svm_rank(CYCLE.P)
     assert not fit.hard_margin
     assert len(set(fit.scores)) == 1
-    assert exact_scores("svm", CYCLE.P) is exact_scores("svm", TIED.P) is exact_scores("bradley-terry", LN.P) is None
+    assert (
+        exact_scores("svm", CYCLE)
+        is exact_scores("svm", TIED)
+        is exact_scores("bradley-terry", ra.Distribution(LN.P, [1, 2, 3]))
+        is None
+    )
 
 
 def test_stacked_svm_trials_match_single_ones():
@@ -102,7 +108,7 @@ def test_recovery_takes_a_name_an_algorithm_or_a_function():
     runs = [ra.recovery(ranker, FIVE, 300, trials=500, rng=1) for ranker in ("borda", ra.borda, win_rates)]
     assert runs[0] == runs[1] == runs[2]
     assert 0 < runs[0].interval[0] < runs[0].rate < runs[0].interval[1] < 1
-    assert as_ranker(lambda wins: ra.bradley_terry(wins))(np.array([[0.0, 1], [1, 0]])).tolist() == [0, 0]
+    assert Ranker(lambda wins: ra.bradley_terry(wins))(np.array([[0.0, 1], [1, 0]])).tolist() == [0, 0]
 
 
 def test_a_million_trials_run_in_bounded_memory():
@@ -165,7 +171,7 @@ def test_bounds_do_not_overflow_and_take_floats():
         (lambda: ra.paper_bound("borda", LN, 1.5), "^delta must"),
         (lambda: ra.paper_bound("borda", LN, math.nan), "^delta must"),
         (lambda: ra.paper_bound("borda", LN, "0.05"), "^delta must"),
-        (lambda: ra.paper_bound("copeland", LN, 0.05), "no bound for copeland: choose from rank-centrality, "),
+        (lambda: ra.paper_bound("copeland", LN, 0.05), "copeland has no bound in the paper"),
         (lambda: ra.paper_bound("elo", LN, 0.05), "unknown algorithm 'elo': choose from rank-centrality, "),
         (lambda: paper.theorem_7(LN, 0.1, 0.05), "^Theorem 7 needs"),
         (lambda: paper.theorem_7(FIVE, 1.01, 0.05), r"epsilon must lie in \(0, 1\]"),
@@ -201,10 +207,10 @@ def test_bad_requests_name_their_cause(call, message):
 
 def test_exact_scores_at_the_edges():
     unbeaten = ra.upper(0, 0, 0.25)
-    assert exact_scores("rank-centrality", unbeaten).tolist() == [0, 0, 0]
-    assert exact_scores("rank-centrality", unbeaten.T).tolist() == [0, 0, 0]
-    assert exact_scores("svm", GLN.P).tolist() == [2, 1, 0]
-    assert exact_scores("least-squares", unbeaten).astype(str).tolist() == ["1", "3", "1/3"]
+    assert exact_scores("rank-centrality", ra.Distribution(unbeaten)).tolist() == [0, 0, 0]
+    assert exact_scores("rank-centrality", ra.Distribution(unbeaten.T)).tolist() == [0, 0, 0]
+    assert exact_scores("svm", GLN).tolist() == [2, 1, 0]
+    assert exact_scores("least-squares", ra.Distribution(unbeaten)).astype(str).tolist() == ["1", "3", "1/3"]
 
 
 def test_wrong_pairs_count_ties_unless_strict():

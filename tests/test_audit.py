@@ -15,7 +15,8 @@ from rankagg.auditing.results import CELLS, PROBES
 from rankagg.auditing.run import audit
 from rankagg.errors import InputError
 from rankagg.model.conditions import classify
-from rankagg.rankers.conventions import Convention, read_scores
+from rankagg.rankers.conventions import Convention
+from rankagg.rankers.pasted import calling_code
 from rankagg.report.audit import pytest_module
 
 AMPLE = {"budget": 3600, "timeout": 120}
@@ -316,15 +317,9 @@ def test_the_decorator_takes_expected_failures():
 def test_every_convention_keeps_the_orientation_in_the_call_and_in_its_source(ranker, input):
     wins, convention = np.array([[0.0, 9, 6], [1, 0, 7], [4, 3, 0]]), Convention.of(ranker, input)
     arguments, _ = convention.arguments(wins, 5)
-    assert read_scores(ranker(*arguments), 3) == pytest.approx([15, 8, 7])
-    exec("\n".join(line for part in convention.source() for line in part), names := {})
+    assert convention.read(ranker(*arguments), 3) == pytest.approx([15, 8, 7])
+    exec("\n".join(line for part in calling_code(convention) for line in part), names := {})
     assert names["run_ranker"](ranker, wins.tolist(), 5) == pytest.approx([15, 8, 7])
-
-
-def test_an_order_in_place_of_scores_is_pointed_out():
-    found = audit(lambda wins: np.argsort(-wins.sum(1)), only="btl/uniform", **AMPLE)
-    assert found.cells["btl/uniform"].verdict == "fails"
-    assert "an order of the items" in found.notes[0]
 
 
 @pytest.mark.parametrize(

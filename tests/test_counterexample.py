@@ -180,7 +180,7 @@ def test_the_pasted_test_fails_once_the_witness_is_no_counterexample():
 
 def test_a_stored_file_of_version_1_replays(cli):
     stored, replayed = json.loads(STORED.read_text()), replay_counterexample(STORED).to_dict()
-    assert replayed.keys() == stored.keys()
+    assert replayed.keys() >= stored.keys()
     assert all(replayed[key] == stored[key] for key in ("P", "mu", "exact_scores", "pair", "certificate"))
     assert cli("counterexample", "--replay", STORED).exit_code == 0
     assert cli("counterexample", "borda", "--replay", STORED).exit_code == 1
@@ -195,7 +195,8 @@ def test_a_stored_file_of_version_1_replays(cli):
         ({"P": [["0", "1/3"], ["1/3", "0"]], "mu": None}, "the sum must be 1"),
         ({"P": [["0", "1/0"], ["x", "0"]]}, "real numbers"),
         ({"under": "btl"}, "must be in the class btl"),
-        ({"under": ["ln"]}, "must be one of"),
+        ({"under": "wst"}, "must be one of"),
+        ({"under": ["ln"]}, "must be a string"),
         ({"subject": "os:getcwd"}, "a file runs no code"),
     ],
 )
@@ -212,7 +213,7 @@ def test_a_bad_file_gets_one_message(cli, tmp_path, change, message):
         ("bordda", {}, "not MODULE:FUNCTION"),
         ("no_such_module:f", {}, "ModuleNotFoundError"),
         ("math:pi", {}, "not a function"),
-        ("borda", {"under": "sst"}, "unknown class"),
+        ("borda", {"under": "wst"}, "unknown class"),
         ("borda", {"max_items": 99}, "up to 16 items"),
         (lambda P: None, {}, "must return True or False"),
         (lambda P: P[0, 2] > 0, {}, "raised IndexError"),

@@ -22,9 +22,9 @@ def verdicts(found):
 @pytest.mark.parametrize(
     ("wins", "rejected", "backed"),
     [
-        (BTL, 0, "bradley-terry rank-centrality least-squares borda btl-ml svm copeland kemeny"),
-        (LN_ONLY, 1, "borda btl-ml svm copeland kemeny"),
-        (GLN_ONLY, 2, "svm copeland kemeny"),
+        (BTL, 0, "rank-centrality least-squares borda btl-ml svm copeland bradley-terry lsr ranked-pairs kemeny"),
+        (LN_ONLY, 1, "borda btl-ml svm copeland ranked-pairs kemeny"),
+        (GLN_ONLY, 2, "svm copeland ranked-pairs kemeny"),
         (CYCLE, 3, ""),
     ],
 )
@@ -90,7 +90,8 @@ def test_one_voter_repeating_a_cycle_is_not_evidence():
 def test_what_cannot_be_tested_is_undecided(wins):
     found = diagnose(wins)
     assert verdicts(found) == ["undecided"] * 3
-    assert {opinion.status for opinion in found.algorithms.values()} == {"untested"}
+    assert {opinion.status for opinion in found.algorithms.values() if opinion.needs} == {"untested"}
+    assert found.algorithms["win-count"].status == "not backed"
 
 
 def test_sampling():

@@ -14,12 +14,11 @@ import pytest
 from pytest import approx
 from scipy.stats import binom
 
-from rankagg.algorithms.registry import as_ranker
-from rankagg.cli.rank import METHODS
+from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.errors import InputError
-from rankagg.leaderboard import methods
 from rankagg.leaderboard.board import rank
 from rankagg.leaderboard.duels import Duels
+from rankagg.rankers.ranker import Ranker
 from rankagg.reading.reader import read
 
 
@@ -64,7 +63,7 @@ def test_a_chain_of_one_sided_records_is_listed_in_order():
     assert order(board("A-B 0:1, B-C 0:1")) == "CBA"
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ALGORITHMS)
 def test_a_newcomer_neither_tops_the_board_nor_moves_the_others(method):
     records = "A-B 30:10, B-C 25:15, A-C 31:9"
     before, after = board(records, method=method), board(records + ", N-A 1:0", method=method)
@@ -72,26 +71,33 @@ def test_a_newcomer_neither_tops_the_board_nor_moves_the_others(method):
     assert [entry.score for entry in after.items[:3]] == approx([entry.score for entry in before.items])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ALGORITHMS)
 def test_a_perfect_record_is_no_tie(method):
     assert order(board("A-B 20:0, A-C 20:0, B-C 15:5", method=method)) == "ABC"
     assert order(board("A-B 20:0, A-C 11:9, B-C 10:10", method=method))[0] == "A"
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name, algorithm in ALGORITHMS.items() if algorithm.needs])
 def test_an_unobserved_pair_is_no_loss(method):
     assert order(board("A-B 80:20, B-C 60:40, B-D 70:30, C-D 60:40", method=method)) == "ABCD"
 
 
-@pytest.mark.parametrize("method", METHODS[:-1])
+@pytest.mark.parametrize("method", ALGORITHMS)
 def test_complete_data_reaches_the_algorithm_unchanged(method):
     wins = np.array([[0, 7, 60], [3, 0, 90], [40, 10, 0.0]])
     found = rank(wins, method=method)
-    assert [found[str(k)].score for k in range(3)] == approx(as_ranker(method)(wins))
+    assert [found[str(k)].score for k in range(3)] == approx(Ranker(method)(wins))
 
 
-def test_the_command_offers_every_method():
-    assert tuple(methods.MAX_ITEMS) == METHODS
+@pytest.mark.parametrize("method", ["borda", "rank-centrality"])
+def test_one_game_for_each_voter_is_not_certainty(method):
+    text = "winner,loser,voter\nA,B,1\nB,C,2\nC,A,3\nA,D,4\nB,D,5\nD,C,6"
+    found = rank(io.StringIO(text), method=method, bootstrap=200, cluster="voter")
+    assert min(entry.se for entry in found.items) > 0.03
+
+
+def test_the_lowest_confidence():
+    assert [entry.worst_rank for entry in rank([[0, 30], [10, 0]], confidence=0.5).items] == [1, 2]
 
 
 def test_degenerate_resamples_are_not_dropped():
@@ -200,7 +206,7 @@ def test_ten_thousand_items_need_no_square_matrix():
     assert np.std(errors) == approx(1, abs=0.1)
     with pytest.raises(InputError, match="up to 2,000 items"):
         rank(frame, method="borda")
-    with pytest.raises(InputError, match="--bootstrap is limited"):
+    with pytest.raises(InputError, match="bootstrap= is limited"):
         rank(frame, bootstrap=10**5)
 
 

@@ -6,10 +6,11 @@ from scipy.special import ndtri
 from scipy.stats import binom
 
 from rankagg.checking.evidence import at_least
-from rankagg.checking.need import Target, samples_needed
+from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
+from rankagg.targets.target import Target
 
 ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
 
@@ -71,7 +72,7 @@ def test_a_top_is_met_when_every_order_that_the_scores_allow_has_a_right_one(wei
         return {frozenset(o[:top]) for o in orders if all(scores[a] >= scores[b] for a, b in itertools.pairwise(o))}
 
     scores = np.array(list(itertools.product([0.0, 1, 2], repeat=4)))
-    missed = Target(Distribution.btl(weights), top).missed(scores)
+    missed = ~Target(top).on(Distribution.btl(weights)).recovered_by(scores)
     assert missed.tolist() == [not tops(row) <= tops(weights) for row in scores]
 
 

@@ -5,16 +5,21 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import ndtri
 
-from rankagg.algorithms.registry import ALGORITHMS, as_ranker
-from rankagg.bounds.paper import paper_bound
-from rankagg.bounds.sharp import sharp_bound
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.theory import algorithm_risk, paper_bound, sharp_bound
 from rankagg.model.distribution import Distribution
 from rankagg.model.ties import above
 from rankagg.planning import plan as planning
-from rankagg.planning.allocation import algorithm_risk, best_design, total_needed
+from rankagg.planning.allocation import best_design, total_needed
 from rankagg.planning.next_pairs import plan_next
+from rankagg.planning.sizes import shortcut
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.target import Target
 
 FOUR = Distribution.btl([3, 1, 7, 4])
+
+
+WITH_A_RISK = [name for name, algorithm in ALGORITHMS.items() if algorithm.risk]
 
 
 @pytest.fixture
@@ -27,10 +32,10 @@ def run(cli):
     return planned
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", WITH_A_RISK)
 @pytest.mark.parametrize("top", [None, 2])
 def test_the_design_is_as_good_as_a_general_optimiser_finds(name, top):
-    risk = algorithm_risk(name, FOUR, top)
+    risk = algorithm_risk(name, FOUR, Target(top))
     mu, m = best_design(risk, 6, 0.05)
     enough = {"type": "ineq", "fun": lambda logs: np.log(0.05) - risk(np.exp(logs))[0]}
     other = minimize(lambda logs: np.exp(logs).sum() / 100, np.full(6, 5.0), constraints=enough, bounds=[(-9, 9)] * 6)
@@ -38,15 +43,16 @@ def test_the_design_is_as_good_as_a_general_optimiser_finds(name, top):
     assert m == pytest.approx(100 * other.fun, rel=0.005)
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", WITH_A_RISK)
 def test_the_risk_of_two_items_is_the_normal_tail(name):
-    risk = algorithm_risk(name, Distribution.btl([100, 101]), None)
+    risk = algorithm_risk(name, Distribution.btl([100, 101]), Target(None))
     assert total_needed(risk, np.ones(1), 0.05) == pytest.approx(ndtri(0.05) ** 2 * 201**2, rel=0.001)
 
 
-def test_the_svm_shortcut_changes_no_order():
+@pytest.mark.parametrize("name", [name for name, algorithm in ALGORITHMS.items() if algorithm.follows_majorities])
+def test_the_shortcut_by_majorities_changes_no_order(name):
     wins = FOUR.sample(40, 300, rng=0).wins
-    assert (above(planning._ranker("svm")(wins)) == above(as_ranker("svm")(wins))).all()
+    assert (above(shortcut(Ranker(name))(wins)) == above(Ranker(name)(wins))).all()
 
 
 def test_weights(run):

@@ -1,9 +1,13 @@
 """`rankagg reproduce`: its numbers, its files and its page."""
 
 import csv
+import hashlib
 import json
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -117,7 +121,7 @@ def test_a_sample_that_defeats_a_solver_is_a_reported_failure(cli, tmp_path, mon
             raise ConvergenceError
         return borda(p_hat)
 
-    monkeypatch.setitem(ALGORITHMS, "svm", fragile)
+    monkeypatch.setitem(ALGORITHMS, "svm", replace(ALGORITHMS["svm"], function=fragile))
     d = Distribution(LN_MATRIX)
     *_, sound, _, broken = recoveries(d, 10**9, 200, 0)
     assert (sound["successes"], sound["unsolved"]) == (200, 0)
@@ -204,3 +208,15 @@ def test_bad_input(cli, tmp_path, monkeypatch, options, cause):
 
 def test_magnitudes():
     assert [figures.magnitude(x) for x in (2.64, 1234, 999_999, 4.19e13)] == ["2.6", "1,230", "1.0×10⁶", "4.2×10¹³"]
+
+
+def test_a_folder_of_the_first_release_can_still_be_used(cli, tmp_path):
+    """Its points are measured afresh, since the code has changed, and its files are still known as ours."""
+    (tmp_path / "index.html").write_bytes(b"the old page")
+    with closing(sqlite3.connect(tmp_path / ".rankagg-reproduce.sqlite")) as record, record:
+        record.execute("CREATE TABLE points (key TEXT PRIMARY KEY, rows TEXT)")
+        record.execute("CREATE TABLE files (name TEXT, digest TEXT, PRIMARY KEY (name, digest))")
+        record.execute("INSERT INTO points VALUES ('an old key', '[]')")
+        record.execute("INSERT INTO files VALUES ('index.html', ?)", [hashlib.sha256(b"the old page").hexdigest()])
+    assert cli("reproduce", "--out", tmp_path, *SMALL).exit_code == 0
+    assert b"<html" in (tmp_path / "index.html").read_bytes()

@@ -7,13 +7,17 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, logit, xlogy
 
-from rankagg.algorithms.registry import ALGORITHMS, as_ranker
+from rankagg.algorithms import borda, least_squares, rank_centrality
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.theory import sharp_bound
 from rankagg.bounds import sharp, tails
-from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_closed_form
-from rankagg.checking.need import Target
+from rankagg.bounds.gaps import StationaryGaps
+from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.target import Target
 
 SKEWED = Distribution.btl([3, 1, 7, 4], mu=[1, 2, 3, 2, 1, 4])
 NOT_BTL = Distribution(upper(0.4, 0.3, 0.15, 0.35, 0.3, 0.45), mu=[1, 2, 3, 2, 1, 4])
@@ -21,10 +25,18 @@ ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
 M, RISK = 20_000, 0.004
 
 
+ANALYSES = {
+    "rank-centrality": rank_centrality.ANALYSIS,
+    "least-squares": least_squares.ANALYSIS,
+    "borda": borda.ANALYSIS,
+    "btl-ml": borda.ANALYSIS,
+}
+WITH_A_BOUND = [name for name, algorithm in ALGORITHMS.items() if algorithm.sharp_bound]
+
+
 def gaps_of(name, d):
-    scores, needed = sharp.limit(name, d, None)
-    order = np.argsort(-scores)
-    return sharp.score_gaps(name, d, scores, needed), sorted(itertools.pairwise(order))
+    order = np.argsort(-ANALYSES[name].limit(d.P_float))
+    return ANALYSES[name].gaps(d, Target()), sorted(itertools.pairwise(order))
 
 
 def moves(gaps):
@@ -34,7 +46,7 @@ def moves(gaps):
 
 
 def score_gaps(name, P, neighbours):
-    scores = ALGORITHMS[name](P).scores * (1 if name == "rank-centrality" else P.shape[-1])
+    scores = ALGORITHMS[name].function(P).scores * (1 if name == "rank-centrality" else P.shape[-1])
     return np.stack([scores[..., a] - scores[..., b] for a, b in neighbours], -1)
 
 
@@ -78,7 +90,7 @@ def test_least_squares_remainder():
 def test_rank_centrality_remainder(d):
     gaps, neighbours = gaps_of("rank-centrality", d)
     q, P = tails.quotas(M, gaps.mu, RISK), d.P_float
-    pi = ALGORITHMS["rank-centrality"](P).scores
+    pi = ALGORITHMS["rank-centrality"].function(P).scores
     sigma = np.sqrt(tails.proxy(gaps.p, tails.box(M, gaps.mu, gaps.p, RISK / 8)[1]) / (M * q.low))
     Z, root = np.linalg.inv(np.outer(np.ones(d.n), pi) - P + np.diag(P.sum(1))), np.sqrt(pi)
     E = np.array([s * (move - np.diag(move.sum(1))) for s, move in zip(sigma, moves(gaps))])
@@ -134,10 +146,10 @@ def exact_failure(name, d, m, top=None):
     wins = np.zeros((len(counts), d.n, d.n))
     wins[:, i, j] = counts
     assert np.exp(logs).sum() == pytest.approx(1)
-    return np.exp(logs)[Target(d, top).missed(as_ranker(name)(wins))].sum()
+    return np.exp(logs)[~Target(top).on(d).recovered_by(Ranker(name)(wins))].sum()
 
 
-@pytest.mark.parametrize("name", sharp.SHARP_BOUNDS)
+@pytest.mark.parametrize("name", WITH_A_BOUND)
 @pytest.mark.parametrize(("weights", "delta"), [([1, 2], 0.05), ([5, 4], 0.2), ([1, 9], 1e-6)])
 def test_exact_failure_rate_of_two_items(name, weights, delta):
     d = Distribution.btl(weights)
@@ -153,7 +165,7 @@ def test_exact_failure_rate_of_three_items(name, top):
     assert exact_failure(name, d, m, top) <= 0.1 < exact_failure(name, d, m // 5, top)
 
 
-@pytest.mark.parametrize("name", sharp.GAPS)
+@pytest.mark.parametrize("name", ANALYSES)
 def test_the_bound_is_the_least_that_its_formula_allows(name):
     gaps, m = gaps_of(name, ONE_TO_FIVE)[0], sharp_bound(name, ONE_TO_FIVE, 0.1)
     at, below = (min(gaps.failure(size, share * 0.1) for share in (0.03, 0.11, 0.25)) for size in (m, m - 3))
@@ -175,7 +187,7 @@ def test_closed_forms():
 
 
 def test_an_easier_target_takes_fewer():
-    for name in sharp.SHARP_BOUNDS:
+    for name in WITH_A_BOUND:
         top, whole = (sharp_bound(name, ONE_TO_FIVE, top=k) for k in (4, None))
         assert top == whole if name == "svm" else top < whole / 2
 
@@ -257,7 +269,7 @@ def test_the_search_for_m_is_exact_when_small_and_gives_up_past_floats():
 
 
 def test_a_majority_too_narrow_for_floats_has_no_bound():
-    with pytest.raises(InputError, match="items 0 and 1 tie in the limit, or differ by under 1e-12"):
+    with pytest.raises(InputError, match=r"items 0 and [12] tie in the limit, or differ by under 1e-12"):
         sharp_bound("copeland", Distribution(upper("0.49999999999999", 0.1, 0.1, 0.6, 0.6, 0.1)), top=1)
 
 
@@ -278,5 +290,5 @@ def test_the_closed_form_to_many_digits():
 
 def test_a_certain_win_can_keep_the_chain_irreducible():
     d = Distribution(upper(0, 1, 0.3))  # item 0 loses only to item 2, and always does
-    gaps = sharp.GAPS["rank-centrality"](d, ALGORITHMS["rank-centrality"](d.P).scores, np.array([2]), np.array([0]))
+    gaps = StationaryGaps(d, ALGORITHMS["rank-centrality"].function(d.P).scores, np.array([2]), np.array([0]))
     assert np.isfinite(gaps.remainder(tails.quotas(M, gaps.mu, RISK), RISK)[0]).all()

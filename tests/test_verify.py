@@ -107,7 +107,7 @@ def test_selection_stops_at_whole_parts():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: strategies.matrices("sst"),
+        lambda: strategies.matrices("wst"),
         lambda: strategies.cyclic_matrices(max_items=2),
         lambda: strategies.btl_matrices(min_items=5, max_items=4),
         lambda: strategies.ln_matrices(max_items=99),

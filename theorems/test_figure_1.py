@@ -1,11 +1,11 @@
 """Figure 1: which algorithm converges to an optimal order under which condition."""
 
 import rankagg as ra
-from rankagg.algorithms.limits import exact_scores
+from rankagg.algorithms.theory import exact_scores
 from rankagg.checking.claims import claim, sized
-from rankagg.checking.optimality import wrong_pairs
 from rankagg.checking.recovery import misses
 from rankagg.strategies import distributions
+from rankagg.targets.order import wrong_pairs
 
 BTL = sized(distributions, "btl")
 LN = sized(distributions, "ln", exclusive=True, extremes=True)
@@ -23,7 +23,7 @@ GLN = sized(distributions, "gln", exclusive=True, extremes=True)
 @claim("figure-1/svm/gln", name="svm", condition="GLN", d=GLN)
 def test_tick(check, name, condition, d):
     """On every tie-free {condition} distribution, {name} converges to an optimal order."""
-    assert ra.recovers(exact_scores(name, d.P), d)
+    assert ra.recovers(exact_scores(name, d), d)
     m = ra.paper_bound(name, d, 0.05)
     check.fails_at_most(0.05, misses(name, d, m))
     check.fails_at_most(0.2, misses(name, d, m**2))
@@ -42,7 +42,7 @@ ON_GLN = {"d": ra.Distribution(ra.upper(0.1, 0.4, 0.4))}
 def test_cross(check, name, condition, d):
     """On some {condition} distribution, the chance that {name} recovers an optimal order tends to 0."""
     assert ra.classify(d.P).name == condition.lower()
-    assert wrong_pairs(exact_scores(name, d.P), d.P, strict=True)
+    assert wrong_pairs(exact_scores(name, d), d.P, strict=True)
     rates = [f"{ra.recovery(name, d, 10**power, 1000, check.rng).rate:.0%}" for power in (2, 3, 4)]
     check.note(f"recovers {', '.join(rates)} at m = 1e2, 1e3, 1e4")
     check.count(3000)

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import rankagg as ra
-from rankagg.algorithms.limits import exact_scores
+from rankagg.algorithms.theory import exact_scores
 from rankagg.bounds import paper
 from rankagg.checking.claims import claim, deltas, sized
 from rankagg.checking.recovery import misses, occurrences
@@ -75,7 +75,7 @@ def test_objective_before_equation_8(check, gap, P):
 @claim("lemma-9", d=BTL, cases=60)
 def test_lemma_9(check, d):
     """Under BTL, every order by the f* of Eq. 8 is optimal."""
-    assert ra.recovers(exact_scores("least-squares", d.P), d)
+    assert ra.recovers(exact_scores("least-squares", d), d)
 
 
 @claim("theorem-10", d=sized(distributions, ties=True), epsilon=EPSILONS, delta=deltas)

@@ -6,14 +6,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 import rankagg as ra
-from rankagg.algorithms.limits import exact_scores
+from rankagg.algorithms.theory import exact_scores
 from rankagg.bounds import paper
 from rankagg.checking.claims import claim, deltas, sized
-from rankagg.checking.optimality import wrong_pairs
 from rankagg.checking.recovery import misses, occurrences
 from rankagg.model.conditions import is_ln
 from rankagg.model.ties import majority
 from rankagg.strategies import btl_matrices, distributions
+from rankagg.targets.order import wrong_pairs
 
 LN = sized(distributions, "ln") | sized(distributions, "ln", ties=True, extremes=True)
 LN_NOT_ALL_TIED = LN.filter(lambda d: majority(d.P).any())
@@ -28,7 +28,7 @@ def test_lemma_13(check, P):
 @claim("equation-9", d=sized(distributions, "gln", ties=True, extremes=True), cases=60)
 def test_equation_9(check, d):
     """Every order by the f* of Eq. 9 is optimal if P is LN, and only then."""
-    assert ra.recovers(exact_scores("borda", d.P), d) == is_ln(d.P)
+    assert ra.recovers(exact_scores("borda", d), d) == is_ln(d.P)
 
 
 @claim(

@@ -5,19 +5,19 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
-from rankagg.algorithms.limits import exact_scores
 from rankagg.algorithms.registry import PAPER_ALGORITHMS
 from rankagg.algorithms.svm import svm_rank
-from rankagg.bounds.paper import corollary_8, corollary_11, corollary_15, paper_bound
+from rankagg.algorithms.theory import exact_scores, paper_bound
+from rankagg.bounds.paper import corollary_8, corollary_11, corollary_15
 from rankagg.checking.claims import claim, sized
 from rankagg.checking.need import samples_needed
-from rankagg.checking.optimality import wrong_pairs
 from rankagg.checking.recovery import misses
 from rankagg.experiments.instances import GLN_ALPHA, GLN_MATRIX, LN_MATRIX, lopsided_btl
 from rankagg.model.conditions import is_btl, is_ln, satisfies_gln
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions
 from rankagg.strategies import distributions, pair_weights
+from rankagg.targets.order import wrong_pairs
 
 DELTA, LARGE = 0.05, 10**12
 
@@ -32,7 +32,7 @@ def random_mu(n):
 
 
 def ratio_of(d):
-    pi = exact_scores("rank-centrality", d.P)
+    pi = exact_scores("rank-centrality", d)
     return pi.max() / pi.min()
 
 
@@ -55,7 +55,7 @@ def test_the_ln_matrix(check):
 
 def only_these_recover(check, d, winners):
     for name in PAPER_ALGORITHMS:
-        wrong = wrong_pairs(exact_scores(name, d.P), d.P, strict=True)
+        wrong = wrong_pairs(exact_scores(name, d), d.P, strict=True)
         assert bool(wrong) == (name not in winners), f"{name} reverses {wrong} in the limit"
         (check.fails_more_than if wrong else check.fails_at_most)(0.9 if wrong else DELTA, misses(name, d, LARGE))
 

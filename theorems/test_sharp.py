@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from rankagg.algorithms.rank_centrality import rank_centrality
-from rankagg.bounds.sharp import rank_centrality_closed_form, sharp_bound, svm_closed_form
+from rankagg.algorithms.theory import sharp_bound
+from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
 from rankagg.checking.claims import claim, sized
 from rankagg.checking.need import samples_needed
 from rankagg.checking.recovery import misses

@@ -1,1 +1,1 @@
-"""The five algorithms of Rajkumar and Agarwal (2014) and two baselines, one to a file."""
+"""The five algorithms of Rajkumar and Agarwal (2014) and some baselines. A file has one algorithm and its record."""

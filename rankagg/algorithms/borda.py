@@ -1,13 +1,20 @@
 """Algorithm 3: the Borda count, in its matrix version."""
 
+import numpy as np
+
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.bounds import paper
+from rankagg.bounds.sharp import ByGaps
+from rankagg.model.conditions import LN
+from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import complete
-from rankagg.model.types import MatrixLike
+from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
 
 def borda(p_hat: MatrixLike) -> Scores:
-    """Each item's win rates against the others, added up and divided by n.
+    """Each item's win rates in `p_hat`, added up and divided by n.
 
     Degenerate if a pair is unobserved, which gives 0 to both its items.
 
@@ -16,3 +23,25 @@ def borda(p_hat: MatrixLike) -> Scores:
     """
     P = comparison_matrix(p_hat)
     return Scores(P.mean(-2), ~complete(P + P.mT > 0))
+
+
+def mean_win_probabilities(d: Distribution) -> Numbers:
+    """Eq. 9."""
+    return np.asarray(d.P.sum(0) / d.n)
+
+
+ANALYSIS = ByGaps(lambda P: borda(P).scores)
+BORDA = Algorithm(
+    "borda",
+    borda,
+    batched=True,
+    needs=LN,
+    limit=mean_win_probabilities,
+    preparation=Preparation(fill=True),  # an unobserved pair would read as a loss for both
+    paper_bound=paper.corollary_15,
+    sharp_bound=ANALYSIS.bound,
+    risk=ANALYSIS.risk,
+    title="Borda count",
+    scale="Borda's total win rate over the number of items",
+    score_format=".4f",
+)

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from rankagg.algorithms.borda import BORDA
 from rankagg.algorithms.newton import DenseLikelihood, maximise
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.bounds import paper
+from rankagg.model.conditions import LN
 from rankagg.model.graphs import complete, strongly_connected
 from rankagg.model.types import Bools, MatrixLike
 from rankagg.model.validation import comparison_matrix
@@ -32,3 +36,19 @@ def btl_ml(p_hat: MatrixLike) -> BtlScores:
     # Each pair counts as one game. P holds losses by row, and swapping wins with losses negates θ.
     scores[has_minimiser] = -maximise(DenseLikelihood(P[has_minimiser]))
     return BtlScores(scores, ~(has_minimiser & complete(won | won.mT)), has_minimiser)
+
+
+# With every pair observed, it orders the items exactly as Borda does, and so shares Borda's limit and analysis.
+BTL_ML = Algorithm(
+    "btl-ml",
+    btl_ml,
+    batched=True,
+    needs=LN,
+    limit=BORDA.limit,
+    preparation=Preparation(soften="if reducible"),
+    paper_bound=paper.theorem_16,
+    sharp_bound=BORDA.sharp_bound,
+    risk=BORDA.risk,
+    title="BTL-ML",
+    scale="BTL-ML log-strength, with every pair weighed alike",
+)

@@ -1,14 +1,19 @@
 """Copeland's rule, a baseline."""
 
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.bounds.sharp import ByMajorities
+from rankagg.model.conditions import GLN
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import fractions
 from rankagg.model.graphs import complete
 from rankagg.model.ties import majority
-from rankagg.model.types import MatrixLike
+from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
 
 def copeland(p_hat: MatrixLike) -> Scores:
-    """How many others each item beats by a strict majority.
+    """How many others each item beats by a strict majority in `p_hat`.
 
     Degenerate if a pair is tied or unobserved, which gives 0 to both its items.
 
@@ -17,3 +22,24 @@ def copeland(p_hat: MatrixLike) -> Scores:
     """
     beats = majority(comparison_matrix(p_hat))
     return Scores(beats.sum(-1, dtype=float), ~complete(beats | beats.mT))
+
+
+def majority_wins(d: Distribution) -> Numbers:
+    return fractions(majority(d.P).sum(1))
+
+
+ANALYSIS = ByMajorities()
+COPELAND = Algorithm(
+    "copeland",
+    copeland,
+    batched=True,
+    needs=GLN,
+    limit=majority_wins,
+    preparation=Preparation(fill=True),  # an unobserved pair would read as a loss for both
+    sharp_bound=ANALYSIS.bound,
+    risk=ANALYSIS.risk,
+    follows_majorities=True,
+    title="Copeland",
+    scale="Copeland's count of majorities won",
+    score_format=".0f",
+)

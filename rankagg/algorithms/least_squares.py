@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.bounds import paper
+from rankagg.bounds.sharp import ByLogOddsGaps
+from rankagg.model.conditions import BTL
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import fractions
 from rankagg.model.graphs import complete, reachable
-from rankagg.model.types import Floats, MatrixLike
+from rankagg.model.types import Floats, MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
 
@@ -15,7 +21,7 @@ def log_odds(P: Floats) -> Floats:
 
 
 def least_squares(p_hat: MatrixLike) -> Scores:
-    """The f of least norm that minimises Σ ((f[j] - f[i]) - Y[i, j])² over the observed pairs.
+    """The f of least norm that minimises Σ ((f[j] - f[i]) - Y[i, j])² over the pairs that `p_hat` has observed.
 
     Degenerate if a pair has a perfect record, which reads as a tie, or if the observed pairs leave the items
     unconnected, so that each group is centred by itself.
@@ -24,12 +30,14 @@ def least_squares(p_hat: MatrixLike) -> Scores:
     array([-0.5493,  0.5493])
     """
     P = comparison_matrix(p_hat)
-    n, won = P.shape[-1], P > 0
+    n = P.shape[-1]
+    won = P > 0
     observed = won | won.mT
     f = log_odds(P).sum(-2) / n  # Eq. 8, for when every pair is observed
 
     sparse = ~complete(observed)
-    E, identity = observed[sparse], np.eye(n, dtype=bool)
+    E = observed[sparse]
+    identity = np.eye(n, dtype=bool)
     laplacian = identity * E.sum(-1, keepdims=True) - E
     together = reachable(E | identity)  # adding this to the normal equations centres each connected group
     f[sparse] = np.linalg.solve(laplacian + together, n * f[sparse][..., None])[..., 0]
@@ -37,3 +45,25 @@ def least_squares(p_hat: MatrixLike) -> Scores:
     degenerate = np.asarray((won != observed).any((-2, -1)))
     degenerate[sparse] |= ~together.all((-2, -1))
     return Scores(f, degenerate)
+
+
+def _limit(d: Distribution) -> Numbers:
+    """exp(n f), for the f of Eq. 8: the product of an item's odds."""
+    shares = fractions(np.where((d.P > 0) & (d.P < 1), d.P, 1))
+    return np.asarray(shares.prod(0) / shares.prod(1))
+
+
+ANALYSIS = ByLogOddsGaps(lambda P: least_squares(P).scores)
+LEAST_SQUARES = Algorithm(
+    "least-squares",
+    least_squares,
+    batched=True,
+    needs=BTL,
+    limit=_limit,
+    preparation=Preparation(soften="always"),  # a perfect record would read as a tie
+    paper_bound=paper.corollary_11,
+    sharp_bound=ANALYSIS.bound,
+    risk=ANALYSIS.risk,
+    title="Least squares",
+    scale="least-squares log odds",
+)

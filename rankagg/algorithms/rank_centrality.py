@@ -2,15 +2,19 @@
 
 import numpy as np
 
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.bounds import paper
+from rankagg.bounds.sharp import ByStationaryGaps
 from rankagg.model.chain import markov_chain, stationary
+from rankagg.model.conditions import BTL
 from rankagg.model.graphs import strongly_connected
-from rankagg.model.types import MatrixLike
+from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
 
 def rank_centrality(p_hat: MatrixLike) -> Scores:
-    """The stationary vector π of the chain that moves from losers to winners.
+    """The stationary vector π of the chain that moves from losers to winners at the rates in `p_hat`.
 
     Degenerate if the chain is reducible, as one unbeaten item makes it. All scores are then 0.
 
@@ -22,3 +26,25 @@ def rank_centrality(p_hat: MatrixLike) -> Scores:
     pi = np.zeros(P.shape[:-1])
     pi[irreducible] = stationary(markov_chain(P[irreducible]))
     return Scores(pi, ~irreducible)
+
+
+def exact_stationary(rates: Numbers) -> Numbers:
+    """π on `Fraction`s, where `rates[i, j]` leads from i to j. It is all 0 for a reducible chain."""
+    return stationary(rates) if strongly_connected(rates > 0) else rates[0] * 0
+
+
+ANALYSIS = ByStationaryGaps(lambda P: rank_centrality(P).scores)
+RANK_CENTRALITY = Algorithm(
+    "rank-centrality",
+    rank_centrality,
+    batched=True,
+    needs=BTL,
+    limit=lambda d: exact_stationary(d.P),
+    preparation=Preparation(soften="if reducible"),
+    paper_bound=paper.corollary_8,
+    sharp_bound=ANALYSIS.bound,
+    risk=ANALYSIS.risk,
+    title="Rank centrality",
+    scale="rank centrality's stationary probability",
+    score_format="#.3g",
+)

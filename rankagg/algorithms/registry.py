@@ -1,60 +1,70 @@
-"""The algorithms by name, and one adapter that puts them and users' functions on the same footing."""
+"""The algorithms by name. A new one is its own file, and one line here."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from rankagg.algorithms.borda import borda
-from rankagg.algorithms.bradley_terry import bradley_terry
-from rankagg.algorithms.btl_ml import btl_ml
-from rankagg.algorithms.copeland import copeland
-from rankagg.algorithms.least_squares import least_squares
-from rankagg.algorithms.rank_centrality import rank_centrality
-from rankagg.algorithms.scores import Scores
-from rankagg.algorithms.svm import svm_rank
+from rankagg.algorithms.borda import BORDA
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
+from rankagg.algorithms.btl_ml import BTL_ML
+from rankagg.algorithms.copeland import COPELAND
+from rankagg.algorithms.kemeny import KEMENY
+from rankagg.algorithms.least_squares import LEAST_SQUARES
+from rankagg.algorithms.lsr import LSR
+from rankagg.algorithms.rank_centrality import RANK_CENTRALITY
+from rankagg.algorithms.ranked_pairs import RANKED_PAIRS
+from rankagg.algorithms.record import Algorithm
+from rankagg.algorithms.svm import SVM
+from rankagg.algorithms.win_count import WIN_COUNT
 from rankagg.errors import InputError
-from rankagg.model.sampling import comparison_from_wins
-from rankagg.model.types import Floats
 
-Ranker: TypeAlias = str | Callable[..., Any]
-"""A name, one of our algorithms, or a function from one `wins` matrix to n scores."""
+AlgorithmLike: TypeAlias = str | Algorithm | Callable[..., Any]
+"""A registered algorithm's name or function, or any `Algorithm`."""
 
-PAPER_ALGORITHMS = ("rank-centrality", "least-squares", "borda", "btl-ml", "svm")
-ALGORITHMS: dict[str, Callable[[Any], Scores]] = {
-    "rank-centrality": rank_centrality,
-    "least-squares": least_squares,
-    "borda": borda,
-    "btl-ml": btl_ml,
-    "svm": svm_rank,
-    "copeland": copeland,
-    "bradley-terry": bradley_terry,
-}
-"""Each takes `p_hat`, except "bradley-terry", which takes `wins`."""
+ALGORITHMS: dict[str, Algorithm] = {}
 
 
-def name_of(ranker: Ranker) -> str | None:
-    """The name of one of our algorithms, or None for a user's function."""
-    if callable(ranker):
-        return next((name for name, function in ALGORITHMS.items() if function is ranker), None)
-    if ranker not in tuple(ALGORITHMS):
-        raise InputError(f"unknown algorithm {ranker!r}: choose from {', '.join(ALGORITHMS)}")
-    return ranker
+def register(algorithm: Algorithm) -> Algorithm:
+    """Let this process take `algorithm` by its name, and list it in the tables of `plan` and `diagnose`."""
+    if not isinstance(algorithm, Algorithm):
+        raise InputError(f"register takes an Algorithm, but got {algorithm!r:.80}")
+    if ALGORITHMS.setdefault(algorithm.name, algorithm) is not algorithm:
+        raise InputError(f"another algorithm is already named {algorithm.name!r}")
+    return algorithm
 
 
-def as_ranker(ranker: Ranker) -> Callable[[Floats], Floats]:
-    """A function from `wins`, shaped `(..., n, n)`, to scores, shaped `(..., n)`."""
-    if (name := name_of(ranker)) == "bradley-terry":
-        return lambda wins: ALGORITHMS[name](wins).scores
-    if name:
-        return lambda wins: ALGORITHMS[name](comparison_from_wins(wins)).scores
+register(RANK_CENTRALITY)
+register(LEAST_SQUARES)
+register(BORDA)
+register(BTL_ML)
+register(SVM)
+register(COPELAND)
+register(BRADLEY_TERRY)
+register(WIN_COUNT)
+register(LSR)
+register(RANKED_PAIRS)
+register(KEMENY)
 
-    def one(wins: Floats) -> Floats:
-        assert callable(ranker)
-        returned = ranker(wins.copy())
-        try:
-            return np.asarray(returned.scores if isinstance(returned, Scores) else returned, float).reshape(len(wins))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the ranker must return {len(wins)} scores, but returned {returned!r:.80}") from error
+PAPER_ALGORITHMS = tuple(name for name, algorithm in ALGORITHMS.items() if algorithm.paper_bound)
+"""The names of the five in Rajkumar and Agarwal (2014)."""
 
-    return lambda wins: np.reshape([one(w) for w in wins.reshape(-1, *wins.shape[-2:])], wins.shape[:-1])
+
+def find_algorithm(wanted: object) -> Algorithm | None:
+    """The algorithm that `wanted` is, names in any letter case, or is the function of; or else None."""
+    if isinstance(wanted, Algorithm):
+        return wanted
+    if isinstance(wanted, str):
+        return ALGORITHMS.get(wanted) or ALGORITHMS.get(wanted.lower())
+    for algorithm in ALGORITHMS.values():
+        search = algorithm.preparation and algorithm.preparation.search
+        if wanted is algorithm.function or (search and wanted is search):
+            return algorithm
+    return None
+
+
+def as_algorithm(wanted: AlgorithmLike) -> Algorithm:
+    """The algorithm's record. Any other function gets a record with no further parts."""
+    if found := find_algorithm(wanted):
+        return found
+    if callable(wanted):
+        return Algorithm(getattr(wanted, "__name__", "the function"), wanted)
+    raise InputError(f"unknown algorithm {wanted!r:.80}: choose from {', '.join(ALGORITHMS)}")

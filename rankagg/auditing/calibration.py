@@ -10,6 +10,7 @@ from rankagg.auditing.session import MOST_GAMES, Session
 from rankagg.auditing.witnesses import fault, is_right
 from rankagg.auditing.worker import Answer
 from rankagg.model.types import Floats
+from rankagg.rankers.answers import lists_places, refuse_misread
 from rankagg.rankers.conventions import standardised
 
 MOST_PAID_GAMES = 3_000_000
@@ -36,6 +37,9 @@ ROUNDING = 1e-9
 """Scores that differ by less than this share of their range differ only by rounding."""
 SOLVER_SLACK = 1e-3
 """An iteration may stop this far, as a share of the range, from where it stopped on the same games in another order."""
+
+PLAIN_ITEMS = 5
+"""Enough to tell an order from ranks."""
 
 _SMALL = PLAIN.wins(2)
 
@@ -135,6 +139,8 @@ def calibrate(session: Session) -> Outcome | None:
         first = session.ask(_SMALL)
         if failure := fault(PLAIN, _SMALL, first):
             return failure
+    if not session.convention.returns_stated and lists_places(first.scores):
+        refuse_misread(session.ranker.name, lambda wins: session.ask(wins).scores, PLAIN_ITEMS)
     traits.gives_scores = True
     session.pace.per_call = first.cpu
     traits.continuous = _is_continuous(session, first)

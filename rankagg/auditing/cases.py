@@ -3,17 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rankagg.checking.optimality import Optimum
-from rankagg.counterexamples import grid
+from rankagg.counterexamples.enumeration import pair_weights
+from rankagg.model.conditions import Grid, as_condition
+from rankagg.model.conditions.registry import members
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions
 from rankagg.model.types import Floats, Ints, Numbers
+from rankagg.targets.target import WHOLE_ORDER, Target
+from rankagg.targets.truth import Truth
 
 LEAST_ITEMS = 3
 MOST_ITEMS = 12
@@ -57,6 +60,7 @@ class Case:
     odds: Ints
     """Item i beats item j `odds[i, j]` times for every `odds[j, i]` times that it loses."""
     games: Ints
+    target: Target = WHOLE_ORDER
 
     @classmethod
     def of(cls, odds: Ints, weights: Ints | int = 1, most_games: int = 600) -> "Case":
@@ -113,8 +117,11 @@ class Case:
         return np.asarray(fractions(self.odds.T) / (self.odds + self.odds.T).clip(1).astype(object))
 
     @cached_property
-    def optimum(self) -> Optimum:
-        return Optimum(Distribution(self.shares.T, self.games.astype(float)))
+    def truth(self) -> Truth:
+        return self.target.on(Distribution(self.shares.T, self.games.astype(float)))
+
+    def judged_by(self, target: Target) -> "Case":
+        return replace(self, target=target)
 
     def wins(self, scale: int = 1) -> Floats:
         """Noise-free counts, on `scale` times the games."""
@@ -123,7 +130,7 @@ class Case:
     def only(self, items: Sequence[int] | Ints) -> "Case":
         """These `items`, renamed 0, 1, and so on."""
         kept = np.ix_(np.array(items), np.array(items))
-        return Case(self.odds[kept], self.games[kept])
+        return Case(self.odds[kept], self.games[kept], self.target)
 
 
 class Cases(NamedTuple):
@@ -145,8 +152,14 @@ def btl_odds(weights: Sequence[int] | Ints) -> Ints:
 PLAIN = Case.of(btl_odds([2, 4, 1]))
 """A case that any ranker should get right. Its items are not in order, either way round."""
 
-_MOST_SKEWED = Case(btl_odds([4, 2, 1]), np.array([[0, 3 * MOST_SKEW, 5], [3 * MOST_SKEW, 0, 3], [5, 3, 0]]))
-"""The landmark for skew, on the fewest games that realise its odds."""
+
+def _most_skewed(n: int) -> Case:
+    """The landmark for skew. On three items it has the fewest games that realise its odds."""
+    if n <= LEAST_ITEMS:
+        return Case(btl_odds([4, 2, 1]), np.array([[0, 3 * MOST_SKEW, 5], [3 * MOST_SKEW, 0, 3], [5, 3, 0]]))
+    games = FINE_GAMES * (1 - np.eye(n, dtype=int))
+    games[0, 1] = games[1, 0] = FINE_GAMES * MOST_SKEW
+    return Case(btl_odds(range(n, 0, -1)), games)
 
 
 def _random_btl(n: int, near_tie: bool, rng: np.random.Generator) -> Ints:
@@ -212,11 +225,12 @@ def _three_items(under: str, skewed: bool) -> Iterator[Case]:
     if under == "btl":
         matrices = [btl_odds(weights) for weights in SMALL_BTL_WEIGHTS]
     else:
-        matrices = [P.T for denominator in SMALL_DENOMINATORS for P in grid.numerators(under, 3, denominator)]
+        grids = [Grid(3, denominator) for denominator in SMALL_DENOMINATORS]
+        matrices = [P.T for grid in grids for P in members(as_condition(under), grid)]
     if not skewed:
         yield from map(Case.of, matrices)
         return
-    patterns = grid.pair_weights(3)[1:]  # the first is uniform
+    patterns = pair_weights(3)[1:]  # the first is uniform
     for number, odds in enumerate(matrices):
         chosen = patterns if number < FULLY_CROSSED else patterns[[number % len(patterns)]]
         for a, b, c in chosen:
@@ -229,10 +243,10 @@ def _two_clusters(skew: int) -> Case:
     return Case.of(btl_odds([6, 3, 2, 1]), weights)
 
 
-def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1) -> Cases:
+def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1, target: Target = WHOLE_ORDER) -> Cases:
     """The cases of the class `under`, with `skewed` or uniform sampling. Their labels are shuffled.
 
-    `rng` draws the random ones, `rounds` times over.
+    `rng` draws the random ones, `rounds` times over. Those too small to have the `target` are left out.
     """
 
     def draw(n: int, near_tie: bool, shape: str = "star", skew: int = LANDMARK_SKEW) -> Case:
@@ -241,18 +255,19 @@ def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1) -
         return Case.of(odds, weights, FINE_GAMES if near_tie or n < COARSE_FROM_ITEMS else COARSE_GAMES)
 
     def shuffled(part: list[Case]) -> list[Case]:
-        return [case.only(rng.permutation(case.n)) for case in part]
+        return [case.only(rng.permutation(case.n)).judged_by(target) for case in part if case.n >= target.min_items]
 
     small = sorted(_three_items(under, skewed), key=lambda case: case.m)
     largest = draw(MOST_ITEMS, near_tie=False)
-    closest = draw(4, near_tie=True)
+    few = max(LEAST_ITEMS + 1, target.min_items)
+    closest = draw(few, near_tie=True)
     while closest.gap > LEAST_GAP:  # LN may have turned the near-tie down
-        closest = draw(4, near_tie=True)
+        closest = draw(few, near_tie=True)
     landmarks = [largest, closest]
 
     if skewed:
         small += [_two_clusters(skew) for skew in SKEWS[:-1]]
-        landmarks.append(_MOST_SKEWED)
+        landmarks.append(_most_skewed(target.min_items))
         plan = list(itertools.product(SIZES, SHAPES, SKEWS)) * rounds
         rest = [draw(n, rng.random() < NEAR_TIE_SHARE, shape, skew) for n, shape, skew in plan]
         # Not among the small cases, which are always tried: an iteration over rows may take a minute on it.

@@ -14,8 +14,7 @@ from rankagg.auditing.results import Coverage, Outcome
 from rankagg.auditing.session import Session
 from rankagg.auditing.witnesses import SAME_SHUFFLE, fault, is_right, on_fewest_games
 from rankagg.auditing.worker import Answer
-from rankagg.checking.optimality import wrong_pairs
-from rankagg.model.conditions import is_ln
+from rankagg.model.conditions import as_condition
 from rankagg.model.types import Floats
 from rankagg.rankers.conventions import standardised
 
@@ -73,7 +72,8 @@ class CellSearch:
         self.under, sampling = name.split("/")
         self.skewed = sampling == "skewed"
 
-        small, self.landmarks, rest = cases(self.under, self.skewed, session.stream(name), effort.rounds)
+        rng = session.stream(name)
+        small, self.landmarks, rest = cases(self.under, self.skewed, rng, effort.rounds, session.target)
         self.coverage = Coverage(skipped=len(small) + len(self.landmarks) + len(rest))
         if session.traits.pays_per_game:
             rest = _affordable(rest, effort.random_games)
@@ -149,7 +149,7 @@ class CellSearch:
             return False
         _, answer = self._first_look(case)
         levels = np.round(standardised(answer.scores), TIE_DECIMALS)
-        return not wrong_pairs(levels, case.optimum.d.P, strict=True)
+        return not case.truth.wrong_pairs(levels, strict=True)
 
     def _record(self, case: Case, finding: Finding) -> None:
         seen = self.coverage
@@ -204,20 +204,20 @@ class CellSearch:
 
     def _try_samples(self, case: Case) -> Finding:
         for scale in scales(self.session, case)[-SAMPLED_SIZES:]:
-            wins = case.optimum.d.sample(case.m * scale, 1, self.session.rng).wins[0]
+            wins = case.truth.d.sample(case.m * scale, 1, self.session.rng).wins[0]
             if is_right(case, self.session.ask(wins)):
                 return "right"
         return lasting_noise(self.session, case) or "unsettled"
 
     def _contains(self, case: Case) -> bool:
-        """Whether a part of one of this cell's cases is still in the cell. Only LN can be lost with an item."""
+        """Whether a part of one of this cell's cases is still in the cell. LN can be lost with an item."""
         if (case.skew > 1) != self.skewed:
             return False
-        return self.under != "ln" or bool(is_ln(case.shares.T))
+        return as_condition(self.under).holds(case.shares.T)
 
     def _fewer_items(self, case: Case, answer: Answer) -> Case:
         """Drop items while the case stays in its cell and goes wrong in the same way."""
-        if case.n <= LEAST_ITEMS:
+        if case.n <= max(LEAST_ITEMS, case.target.min_items):
             return case
         for kept in itertools.combinations(range(case.n), case.n - 1):
             smaller = case.only(kept)

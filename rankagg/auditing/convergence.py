@@ -17,7 +17,6 @@ from rankagg.auditing.results import Cause, Example, Outcome
 from rankagg.auditing.session import Session
 from rankagg.auditing.witnesses import SAME_SHUFFLE, example, is_right, on_fewest_games
 from rankagg.checking.evidence import weigh
-from rankagg.checking.optimality import wrong_pairs
 from rankagg.counterexamples.subjects import SOLVER_NOISE
 from rankagg.model.types import Floats
 from rankagg.rankers.conventions import standardised
@@ -131,7 +130,7 @@ def _climb(session: Session, case: Case) -> _Suspicion | Literal["right", "unset
             break
         history.append(answer.scores)
         witness = example(case, wins, answer)
-        pair = witness.pair or wrong_pairs(answer.scores, case.optimum.d.P)[0]
+        pair = witness.pair or case.truth.wrong_pairs(answer.scores)[0]
         gaps = [_gap(scores, pair) for scores in history]
         suspicion = _Suspicion(case, scale, pair, gaps, replace(witness, pair=pair))
         far_enough = traits.pays_per_game and suspicion.games >= PAID_CLIMB_GAMES
@@ -173,7 +172,7 @@ def _confirm_on_samples(session: Session, suspicion: _Suspicion) -> Finding:
         return "unsettled"
 
     def failures(trials: int, rng: np.random.Generator) -> int:
-        samples = case.optimum.d.sample(suspicion.games, trials, rng).wins
+        samples = case.truth.d.sample(suspicion.games, trials, rng).wins
         return sum(not is_right(case, session.ask(wins)) for wins in samples)
 
     rate = USUALLY_WRONG if repeats and not suspicion.tied else OFTEN_WRONG

@@ -6,11 +6,12 @@ from typing import Any
 
 import pytest
 
+from rankagg.algorithms.record import Algorithm
 from rankagg.auditing.results import Audit, named
 from rankagg.auditing.run import audit
-from rankagg.rankers.loading import Function, label
+from rankagg.rankers.loading import label
+from rankagg.rankers.ranker import RankerLike
 
-RankerLike = str | Function
 Reasons = Mapping[str, str]
 
 
@@ -50,7 +51,7 @@ def parametrize_with_checks(
     - `settings` are the other keywords of `audit`.
     """
     names = named(checks)
-    if isinstance(rankers, str) or callable(rankers):
+    if isinstance(rankers, str | Algorithm) or callable(rankers):
         rankers = [rankers]
     # A ranker need not be hashable, so its id is the key. Holding the ranker keeps that id unique.
     audits: dict[int, tuple[RankerLike, Audit]] = {}

@@ -14,10 +14,11 @@ from typing import Any
 
 import cloudpickle
 
-from rankagg.auditing.worker import GRACE_SECONDS, Answer, Request
-from rankagg.errors import InputError
+from rankagg.auditing.worker import GRACE_SECONDS, Answer, Loaded, Loading, Request
+from rankagg.errors import InputError, describe, is_in_command
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.loading import Function, describe, label
+from rankagg.rankers.loading import Function, label
+from rankagg.rankers.ranker import Ranker, RankerLike
 
 LOAD_SECONDS = 300
 """Loading is outside the budget. A large library may take minutes to import on a busy machine."""
@@ -54,16 +55,25 @@ def _ending(status: int) -> str:
 
 
 class Isolated:
-    """Use it in a `with` block. `target` is the ranker or its name; `input`, `options` and `seed` are as in `audit`."""
+    """Use it in a `with` block. `settings` are the keywords for `Ranker`, and `seed` is as in `audit`."""
 
     convention: Convention
 
-    def __init__(self, target: str | Function, input: str | None, options: Mapping[str, Any] | None, seed: int) -> None:
+    def __init__(self, ranker: RankerLike, settings: Mapping[str, Any], seed: int) -> None:
         if os.name != "posix":
             raise InputError("the audit needs Linux, macOS or WSL")
-        self.target = target
-        self.input = input
-        self.options = dict(options or {})
+        self.name = label(ranker)
+        self.target: str | Function
+        self.path: str | None = None
+        """Where a pasted test finds the function."""
+        if isinstance(ranker, str) and ":" in ranker:  # only the worker imports it
+            self.target = ranker
+            self.settings = settings
+        else:
+            here = Ranker(ranker, **settings)
+            self.target = here.function
+            self.settings = here.settings
+            self.path = here.path
         self.seed = seed % 2**32  # the range of NumPy's global seed, and of Python's hash seed
         self.processes: list[subprocess.Popen[bytes]] = []
         """The worker, then its guard."""
@@ -92,9 +102,10 @@ class Isolated:
         """Start a worker, and load the ranker in it."""
         target = _pickled(self.target, self.by_value) if callable(self.target) else self.target
         self._launch()
-        reply = self._exchange((target, self.input, self.options, self.seed), LOAD_SECONDS)
-        if isinstance(reply, Convention):
-            self.convention = reply
+        reply = self._exchange(Loading(target, self.settings, self.seed, is_in_command()), LOAD_SECONDS)
+        if isinstance(reply, Loaded):
+            self.convention = reply.convention
+            self.path = self.path or reply.path
             return
         self.stop()
         if isinstance(reply, ImportError) and self._send_more_by_value(reply.name):
@@ -104,7 +115,7 @@ class Isolated:
             raise reply
         if isinstance(reply, int):
             reply = _ending(reply)
-        raise InputError(f"cannot load {label(self.target)}: {reply or 'it did not finish loading'}")
+        raise InputError(f"cannot load {self.name}: {reply or 'it did not finish loading'}")
 
     def stop(self) -> None:
         """Kill the worker, with all that it started, and the guard."""

@@ -17,6 +17,7 @@ from rankagg.auditing.session import Session
 from rankagg.auditing.witnesses import example, is_right
 from rankagg.model.types import Floats
 from rankagg.rankers.conventions import standardised
+from rankagg.targets.target import Target
 
 LEVEL = 1e-7
 """The F-test's level. It is small because an audit may run the test hundreds of times, on scores far from normal."""
@@ -53,8 +54,9 @@ EDGE_POINTS = 500
 """The closest pair's weights are 50 ± this over √m: near enough to show noise, and far enough apart that a sample of m
 games gets them right."""
 
-NEAR_TIE = Case.of(btl_odds([49, 21, 51]))
-"""Lasting noise soon misorders this case."""
+NEAR_TIE_WEIGHTS = (49, 21, 51)
+LEADER_WEIGHT = 100
+"""Lasting noise soon misorders the first and the last. Items from this weight up push them to the edge of a top."""
 
 LARGE_TRIES = 60
 LEAST_SCALE = 8
@@ -75,7 +77,7 @@ def _jittered(session: Session, size: int, count: int) -> list[int]:
 
 
 def _sampled_scores(session: Session, case: Case, size: int, count: int) -> list[Floats]:
-    samples = [case.optimum.d.sample(m, 1, session.rng).wins[0] for m in _jittered(session, size, count)]
+    samples = [case.truth.d.sample(m, 1, session.rng).wins[0] for m in _jittered(session, size, count)]
     return [session.ask(wins).scores for wins in samples]
 
 
@@ -144,6 +146,11 @@ def _relapses(session: Session, case: Case, scales: list[int]) -> bool:
     return False
 
 
+def _near_tie(target: Target) -> Case:
+    leaders = [LEADER_WEIGHT * k for k in range(1, target.min_items - 1)]
+    return Case.of(btl_odds([*NEAR_TIE_WEIGHTS, *leaders])).judged_by(target)
+
+
 def _close_pair(games: int) -> Case:
     edge = math.ceil(EDGE_POINTS / math.sqrt(games))
     return Case.of(btl_odds([30, 50 + edge, 80, 50 - edge]))
@@ -159,7 +166,7 @@ def lasting_noise(session: Session, case: Case | None = None) -> Outcome | None:
     if share is None:
         return None
 
-    case = case or NEAR_TIE
+    case = case or _near_tie(session.target)
     detail = f"its scores vary {share:.2f} times as much on {large:,} games as on {small:,}, so it never settles"
     large_scales = _jittered(session, max(large // case.m, LEAST_SCALE), LARGE_TRIES)
     if not session.traits.unlimited and not _relapses(session, case, large_scales):

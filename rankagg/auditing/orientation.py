@@ -7,7 +7,7 @@ from rankagg.auditing.session import Session
 from rankagg.auditing.witnesses import example, on_fewest_games
 
 CLEAR_WEIGHTS = ([3, 1, 27, 9], [9, 27, 1, 3], [2, 16, 1, 8, 4])
-"""Far apart, so that any ranker orders them, and out of order, so that a list of items does not pass for scores."""
+"""Far apart, so that any ranker orders them."""
 CLEAR_GAMES = 1000
 """About the size of each case, where games are limited."""
 REPEATS = 3
@@ -23,18 +23,10 @@ def _clear_scale(session: Session, case: Case) -> int:
 def misread(session: Session) -> Outcome | None:
     """The failure, if the ranker of `session` lists plain cases backwards. It is reported, and never put right."""
     clear = [PLAIN, *(Case.of(btl_odds(weights), most_games=200) for weights in CLEAR_WEIGHTS)]
-    always_backwards = True
-    always_an_order = True
     for case in clear * REPEATS:
         scores = session.ask(case.wins(_clear_scale(session, case))).scores
-        order = case.optimum.order
-        always_backwards &= bool(case.optimum.recovered_by(-scores))
-        always_an_order &= scores.tolist() in (order, order[::-1])
-        if not (always_backwards or always_an_order):
+        if not case.truth.recovered_by(-scores):
             return None
-    if not always_backwards:
-        session.notes.append("It seems to return an order of the items. The audit needs a score for each item.")
-        return None
 
     wins = PLAIN.wins(_clear_scale(session, PLAIN))
     witness = example(PLAIN, wins, session.ask(wins))

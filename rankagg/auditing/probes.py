@@ -14,6 +14,7 @@ from rankagg.auditing.session import Session
 from rankagg.auditing.worker import Answer
 from rankagg.model.ties import above
 from rankagg.model.types import Floats
+from rankagg.targets.target import Target
 
 REPEATS = 20
 """Two inputs differ only if each gives its own ranking this often in a row. Chance does that once in 4**20."""
@@ -42,6 +43,8 @@ def _compare(session: Session, wins: Floats, views: list[View], cause: Cause, ch
         labels, row_order = view
         answer = session.ask(wins[np.ix_(labels, labels)], row_order)
         ranking = above(answer.scores[np.argsort(labels)])
+        if session.target.top is not None:  # only who is in the top counts
+            ranking = ranking.sum(0) < session.target.top
         return answer, ranking.tobytes()
 
     def gives(view: View, ranking: bytes) -> bool:
@@ -85,7 +88,14 @@ def row_order(session: Session) -> Outcome:
         session.convention = usual
 
 
-def _judge_awkward(wins: Floats, order: list[int] | None, answer: Answer) -> Outcome | None:
+def _asked_pairs(order: list[int], target: Target) -> list[tuple[int, int]]:
+    if len(order) < target.min_items:
+        return []
+    asked = target.pairs(-np.argsort(order))
+    return [pair for pair in itertools.combinations(order, 2) if asked[pair]]
+
+
+def _judge_awkward(wins: Floats, order: list[int] | None, answer: Answer, target: Target) -> Outcome | None:
     """A failure; a pass for a refusal or a warning; or None for the right order. With no `order`, none is right."""
     scores = answer.scores
     if answer.trouble in ("crashed", "hung"):
@@ -96,7 +106,7 @@ def _judge_awkward(wins: Floats, order: list[int] | None, answer: Answer) -> Out
         return Outcome("passes", answer.detail or f"it warns: {answer.warning}")
 
     higher = above(scores)
-    wrong = [(i, j) for i, j in itertools.combinations(order or [], 2) if not higher[i, j]]
+    wrong = [(i, j) for i, j in _asked_pairs(order or [], target) if not higher[i, j]]
     witness = Example(wins, answer.row_order, scores, order, wrong[0] if wrong else None)
     shown = ", ".join(f"{score:.3g}" for score in scores)
     if np.isnan(scores).any():
@@ -124,7 +134,7 @@ def _try_awkward(session: Session, counts: Floats, order: list[int] | None) -> O
         wins = counts * scale
         if smallest and wins.sum() > session.traits.most_games:
             break
-        outcome = _judge_awkward(wins, order, session.ask(wins))
+        outcome = _judge_awkward(wins, order, session.ask(wins), session.target)
         if not _more_games_may_mend(outcome):
             return outcome
         smallest = smallest or outcome

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankagg.auditing.isolation import Isolated
 from rankagg.auditing.results import CELLS, Example, Outcome, RegressionTest
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.loading import binding
+from rankagg.rankers.pasted import binding, calling_code
 
 NOISE_SHUFFLES = 100
 """A noisy ranker is right on some shuffles by luck, but not on this many."""
@@ -82,16 +83,17 @@ def _assertions(check: str, outcome: Outcome, witness: Example) -> _Code:
     return _Code([_UNLESS_REFUSED.format(call=call), claim], imports)
 
 
-def regression_test(ranker: str, convention: Convention, check: str, outcome: Outcome) -> RegressionTest:
-    """The test for `outcome`, a failure of `check`. It finds `ranker`, a label, and calls it by `convention`."""
+def regression_test(ranker: Isolated, convention: Convention, check: str, outcome: Outcome) -> RegressionTest:
+    """The test for `outcome`, a failure of `check`. It finds `ranker`, and calls it by `convention`."""
     witness = outcome.witness
     assert witness
-    ranker_imports, find_ranker = binding(ranker, "ranker")
-    helper_imports, helpers = convention.source()
+    assert ranker.path
+    ranker_imports, find_ranker = binding(ranker.path, "ranker")
+    helper_imports, helpers = calling_code(convention)
     assertions = _assertions(check, outcome, witness)
     wins = f"wins = {witness.wins.astype(np.int64).tolist()}  # wins[i][j]: how often i beat j"
     return RegressionTest(
-        name=f"{ranker.rpartition(':')[2]} {check}",
+        name=f"{ranker.name.rpartition(':')[2]} {check}",
         body=[find_ranker, wins, *assertions.lines],
         imports=[*ranker_imports, *helper_imports, *assertions.imports],
         helpers=helpers,

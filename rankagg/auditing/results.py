@@ -9,7 +9,8 @@ import numpy as np
 from rankagg.errors import InputError
 from rankagg.model.types import Floats
 from rankagg.plain import as_plain
-from rankagg.rankers.conventions import Convention, pytest_source
+from rankagg.rankers.conventions import Convention
+from rankagg.rankers.pasted import pytest_source
 
 CLASSES = ("btl", "ln", "gln")
 SAMPLINGS = ("uniform", "skewed")
@@ -151,7 +152,7 @@ class Outcome:
 
 @dataclass
 class SampleNeed:
-    """How many comparisons give the right order with probability 1 - `delta`, under BTL with these weights."""
+    """How many comparisons reach the target with probability 1 - `delta`, under BTL with these weights."""
 
     weights: list[int]
     delta: float
@@ -172,6 +173,7 @@ class Audit:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     need: SampleNeed | None = None
     notes: list[str] = field(default_factory=list)
+    top: int | None = None
 
     @property
     def cells(self) -> dict[str, Outcome]:
@@ -198,6 +200,7 @@ class Audit:
             "ranker": self.ranker,
             "input": self.convention.input,
             "called_as": self.convention.signature,
+            "top": self.top,
             "seed": self.seed,
             "cells": {name: outcome.to_dict() for name, outcome in self.cells.items()},
             "probes": {name: outcome.to_dict() for name, outcome in self.probes.items()},

@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 
-from rankagg.algorithms.registry import PAPER_ALGORITHMS
+from rankagg.algorithms.copeland import COPELAND
+from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
 from rankagg.auditing.clock import CutShort
 from rankagg.auditing.results import PLAINEST_CELL, Outcome, SampleNeed
 from rankagg.auditing.session import Session
 from rankagg.checking.need import samples_needed
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Floats
+from rankagg.rankers.ranker import Ranker
 
-WEIGHTS = (1, 2, 4, 8)
+ITEMS = 4
 DELTA = 0.1
-"""An instance that about a hundred comparisons settle, so that even a slow ranker can be simulated."""
+"""Their weights double. About a hundred comparisons settle that, so that even a slow ranker can be simulated."""
 
-REFERENCES = (*PAPER_ALGORITHMS[:-1], "copeland")
+REFERENCES = (*(name for name in PAPER_ALGORITHMS if not ALGORITHMS[name].slow), COPELAND.name)
 """Copeland stands in for the SVM, which shares its order and is far slower to load."""
 
 TRIALS = 2000
@@ -35,7 +37,9 @@ def _simulate(session: Session, d: Distribution, need: SampleNeed) -> None:
 
     trials = PAID_TRIALS if session.traits.pays_per_game else TRIALS
     max_m = min(session.traits.most_games, LARGEST_SAMPLE)
-    found = samples_needed(rank, d, DELTA, trials=trials, max_m=max_m, rng=session.seed)
+    found = samples_needed(
+        Ranker(rank, returns="scores"), d, DELTA, top=session.target.top, trials=trials, max_m=max_m, rng=session.seed
+    )
     need.m = found.m
     if found.interval:
         need.interval = list(found.interval)
@@ -45,10 +49,11 @@ def _simulate(session: Session, d: Distribution, need: SampleNeed) -> None:
 
 def sample_need(session: Session, outcomes: Mapping[str, Outcome]) -> SampleNeed:
     """Simulate the ranker of `session` in the time that is left, unless its `outcomes` show that there is no point."""
-    d = Distribution.btl(list(WEIGHTS))
-    need = SampleNeed(list(WEIGHTS), DELTA)
+    weights = [2**k for k in range(max(ITEMS, session.target.min_items))]
+    d = Distribution.btl(weights)
+    need = SampleNeed(weights, DELTA)
     for name in REFERENCES:
-        need.references[name] = samples_needed(name, d, DELTA, rng=session.seed).m
+        need.references[name] = samples_needed(name, d, DELTA, top=session.target.top, rng=session.seed).m
     if outcomes[PLAINEST_CELL].cause in ("crash", "time-out", "reversed"):
         need.reason = "it fails on plain BTL data"
         return need

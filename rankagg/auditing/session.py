@@ -10,6 +10,7 @@ from rankagg.auditing.clock import Clock, CutShort
 from rankagg.auditing.isolation import Isolated
 from rankagg.auditing.worker import Answer, Request
 from rankagg.model.types import Floats
+from rankagg.targets.target import Target
 
 MOST_GAMES = 10**13
 """The largest input. Any sensible prior has faded by then, and floats still hold every count exactly."""
@@ -67,8 +68,9 @@ class Pace:
 class Session:
     """One audit's line to the ranker."""
 
-    def __init__(self, ranker: Isolated, budget: float, timeout: float, seed: int) -> None:
+    def __init__(self, ranker: Isolated, target: Target, budget: float, timeout: float, seed: int) -> None:
         self.ranker = ranker
+        self.target = target
         self.convention = ranker.convention
         """Calibration may replace it with one that weights the rows."""
         self.clock = Clock(budget)

@@ -8,7 +8,6 @@ from rankagg.auditing.cases import Case
 from rankagg.auditing.results import Cause, Example, Outcome
 from rankagg.auditing.session import Session
 from rankagg.auditing.worker import Answer
-from rankagg.checking.optimality import wrong_pairs
 from rankagg.model.types import Floats
 
 SAME_SHUFFLE = 0
@@ -17,15 +16,15 @@ SAME_SHUFFLE = 0
 
 def is_right(case: Case, answer: Answer) -> bool:
     """Whether `answer` gives the right order for `case`, with no tie."""
-    return bool(case.optimum.recovered_by(answer.scores))
+    return bool(case.truth.recovered_by(answer.scores))
 
 
 def example(case: Case, wins: Floats, answer: Answer) -> Example:
     """The witness that `wins`, counts of `case`, led to `answer`. It names the pair that is furthest out of order."""
     scores = answer.scores
-    pairs = wrong_pairs(scores, case.optimum.d.P) if answer.finite else []
+    pairs = case.truth.wrong_pairs(scores) if answer.finite else []
     worst = min(pairs, key=lambda pair: scores[pair[0]] - scores[pair[1]], default=None)
-    return Example(wins, answer.row_order, scores, case.optimum.order, worst, P=case.P.astype(str).tolist())
+    return Example(wins, answer.row_order, scores, case.truth.order, worst, P=case.P.astype(str).tolist())
 
 
 def fault(case: Case, wins: Floats, answer: Answer) -> Outcome | None:
@@ -54,7 +53,7 @@ def on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
             again = fault(case, wins, answer)
             if again and again.cause == failure.cause:
                 return again
-        elif pair in wrong_pairs(answer.scores, case.optimum.d.P, strict=failure.cause != "ties-or-nan"):
+        elif pair in case.truth.wrong_pairs(answer.scores, strict=failure.cause != "ties-or-nan"):
             return replace(failure, witness=replace(example(case, wins, answer), pair=pair))
         scale *= 10
     return failure

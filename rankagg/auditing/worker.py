@@ -15,16 +15,37 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankagg.errors import InputError
+from rankagg.errors import InputError, describe, in_command
 from rankagg.model.types import Floats
-from rankagg.rankers.conventions import Convention, read_scores
-from rankagg.rankers.loading import Function, describe, load
+from rankagg.rankers.conventions import Convention
+from rankagg.rankers.loading import Function
+from rankagg.rankers.ranker import Ranker
 
 _ACCIDENTS = (LookupError, TypeError, AttributeError, NameError, RecursionError, ZeroDivisionError, OverflowError)
 """Errors that code raises by tripping, and hardly ever to refuse its input."""
 
 GRACE_SECONDS = 1
 """How long after its own alarm a worker is killed, as one stuck in compiled code must be."""
+
+
+@dataclass(frozen=True)
+class Loading:
+    """The first message to a worker."""
+
+    target: str | bytes
+    """The ranker's name, or its function as a pickle."""
+    settings: Mapping[str, Any]
+    """The keywords for `Ranker`."""
+    seed: int
+    in_command: bool
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The reply to it: these attributes of the `Ranker`."""
+
+    convention: Convention
+    path: str
 
 
 @dataclass(frozen=True)
@@ -157,17 +178,12 @@ def _answer(ranker: Function, request: Request) -> Answer:
         answer.warning = _warning(result, caught)
         answer.mutated = not all(np.array_equal(after, before) for after, before in zip(given, originals))
         try:
-            answer.scores = read_scores(result, n)
+            answer.scores = request.convention.read(result, n)
         except InputError as error:
             answer.trouble = "crashed"
             answer.detail = str(error)
     answer.cpu = _cpu() - start
     return answer
-
-
-def _prepare(target: str | bytes, input: str | None, options: Mapping[str, Any]) -> tuple[Function, Convention]:
-    ranker = load(pickle.loads(target) if isinstance(target, bytes) else target)
-    return ranker, Convention.of(ranker, input, options)
 
 
 def _sendable(error: Exception) -> InputError | ImportError:
@@ -188,13 +204,15 @@ def serve(descriptor: int) -> None:
     signal.signal(signal.SIGALRM, _ring)
     signal.signal(signal.SIGPROF, _ring)
     with suppress(EOFError, OSError):
-        target, input, options, seed = line.recv()
-        _seed_globals(seed)  # a module may draw as it loads
+        loading: Loading = line.recv()
+        _seed_globals(loading.seed)  # a module may draw as it loads
         try:
-            ranker, convention = _prepare(target, input, options)
+            target = pickle.loads(loading.target) if isinstance(loading.target, bytes) else loading.target
+            with in_command(loading.in_command):
+                ranker = Ranker(target, **loading.settings)
         except Exception as error:
             line.send(_sendable(error))
             return
-        line.send(convention)
+        line.send(Loaded(ranker.convention, ranker.path))
         while True:
-            line.send(_answer(ranker, line.recv()))
+            line.send(_answer(ranker.function, line.recv()))

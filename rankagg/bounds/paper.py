@@ -1,23 +1,23 @@
 """Every sample size of Rajkumar and Agarwal (2014), each under its own hypothesis, rounded up to an int.
 
-The algebra runs on `Fraction`s, so no bound overflows.
+`d` is the distribution, `epsilon` the deviation that a statement allows, and `delta` the chance that it may fail. The
+algebra runs on `Fraction`s, so no bound overflows.
 
->>> paper_bound("borda", Distribution.btl([1, 2, 3, 4, 5]), 0.05)
+>>> corollary_15(Distribution.btl([1, 2, 3, 4, 5]), 0.05)
 362808482
 """
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from rankagg.algorithms.registry import Ranker, name_of
-from rankagg.algorithms.svm import svm_rank
 from rankagg.errors import InputError
-from rankagg.model.conditions import CLASSES, Classification, classify, satisfies_gln
+from rankagg.model.conditions import BTL, GLN, LN, Condition, btl_weights, satisfies_gln
 from rankagg.model.distribution import Distribution
+from rankagg.model.graphs import then
+from rankagg.model.hyperplanes import hard_margin
 from rankagg.model.ties import above, majority
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import check_delta, numbers, refuse
@@ -55,16 +55,15 @@ def _log(count: int, delta: float) -> Fraction:
     return ln(count / Fraction(check_delta(delta)))
 
 
-def _within(d: Distribution, condition: str, statement: str) -> Classification:
-    found = classify(d.P)
-    if CLASSES.index(found.name) > CLASSES.index(condition):
-        raise InputError(f"{statement} needs the {condition.upper()} condition, but P is {found.reason}")
-    return found
+def _require(condition: Condition, d: Distribution, statement: str) -> None:
+    if reason := condition.why_not(d.P):
+        raise InputError(f"{statement} needs the {condition} condition, but P is {reason}")
 
 
 def _weights(d: Distribution, statement: str) -> Numbers:
     """π, which under BTL is the weights."""
-    return np.asarray(_within(d, "btl", statement).weights)
+    _require(BTL, d, statement)
+    return btl_weights(d.P)
 
 
 def _neighbours(d: Distribution, scores: Numbers) -> list[tuple[Fraction, Fraction]]:
@@ -156,7 +155,7 @@ def theorem_14(d: Distribution, epsilon: Any, delta: float) -> int:
 
 def corollary_15(d: Distribution, delta: float, *, statement: str = "Corollary 15") -> int:
     """Theorem 14 at ε = r_min / 3."""
-    _within(d, "ln", statement)
+    _require(LN, d, statement)
     return theorem_14(d, min(high - low for low, high in _neighbours(d, d.P.sum(0) / d.n)) / 3, delta)
 
 
@@ -168,12 +167,13 @@ def theorem_20(d: Distribution, delta: float, alpha: MatrixLike = None) -> int:
     """With r_min over i ≠ j. The default α is the one of widest margin, which gives the least bound."""
     if check_delta(delta) == 1:
         raise InputError("Theorem 20 needs delta in (0, 1), but it is 1")
-    _within(d, "gln", "Theorem 20")
+    _require(GLN, d, "Theorem 20")
     beats = majority(d.P)
     refuse(np.triu(~beats & ~beats.T, 1), d.P, "P", "Theorem 20 allows no tie")
     gamma = Fraction((d.P.T - d.P)[beats].min()) / 2
     if alpha is None:
-        alpha = svm_rank(d.P_float).alpha
+        neighbours = beats & ~then(beats, beats)
+        alpha = hard_margin(d.P_float[None], neighbours[None])[0]
     alpha = numbers(alpha, "alpha", exact=False)
     if alpha.shape != (d.n,) or not satisfies_gln(d.P, alpha):
         raise InputError(f"alpha must be {d.n} numbers that meet Definition 17 for P, but is {alpha.tolist()}")
@@ -183,19 +183,3 @@ def theorem_20(d: Distribution, delta: float, alpha: MatrixLike = None) -> int:
         2048 * d.n / (r_min * _mu_min(d)) ** 2 * _log(16 * d.n**3, delta),
         128 / (gamma * _mu_min(d)) ** 2 * _log(8 * d.n**2, delta),
     )
-
-
-RECOVERY_BOUNDS: dict[str | None, Callable[[Distribution, float], int]] = {
-    "rank-centrality": corollary_8,
-    "least-squares": corollary_11,
-    "borda": corollary_15,
-    "btl-ml": theorem_16,
-    "svm": theorem_20,
-}
-
-
-def paper_bound(name: Ranker, d: Distribution, delta: float = 0.05) -> int:
-    """The m at which the paper promises that the algorithm recovers an optimal order with probability 1 - delta."""
-    if name_of(name) not in RECOVERY_BOUNDS:
-        raise InputError(f"the paper has no bound for {name}: choose from {', '.join(map(str, RECOVERY_BOUNDS))}")
-    return RECOVERY_BOUNDS[name_of(name)](d, delta)

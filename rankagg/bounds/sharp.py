@@ -1,122 +1,189 @@
 """Proved sample sizes that are close to the real need. docs/bounds.md has the proofs.
 
->>> d = Distribution.btl([1, 2, 3, 4, 5])
->>> sharp_bound("borda", d, 0.05) < 2000
-True
+An algorithm's record takes its `sharp_bound` and its `risk` from one of the analyses here.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from rankagg.algorithms.registry import ALGORITHMS, Ranker, name_of
 from rankagg.bounds.gaps import Gaps, LogOddsGaps, StationaryGaps
+from rankagg.bounds.limits import pairs_to_keep, refuse_certain_wins, refuse_ties, require_kept
+from rankagg.bounds.risk import Risk, linear_risk
 from rankagg.bounds.tails import upset_tail
 from rankagg.errors import InputError
+from rankagg.model.chain import markov_chain, stationary
 from rankagg.model.distribution import Distribution
-from rankagg.model.graphs import acyclic, then
-from rankagg.model.ties import above, majority
-from rankagg.model.types import Bools, Floats
-from rankagg.model.validation import check_count, check_delta, refuse
+from rankagg.model.graphs import then
+from rankagg.model.ties import majority
+from rankagg.model.types import Bools, Floats, Ints
+from rankagg.model.validation import check_delta
+from rankagg.targets.target import WHOLE_ORDER, Target
 
-GAPS = {"rank-centrality": StationaryGaps, "least-squares": LogOddsGaps, "borda": Gaps, "btl-ml": Gaps}
-SHARP_BOUNDS = (*GAPS, "svm", "copeland")
 SHARES = (0.11, 0.03, 0.25)
 """The shares of δ that are tried for each side condition."""
 MAX_TERMS = 1_700_000
 """The most coefficients in all the gaps. For a whole order: 150 items for rank centrality, 923 for the rest."""
 WIDEST_RATIO = 1e10
 """Past this π_max / π_min, floats cannot hold rank centrality's coefficients, and its closed form takes over."""
-
-
-def limit(name: str, d: Distribution, top: int | None) -> tuple[Floats, Bools]:
-    """The algorithm's scores on P itself, and the pairs (a, b) that it must keep in that order."""
-    P, beats, others = d.P_float, majority(d.P), ~np.eye(d.n, dtype=bool)
-    refuse((d.mu_float < 1e-100) & others, d.mu, "mu", "the sharper bounds need every pair to have a positive weight")
-    refuse((d.P > 0) & (P < 1e-100), P, "P", "a probability under 1e-100 is too small for the sharper bounds")
-    if top is not None and check_count(top, "top", least=1) >= d.n:
-        raise InputError(f"top must be less than the number of items, {d.n}, but is {top}")
-    if name == "svm" or (name == "copeland" and top is None):
-        refuse(others & ~beats & ~beats.T, d.P, "P", f"the bound for {name} allows no tie")
-    if (top is None or name == "svm") and not acyclic(beats):
-        raise InputError(f"the majorities of P cycle, and the bound for {name} needs an order that agrees with them")
-    if name == "least-squares":
-        refuse((P == 0) & others, d.P, "P", "the bound for least-squares needs every probability inside (0, 1)")
-
-    scores = ALGORITHMS[{"svm": "copeland", "btl-ml": "borda"}.get(name, name)](P).scores
-    needed = beats
-    if top is not None and name != "svm":
-        inside = np.isin(np.arange(d.n), np.argsort(-scores)[:top])
-        needed = inside[:, None] & ~inside
-        needed = needed | (beats & needed.T)
-    for a, b in np.argwhere(needed & above(scores).T)[:1]:
-        raise InputError(f"{name} converges to a wrong order: item {a} beats item {b}, but scores lower")
-    for a, b in np.argwhere(needed & ~(above(scores) if name in GAPS else majority(P)))[:1]:
-        raise InputError(f"{name} has no bound here: items {a} and {b} tie in the limit, or differ by under 1e-12")
-    return scores, needed
-
-
-def score_gaps(name: str, d: Distribution, scores: Floats, needed: Bools) -> Gaps:
-    """The gaps that imply all those which `limit` asks for."""
-    a, b = np.nonzero(needed & ~then(needed, needed))
-    if (terms := len(a) * (d.n * (d.n - 1) // 2 if name == "rank-centrality" else 2 * d.n - 3)) > MAX_TERMS:
-        raise InputError(f"the score gaps of {name} have {terms:,} terms on {d.n} items: the limit is {MAX_TERMS:,}")
-    return GAPS[name](d, scores, a, b)
+LARGEST_BOUND = 10**250
+PRECISION = 2000
+"""The search for the least m stops within one part in this many."""
+NOTHING_NEEDED = "every order is optimal, so no comparison is needed"
 
 
 def _least(enough: Callable[[int], bool]) -> int:
     """An m that is enough, within 0.05% of one that is not."""
-    low, high = 0, 1
+    low = 0
+    high = 1
     while not enough(high):
-        if high > 10**250:
+        if high > LARGEST_BOUND:
             raise InputError("the bound is above 1e250, where floats give out")
-        low, high = high, 16 * high
-    while high > low + 1 + low // 2000:
+        low = high
+        high *= 16
+    while high > low + 1 + low // PRECISION:
         middle = max(math.isqrt(low * high), low + 1)
-        low, high = (low, middle) if enough(middle) else (middle, high)
+        if enough(middle):
+            high = middle
+        else:
+            low = middle
     return high
 
 
+def _upsets(d: Distribution) -> tuple[Floats, Ints]:
+    """For each pair i < j in row order, its underdog's chance; and as a symmetric matrix, its place in that order."""
+    i, j = np.triu_indices(d.n, 1)
+    index = np.zeros((d.n, d.n), np.int64)
+    index[i, j] = index[j, i] = np.arange(len(i))
+    return np.minimum(d.P_float[i, j], d.P_float[j, i]), index
+
+
+@dataclass(frozen=True)
+class ByMajorities:
+    """For an algorithm that meets the target whenever the sample gets the deciding majorities right."""
+
+    every_pair: bool = False
+    """Whether it needs all the majorities right even for a top k."""
+
+    def needed(self, d: Distribution, target: Target) -> Bools:
+        if self.every_pair:
+            target.on(d)  # refuses a top that P does not define
+            target = WHOLE_ORDER
+        if target.top is None:
+            refuse_ties(d)
+        beats = majority(d.P_float)
+        needed = pairs_to_keep(d, target, beats.sum(1, dtype=float))
+        require_kept(needed, beats)
+        return needed
+
+    def bound(self, d: Distribution, delta: float, target: Target) -> int:
+        needed = self.needed(d, target)
+        if delta == 1:
+            return 0
+        return _least(lambda m: upset_tail(float(m), d.mu_float[needed], d.P_float[needed]).sum() <= delta)
+
+    def risk(self, d: Distribution, target: Target) -> Risk:
+        p, index = _upsets(d)
+        pairs = index[self.needed(d, target)]
+        return linear_risk(0.5 - p[pairs], pairs[:, None], np.ones((len(pairs), 1)), p, np.ones(len(p)))
+
+
+@dataclass(frozen=True)
+class ByGaps:
+    """For an algorithm that orders as Borda does. Its subclasses expand other scores about their limit."""
+
+    limit: Callable[[Floats], Floats]
+    """From P to the scores."""
+    expansion = Gaps
+
+    def terms(self, n: int) -> int:
+        """How many pairs one gap depends on."""
+        return 2 * n - 3
+
+    def usable(self, p: Floats) -> Floats:
+        """For each pair, the chance that a game makes it usable. For Borda any game does."""
+        return np.ones(len(p))
+
+    def gaps(self, d: Distribution, target: Target) -> Gaps | None:
+        """The gaps that imply all those which the target needs, or None if it needs none."""
+        scores = self.limit(d.P_float)
+        needed = pairs_to_keep(d, target, scores)
+        a, b = np.nonzero(needed & ~then(needed, needed))
+        terms = len(a) * self.terms(d.n)
+        if terms > MAX_TERMS:
+            raise InputError(f"its score gaps have {terms:,} terms on {d.n} items: the limit is {MAX_TERMS:,}")
+        return self.expansion(d, scores, a, b) if len(a) else None
+
+    def bound(self, d: Distribution, delta: float, target: Target) -> int:
+        gaps = self.gaps(d, target)
+        if gaps is None or delta == 1:
+            return 0
+        return _least(lambda m: any(gaps.failure(float(m), share * delta) <= delta for share in SHARES))
+
+    def risk(self, d: Distribution, target: Target) -> Risk:
+        gaps = self.gaps(d, target)
+        if gaps is None:
+            raise InputError(NOTHING_NEEDED)
+        p, index = _upsets(d)
+        pairs, c = np.broadcast_arrays(index[gaps.row, gaps.column][gaps.pairs], gaps.c)
+        return linear_risk(gaps.gap, pairs, c, p, self.usable(p))
+
+
+class ByLogOddsGaps(ByGaps):
+    """For least squares."""
+
+    expansion = LogOddsGaps
+
+    def usable(self, p: Floats) -> Floats:
+        """A perfect record reads as a tie, so it takes an upset."""
+        return p
+
+    def gaps(self, d: Distribution, target: Target) -> Gaps | None:
+        refuse_certain_wins(d)
+        return super().gaps(d, target)
+
+
+class ByStationaryGaps(ByGaps):
+    """For rank centrality."""
+
+    expansion = StationaryGaps
+
+    def terms(self, n: int) -> int:
+        return n * (n - 1) // 2
+
+    def bound(self, d: Distribution, delta: float, target: Target) -> int:
+        pi = self.limit(d.P_float)
+        if delta < 1 and pi.max() > WIDEST_RATIO * pi.min():
+            return rank_centrality_closed_form(d, delta, top=target.top)
+        m = super().bound(d, delta, target)
+        if d.P_min == 0:
+            return m
+        return min(m, rank_centrality_closed_form(d, delta, top=target.top))
+
+
 def rank_centrality_closed_form(d: Distribution, delta: float = 0.05, *, top: int | None = None) -> int:
-    """ln(n(n-1)/δ) / (μ_min (1 - exp(-r_min² P_min² / 2))): Corollary 8 without its factors n and (π_max/π_min)³."""
+    """ln(n(n-1)/δ) / (μ_min (1 - exp(-r_min² P_min² / 2))): Corollary 8 without its factors n and (π_max/π_min)³.
+
+    `d`, `delta` and `top` are as for `sharp_bound`.
+    """
     delta = check_delta(delta)
-    refuse((d.P == 0) & ~np.eye(d.n, dtype=bool), d.P, "P", "this bound needs every probability inside (0, 1)")
-    pi, needed = limit("rank-centrality", d, top)
-    x = (Fraction((pi[:, None] - pi)[needed].min(initial=1)) * Fraction(d.P_min)) ** 2 / 2
+    refuse_certain_wins(d)
+    pi = stationary(markov_chain(d.P_float))
+    r_min = (pi[:, None] - pi)[pairs_to_keep(d, Target(top), pi)].min(initial=1)
+    x = (Fraction(r_min) * Fraction(d.P_min)) ** 2 / 2
+    # x may be too small for a float. Two terms of the series then err on the safe side.
     rate = x - x**2 / 2 if x < 1e-9 else Fraction(-math.expm1(-x))
     return math.ceil(Fraction(math.log(d.n * (d.n - 1) / delta)) / (Fraction(d.mu_min) * rate))
 
 
 def svm_closed_form(d: Distribution, delta: float = 0.05) -> int:
-    """ln(n(n-1)/(2δ)) / (2 γ² μ_min), where γ is the least |P - 1/2|: Theorem 20 without its term in n and r_min."""
-    delta = check_delta(delta)
-    gamma = Fraction((d.P.T - d.P)[limit("svm", d, None)[1]].min()) / 2
-    return math.ceil(Fraction(math.log(d.n * (d.n - 1) / 2 / delta)) / (2 * gamma**2 * Fraction(d.mu_min)))
+    """ln(n(n-1)/(2δ)) / (2 γ² μ_min), where γ is the least |P - 1/2|: Theorem 20 without its term in n and r_min.
 
-
-def sharp_bound(name: Ranker, d: Distribution, delta: float = 0.05, *, top: int | None = None) -> int:
-    """An m from which on the algorithm provably recovers an optimal order with probability at least 1 - delta.
-
-    With `top=k`, only the set of the first k items must be right. P need not be BTL or LN: it is enough that the
-    algorithm gets P itself right.
+    `d` and `delta` are as for `sharp_bound`.
     """
-    algorithm, delta = name_of(name), check_delta(delta)
-    if algorithm is None or algorithm not in SHARP_BOUNDS:
-        raise InputError(f"there is no sharper bound for {name}: choose from {', '.join(SHARP_BOUNDS)}")
-    if delta < 1e-100:
-        raise InputError(f"delta must be at least 1e-100 for the sharper bounds, but is {delta}")
-    scores, needed = limit(algorithm, d, top)
-    if delta == 1 or not needed.any():
-        return 0
-    if algorithm not in GAPS:
-        mu, p = d.mu_float[needed], d.P_float[needed]
-        return _least(lambda m: upset_tail(float(m), mu, p).sum() <= delta)
-
-    stationary = algorithm == "rank-centrality"
-    if stationary and scores.max() > WIDEST_RATIO * scores.min():
-        return rank_centrality_closed_form(d, delta, top=top)
-    gaps = score_gaps(algorithm, d, scores, needed)
-    m = _least(lambda m: any(gaps.failure(float(m), share * delta) <= delta for share in SHARES))
-    return min(m, rank_centrality_closed_form(d, delta, top=top)) if stationary and d.P_min > 0 else m
+    delta = check_delta(delta)
+    gamma = Fraction((d.P.T - d.P)[ByMajorities().needed(d, WHOLE_ORDER)].min()) / 2
+    return math.ceil(Fraction(math.log(d.n * (d.n - 1) / 2 / delta)) / (2 * gamma**2 * Fraction(d.mu_min)))

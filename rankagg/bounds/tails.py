@@ -1,13 +1,14 @@
 """Tail bounds on the errors y = P̂ - P of a sample. docs/bounds.md proves each under the name that it has here.
 
 Arrays run over the pairs. Each pair is turned so that its `p` is at most 1/2, which keeps a tiny probability exact.
+
+Every command imports this file, so SciPy, which is slow to load, is imported where it is used.
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, i0e, logit, xlog1py
 
 from rankagg.model.types import Floats
 
@@ -38,11 +39,15 @@ LINEAR_BELOW = 1e-6
 
 def divergence(x: Floats, p: Floats) -> Floats:
     """KL(x ‖ p) between two coins."""
+    from scipy.special import xlog1py
+
     return np.asarray(xlog1py(x, (x - p) / p) + xlog1py(1 - x, (p - x) / (1 - p)))
 
 
 def edges(p: Floats, level: Floats | float) -> tuple[Floats, Floats]:
     """An x each side of p with KL(x ‖ p) at least `level`, and barely more; or 0 or 1, where there is none."""
+    from scipy.special import logit
+
     level = np.maximum(level, HAIR * p)
     # Start outside: KL is at least (x - p)² / 2p below p, and at least (x - p)² / 2x above it.
     low = p - np.sqrt(2 * p * level)
@@ -112,6 +117,8 @@ def cumulant(theta: Floats, p: Floats) -> Floats:
 
 def linear_tail(c: Floats, gap: Floats, p: Floats, q: Quotas, tilt: Floats) -> Floats:
     """Pr(Σ c y ≥ gap, and the quotas are met), summing over the last axis, by tilting with λ = m × `tilt` (Lemma A)."""
+    from scipy.special import expit, logit
+
     pull = tilt[..., None] * c
 
     # Chernoff's factor. F lies under its chord, which is linear in the counts, whose generating function is known.
@@ -137,6 +144,8 @@ def linear_tail(c: Floats, gap: Floats, p: Floats, q: Quotas, tilt: Floats) -> F
 
 def best_tilt(c: Floats, gap: Floats, p: Floats, mu: Floats) -> Floats:
     """The tilt under which Σ c y has mean `gap`, if each pair gets just its share. Every tilt gives a true bound."""
+    from scipy.special import expit, logit
+
     odds = logit(p)
     steepest = np.abs(c / mu).max(-1)
     variance = (c**2 * p * (1 - p) / mu).sum(-1)
@@ -152,6 +161,8 @@ def best_tilt(c: Floats, gap: Floats, p: Floats, mu: Floats) -> Floats:
 
 def upset_tail(m: float, mu: Floats, p: Floats) -> Floats:
     """For each pair, the probability that its favourite does not win a strict majority of its games."""
+    from scipy.special import i0e
+
     root_p = np.sqrt(p)
     root_q = np.sqrt(1 - p)
     lead = (1 - 2 * p) / (root_p + root_q)  # √q - √p, with no cancellation near a tie

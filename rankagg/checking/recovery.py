@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankagg.algorithms.limits import exact_scores
-from rankagg.algorithms.registry import ALGORITHMS, Ranker, as_ranker, name_of
 from rankagg.checking.evidence import Failures, proportion_interval
-from rankagg.checking.optimality import Optimum
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import is_exact
 from rankagg.model.sampling import LARGEST_COUNT, Sample
-from rankagg.model.ties import above, majority
+from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Seed
 from rankagg.model.validation import check_count
+from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.targets.target import Target
+from rankagg.targets.truth import Truth
 
 BATCH_ENTRIES = 2**16
 """Trials run in batches of about this many matrix entries, which caps memory and stays in the cache."""
@@ -43,38 +43,53 @@ def batches(d: Distribution, m: int, trials: int, rng: np.random.Generator) -> I
 
 
 def occurrences(event: Callable[[Sample], Bools], d: Distribution, m: int) -> Failures:
-    """A counter of the samples of size m in which `event` happens, for `evidence.weigh`."""
-    return lambda trials, rng: sum(int(np.count_nonzero(event(sample))) for sample in batches(d, m, trials, rng))
+    """A counter of the samples of `m` comparisons from `d` in which `event` happens, for a claim's `check`.
+
+    `event` takes a `Sample` of many trials, and gives a boolean for each.
+    """
+
+    def count(trials: int, rng: np.random.Generator) -> int:
+        return sum(int(np.count_nonzero(event(sample))) for sample in batches(d, m, trials, rng))
+
+    return count
 
 
-def misses(ranker: Ranker, d: Distribution, m: int) -> Failures:
-    """A counter of the samples of size m from which the ranker does not recover an optimal order."""
-    rank, optimum = as_ranker(ranker), Optimum(d)
-    _refuse_unresolvable(name_of(ranker), optimum)
-    return occurrences(lambda sample: ~optimum.recovered_by(rank(sample.wins)), d, check_count(m, "m"))
+def misses(ranker: RankerLike, d: Distribution, m: int, *, top: int | None = None) -> Failures:
+    """A counter of the samples from which the ranker misses the target. The parameters are those of `recovery`."""
+    rank = Ranker(ranker)
+    truth = Target(top).on(d)
+    refuse_unresolvable(rank, truth)
+    return occurrences(lambda sample: ~truth.recovered_by(rank(sample.wins)), d, check_count(m, "m"))
 
 
-def _refuse_unresolvable(name: str | None, optimum: Optimum) -> None:
+def refuse_unresolvable(rank: Ranker, truth: Truth) -> None:
     """Floats would read as a tie, and so as a failure, a gap that exact arithmetic gets right."""
-    d = optimum.d
-    if name is None or not is_exact(d.P):
+    d = truth.d
+    if rank.algorithm is None or not is_exact(d.P):
         return
-    hidden = optimum.arcs & ~majority(d.P_float)
-    if name in ("rank-centrality", "least-squares", "borda", "btl-ml"):
-        higher = above(ALGORITHMS[name](d.P_float).scores)
-        if (tied := optimum.arcs & ~higher & ~higher.T).any():
-            hidden |= tied & above(np.asarray(exact_scores(name, d.P)))
-    for i, j in np.argwhere(hidden)[:1]:
-        raise InputError(f"the score gap of items {i} and {j} is under 1e-12, which float64 cannot resolve")
+    hidden = truth.decisive & truth.arcs & ~majority(d.P_float)
+    if rank.algorithm.limit and not rank.algorithm.follows_majorities:
+        higher = above(rank(d.mu_float * d.P_float.T))
+        tied = truth.decisive & ~higher & ~higher.T
+        if tied.any() and (exact := rank.algorithm.limit(d)) is not None:
+            hidden |= tied & above(exact)
+    if pair := first_pair(hidden):
+        raise InputError("the score gap of items {} and {} is under 1e-12, which float64 cannot resolve".format(*pair))
 
 
-def recovery(ranker: Ranker, d: Distribution, m: int, trials: int = 1000, rng: Seed = None) -> Recovery:
-    """Draw `trials` samples of `m` comparisons, and count those on which every order that the scores allow is optimal.
+def recovery(
+    ranker: RankerLike, d: Distribution, m: int, trials: int = 1000, rng: Seed = None, *, top: int | None = None
+) -> Recovery:
+    """Draw `trials` samples of `m` comparisons from `d`, and count those from which the ranker reaches the target.
 
-    `ranker` is an algorithm's name, one of our algorithms, or a function from one `wins` matrix to n scores.
+    - `ranker` is an algorithm's name, a function, or anything else that `Ranker` takes.
+    - `rng` is a seed or a NumPy `Generator`.
+    - The target is an optimal order or, with `top=k`, the set of the first k items. Every order that the scores allow
+      must reach it, so a tie is no lucky pass.
 
     >>> recovery("borda", Distribution.btl([1, 2, 3]), 10**6, trials=100, rng=0).successes
     100
     """
     trials = check_count(trials, "trials", least=1)
-    return Recovery(trials - misses(ranker, d, m)(trials, np.random.default_rng(rng)), trials)
+    failures = misses(ranker, d, m, top=top)(trials, np.random.default_rng(rng))
+    return Recovery(trials - failures, trials)

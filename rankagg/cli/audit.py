@@ -4,14 +4,17 @@ from typing import Any
 
 import click
 
-from rankagg.cli.foreign import INPUTS, keyword_option
-from rankagg.cli.options import format_option, seed_option
+from rankagg.cli.foreign import keyword_option, returns_option
+from rankagg.cli.options import format_option, seed_option, top_option
+from rankagg.rankers.conventions import INPUTS
 
 
 @click.command("audit", short_help="Find out under which conditions a ranker converges.")
 @click.argument("rankers", metavar="MODULE:FUNCTION...", nargs=-1, required=True)
 @click.option("--input", type=click.Choice(INPUTS), help="What the ranker takes. By default its signature decides.")
 @keyword_option
+@returns_option
+@top_option
 @click.option(
     "--require",
     multiple=True,

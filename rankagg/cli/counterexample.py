@@ -7,18 +7,21 @@ from typing import Any
 
 import click
 
-from rankagg.cli.foreign import INPUTS, keyword_option, prints_to_stderr
-from rankagg.cli.options import format_option, seed_option
+from rankagg.cli.foreign import ALGORITHM_HELP, keyword_option, prints_to_stderr, returns_option
+from rankagg.cli.options import format_option, seed_option, top_option
+from rankagg.model.conditions import CLASSES
+from rankagg.rankers.conventions import INPUTS
 
 
-@click.command()
+@click.command(epilog=f"The algorithms are {ALGORITHM_HELP}.")
 @click.argument("name", required=False)
 @click.option(
     "--under",
-    type=click.Choice(["btl", "ln", "gln", "any"], case_sensitive=False),
-    default="any",
-    help="The class of matrices to search.",
+    metavar="CLASS",
+    show_default="any",
+    help=f"The matrices to search: {', '.join(CLASSES)}, or FILE.py:NAME for a condition of your own.",
 )
+@top_option
 @click.option("--vary-mu", is_flag=True, help="Search over how often each pair is compared, too.")
 @click.option("--strict/--no-strict", default=True, help="With --no-strict, tied scores are a failure.")
 @click.option("--ties", is_flag=True, help="Allow entries of 1/2.")
@@ -30,6 +33,7 @@ from rankagg.cli.options import format_option, seed_option
 @click.option("--time-limit", type=float, default=60, metavar="SECONDS")
 @click.option("--input", type=click.Choice(["predicate", *INPUTS]), help="What the function takes, if not plain.")
 @keyword_option
+@returns_option
 @click.option("--save", metavar="FILE", help="Also write the JSON document here.")
 @click.option("--replay", metavar="FILE", help="Judge a saved counterexample afresh. Exits with 1 if it now holds.")
 @click.option("--expect", type=click.Choice(["found", "none"]), help="Exit with 1 on the other outcome.")
@@ -40,8 +44,8 @@ def command(
 ) -> None:
     """Find the smallest distribution on which NAME fails.
 
-    NAME is an algorithm (rank-centrality, least-squares, borda, btl-ml, svm, copeland, bradley-terry), or
-    MODULE:FUNCTION or FILE.py:FUNCTION for a ranker or for a predicate on a matrix of Fractions.
+    NAME is an algorithm, or MODULE:FUNCTION or FILE.py:FUNCTION for a ranker or for a predicate on a matrix of
+    Fractions.
     """
     from rankagg.counterexamples.search import replay_counterexample, search_counterexample
     from rankagg.files import write_whole
@@ -51,10 +55,12 @@ def command(
     with prints_to_stderr(), progress("Searching") as update, TemporaryDirectory() as scratch:
         if "hypothesis" not in sys.modules:  # or it would leave a cache in the user's folder
             os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", scratch)
+        under = settings.pop("under")
         if replay:
-            search = replay_counterexample(replay, name, input=settings["input"], options=settings["options"])
+            calling = {key: settings[key] for key in ("input", "options", "returns")}
+            search = replay_counterexample(replay, name, under=under, **calling)
         elif name:
-            search = search_counterexample(name, progress=update, **settings)
+            search = search_counterexample(name, under or "any", progress=update, **settings)
         else:
             raise click.UsageError("Give NAME, or --replay FILE.")
     document = to_json(search.to_dict())
@@ -62,6 +68,9 @@ def command(
         write_whole(save, document + "\n")
     views = {"text": report.text, "latex": report.latex, "pytest": report.pytest_module}
     click.echo(views[output_format](search) if output_format in views else document)
-    outcome = "found" if search.witness else "unfinished" if search.timed_out else "none"
-    if (expect or ("found" if replay else outcome)) != outcome:
+    if replay and not expect:
+        expect = "found"
+    if expect == "found" and not search.witness:
+        raise SystemExit(1)
+    if expect == "none" and (search.witness or search.timed_out):
         raise SystemExit(1)

@@ -9,6 +9,11 @@ from typing import Any
 
 import click
 
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.rankers.conventions import RETURNS
+
+ALGORITHM_HELP = f"{', '.join(ALGORITHMS)}, or FILE.py:NAME for your own"
+
 
 def _keywords(ctx: click.Context, param: click.Parameter, settings: tuple[str, ...]) -> dict[str, Any]:
     options: dict[str, Any] = {}
@@ -31,7 +36,9 @@ keyword_option = click.option(
     callback=_keywords,
     help="A keyword argument for the function. Repeat it for several.",
 )
-INPUTS = ["wins", "p-hat", "pairs", "columns", "online"]
+returns_option = click.option(
+    "--returns", type=click.Choice(RETURNS, case_sensitive=False), help="What the ranker returns, if not scores."
+)
 
 
 @contextmanager

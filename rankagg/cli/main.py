@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from rankagg import __version__
 from rankagg.errors import ConvergenceError, InputError, in_command
 
 COMMANDS = ("verify", "counterexample", "reproduce", "audit", "rank", "diagnose", "plan", "consensus")
@@ -33,7 +34,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(package_name="rankagg")
+@click.version_option(__version__)
 def main() -> None:
     """Can I trust this ranking algorithm?
 

@@ -15,3 +15,9 @@ def format_option(*others: str) -> Callable[[Command], Command]:
 
 
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same result.")
+top_option = click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="The target is the set of the first K items; 1 is the winner.",
+)

@@ -6,26 +6,39 @@ import numpy as np
 
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
+from rankagg.model.ties import first_pair
 from rankagg.model.types import Numbers
 from rankagg.model.validation import SUM_TOLERANCE
-from rankagg.planning.plan import check_size
+from rankagg.planning.plan import check_plan_size
 from rankagg.reading.reader import read_matrix
 
 MAX_EXACT = 50
 """Up to this many items, ties and conditions are decided in exact arithmetic."""
+SMALLEST, LARGEST = 1e-30, 1e30
+"""A typed number is kept between these, or `1e999999999` would become an integer of that many digits."""
+LONGEST_EXACT = 10**12
+"""A longer decimal is a float written out, which is BTL only within rounding."""
+
+
+def _number(text: str) -> Fraction:
+    if "/" in text:
+        return Fraction(text)
+    size = abs(float(text))
+    if size == 0:
+        return Fraction(0)
+    if not SMALLEST <= size <= LARGEST:
+        raise ValueError(text)
+    return Fraction(text)
 
 
 def _typed(text: str, option: str) -> Numbers:
     values = []
     for part in text.replace(",", " ").split():
         try:
-            if "/" not in part and not (1e-30 <= abs(float(part)) <= 1e30 or float(part) == 0):
-                raise ValueError
-            values.append(Fraction(part) if "/" in part or float(part) else Fraction(0))
+            values.append(_number(part))
         except (ValueError, ZeroDivisionError) as error:
-            raise InputError(
-                f"{option}: {part!r:.40} is not a number from 1e-30 to 1e30, such as 2.5 or 1/3"
-            ) from error
+            wanted = "a number from 1e-30 to 1e30, such as 2.5 or 1/3"
+            raise InputError(f"{option}: {part!r:.40} is not {wanted}") from error
     return np.array(values, dtype=object)
 
 
@@ -35,7 +48,7 @@ def _mu(text: str | None) -> Numbers | None:
 
 def from_weights(weights: str, mu: str | None) -> Distribution:
     values = _typed(weights, "--weights")
-    check_size(len(values))
+    check_plan_size(len(values))
     return Distribution.btl(values if len(values) <= MAX_EXACT else values.astype(float), _mu(mu))
 
 
@@ -47,18 +60,21 @@ def from_matrix(
     Unless `beats` says otherwise, bare numbers are the paper's P, and with names the row wins, as in every command.
     """
     labels, values = read_matrix(path, sheet=sheet)
-    check_size(n := len(values))
-    names, own = labels or [f"item {k}" for k in range(n)], np.eye(n, dtype=bool)
+    n = len(values)
+    check_plan_size(n)
+    names = labels or [f"item {k}" for k in range(n)]
+    own = np.eye(n, dtype=bool)
     if (values > 1).any():
         raise InputError("--matrix takes probabilities, from 0 to 1; a labelled matrix of counts goes in as FILE")
-    for k in np.flatnonzero((values.diagonal() != 0) & (2 * values.diagonal() != 1))[:1]:
-        raise InputError(f"--matrix: {names[k]} against itself must be empty, 0 or 0.5, but is {float(values[k, k]):g}")
+    for name, entry in zip(names, values.diagonal()):
+        if entry != 0 and 2 * entry != 1:
+            raise InputError(f"--matrix: {name} against itself must be empty, 0 or 0.5, but is {float(entry):g}")
     excess = np.where(own, 0, values + values.T - 1)
-    for i, j in np.argwhere(abs(excess) > SUM_TOLERANCE)[:1]:
-        total = float(excess[i, j] + 1)
-        raise InputError(f"--matrix: the two entries for {names[i]} and {names[j]} add up to {total:.10g}, not 1")
+    if pair := first_pair(abs(excess) > SUM_TOLERANCE):
+        first, second = (names[k] for k in pair)
+        total = float(excess[pair] + 1)
+        raise InputError(f"--matrix: the two entries for {first} and {second} add up to {total:.10g}, not 1")
     row_wins = beats == "row" if beats else labels is not None
     P = np.where(own, 0 * values, values.T if row_wins else values)
-    # Long decimals are floats written out, which are BTL only within rounding.
-    exact = n <= MAX_EXACT and not excess.any() and all(value.denominator <= 10**12 for value in P.flat)
+    exact = n <= MAX_EXACT and not excess.any() and all(value.denominator <= LONGEST_EXACT for value in P.flat)
     return Distribution(P if exact else P.astype(float), _mu(mu)), labels, row_wins

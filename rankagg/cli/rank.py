@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
+from rankagg.cli.foreign import ALGORITHM_HELP
 from rankagg.cli.options import format_option, seed_option
 from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
 
-METHODS = ("bradley-terry", "rank-centrality", "least-squares", "borda", "btl-ml", "svm", "copeland", "kemeny")
-
 
 @click.command("rank", short_help="Rank the items in FILE, with the places that you can trust.")
-@click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default=METHODS[0], help="How to score.")
+@click.option("--method", metavar="NAME", default=BRADLEY_TERRY.name, help=f"How to score: {ALGORITHM_HELP}.")
 @ties_option
 @click.option("--prior", default=0.0, metavar="GAMES", help="Give each item evenly split games with an average one.")
 @click.option("--bootstrap", default=0, metavar="N", help="Take the errors from N resamples, such as 1000.")
@@ -29,7 +29,8 @@ def command(
     """Rank the items in FILE, and say which places the data supports.
 
     FILE holds comparisons or rankings: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or PrefLib, up to 4 GB. Bradley-Terry
-    takes a million items, with rank ranges up to 2,000 in a group. The other methods take 2,000, and the SVM 500.
+    takes a million items, with rank ranges up to 2,000 in a group. The other methods take 2,000, but the SVM and
+    ranked pairs 500.
     """
     from rankagg.leaderboard.board import rank
     from rankagg.report import leaderboard, leaderboard_plot

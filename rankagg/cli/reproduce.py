@@ -6,16 +6,30 @@ from pathlib import Path
 import click
 
 from rankagg.cli.options import format_option, seed_option
+from rankagg.experiments.sweeps import SWEEPS, Settings
 
-PARTS = ("slack", "figure-2", "figure-3", "figure-4-left", "figure-4-right", "failure-shares", "ledger")
+LEDGER = "ledger"
+PARTS = (*SWEEPS, LEDGER)
+TRIALS = 1000
+QUICK_TRIALS = 100
+INTERRUPTED = 130
+"""The shell's exit status for Ctrl-C."""
 RESUME = "Finished points are saved: run the same command to resume."
+
+
+def _command_line(settings: Settings, only: tuple[str, ...]) -> str:
+    """The command that gives the same page again."""
+    words = [f"rankagg reproduce --out DIR --seed {settings.seed} --trials {settings.trials}"]
+    if settings.quick:
+        words.append("--quick")
+    return " ".join(words + [f"--only {part}" for part in only])
 
 
 @click.command("reproduce", short_help="Rerun the paper's experiments into one HTML page.")
 @click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False), help="Where to write.")
 @click.option("--quick", is_flag=True, help="Fewer points, trials and claims.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just this part. May be repeated.")
-@click.option("--trials", type=int, help="Runs a point.  [default: 1000, or 100 with --quick]")
+@click.option("--trials", type=int, help=f"Runs a point.  [default: {TRIALS}, or {QUICK_TRIALS} with --quick]")
 @seed_option
 @click.option("--workers", type=click.IntRange(1, 512), help="Local processes.  [default: every core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
@@ -39,30 +53,32 @@ def command(
     from rankagg.experiments.executor import WorkersLost
     from rankagg.experiments.folder import open_folder
     from rankagg.experiments.reproduction import QUICK_CLAIMS, measure
-    from rankagg.experiments.sweeps import Settings
     from rankagg.report import reproduction as report
     from rankagg.report.terminal import inert, progress, to_json
 
     if not out:
         raise click.BadParameter("the folder's name is empty", param_hint="--out")
-    settings = Settings(seed, quick, (100 if quick else 1000) if trials is None else trials)
-    sweeps, ledger = [part for part in PARTS[:-1] if part in (only or PARTS)], None
-    again = [f"--seed {seed} --trials {settings.trials}", *["--quick"] * quick, *(f"--only {part}" for part in only)]
+    if trials is None:
+        trials = QUICK_TRIALS if quick else TRIALS
+    settings = Settings(seed, quick, trials)
+    parts = only or PARTS
+    sweeps = [part for part in SWEEPS if part in parts]
+    ledger = None
     try:
         with open_folder(Path(out)) as folder:
             folder.reserve(report.file_names(sweeps))
             with progress("Running the experiments") as update:
                 result = measure(folder, settings, sweeps, workers=workers, scheduler=scheduler, progress=update)
-            if "ledger" in (only or PARTS):
+            if LEDGER in parts:
                 with progress("Checking claims") as update:
                     ledger = verify(QUICK_CLAIMS if quick else (), seed, workers=workers, progress=update)
             with progress("Drawing") as update:
-                folder.write(report.files(result, ledger, " ".join(["rankagg reproduce --out DIR", *again]), update))
+                folder.write(report.files(result, ledger, _command_line(settings, only), update))
     except WorkersLost as error:
         raise click.ClickException(f"{inert(error)}. {RESUME}") from error
     except KeyboardInterrupt:
         click.echo(f"Interrupted. {RESUME}", err=True)
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     if output_format == "json":
         click.echo(to_json(report.document(result, ledger)))
     else:

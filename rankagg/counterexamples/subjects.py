@@ -1,4 +1,4 @@
-"""What a search tries to break: one of our algorithms, a user's ranker, or a predicate."""
+"""What a search tries to break: an algorithm, a user's ranker, or a predicate."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,193 +8,251 @@ from typing import Any
 
 import numpy as np
 
-from rankagg.algorithms.limits import exact_scores
-from rankagg.algorithms.registry import as_ranker, name_of
-from rankagg.checking.optimality import Optimum, wrong_pairs
-from rankagg.counterexamples.witness import Violation, denominator, texts, whole_weights
-from rankagg.errors import InputError
+from rankagg.algorithms.registry import find_algorithm
+from rankagg.algorithms.theory import exact_scores
+from rankagg.counterexamples.witness import Violation, denominator, texts
+from rankagg.errors import InputError, describe, option
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions, is_exact, upper
-from rankagg.model.graphs import acyclic
 from rankagg.model.ties import above, majority
 from rankagg.model.types import Bools, Floats, Numbers
-from rankagg.rankers.conventions import Convention, read_scores, required, standardised
-from rankagg.rankers.loading import Function, describe, label, load
+from rankagg.rankers.conventions import Convention, required, standardised
+from rankagg.rankers.loading import Function, import_path, label, load
+from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.targets.target import Target
+from rankagg.targets.top import NoSuchTop
 
 SOLVER_NOISE = 1e-6
 """A strict failure in floats must be by this share of the scores' range: a solver turns a tie into a tiny gap."""
-_ROUNDED_ABOVE = 100_000  # a denominator above this is too many games, so the counts are rounded
+GAMES = (10**3, 10**4, 10**6)
+GAMES_AS_ROWS = (20, 200, 2000)
+"""A ranker must fail with about each of these numbers of games a pair, so that a prior is not blamed."""
+LARGEST_UNIT = 100_000
+"""A denominator above this is too many games, so the counts are rounded."""
+ROUNDED_GAMES_FACTOR = 50
+"""Rounded counts get this many times the games, which keeps them near P. The first look gets ten times."""
+REPEAT_TOLERANCE = 1e-3
+ROUNDING = 1e-9
+"""The same games in another order must give the same scores, to this share of their range plus rounding."""
+
+Judgement = tuple[Violation | None, float]
+"""The failure if there is one, and a number that grows as a failure comes nearer."""
 
 
-def _wrong_pair(scores: Numbers, d: Distribution, strict: bool) -> tuple[int, int] | None:
-    """A pair that shows the failure. Strictly, no order that the scores allow is optimal; otherwise some is not."""
-    if strict and not is_exact(scores):
-        scores = standardised(scores)
-        order = np.argsort(scores)
-        scores[order] = np.cumsum(np.diff(scores[order], prepend=-1) > SOLVER_NOISE)
-    if acyclic(majority(d.P)):
-        return next(iter(wrong_pairs(scores, d.P, strict=strict)), None)
-    from rankagg.consensus.kemeny.solve import kemeny
-
-    optimum, higher = Optimum(d), above(scores)
-    if optimum.recovered_by(scores):
-        return None
-    if strict and d.error(kemeny(d.expected_wins + higher.astype(int)).order) == d.error(optimum.order):
-        return None
-    wrong = higher.T if strict else ~higher
-    return next((i, j) for k, i in enumerate(optimum.order) for j in optimum.order[k + 1 :] if wrong[i, j])
+def _without_noise(scores: Floats) -> Floats:
+    """Whole numbers in the same order, and equal for scores that are within `SOLVER_NOISE`."""
+    levels = standardised(scores)
+    order = np.argsort(levels)
+    levels[order] = np.cumsum(np.diff(levels[order], prepend=-1) > SOLVER_NOISE)
+    return levels
 
 
 class Subject:
     kind: str
+    name: str
+    path: str
+    """Where a pasted test finds the function."""
     convention: Convention | None = None
     takes_mu = False
     ignores_labels = False
-
-    def __init__(self, name: str, strict: bool) -> None:
-        self.name, self.strict = name, strict
+    quick = False
+    """Whether a whole batch of cases costs about as much as one."""
 
     def suspects(self, P: Floats, mu: Floats) -> Bools:
         """A quick screen of many cases, which may only rule out those that do not fail."""
         return np.ones(len(P), dtype=bool)
 
-    def judge(self, d: Distribution) -> tuple[Violation | None, float]:
-        """The failure if there is one, and a number that grows as a failure comes nearer."""
+    def judge(self, d: Distribution) -> Judgement:
         raise NotImplementedError
 
-    def _verdict(
-        self, d: Distribution, scores: Floats, exact: Numbers | None, wins: Floats | None = None
-    ) -> tuple[Violation | None, float]:
+
+class _Scoring(Subject):
+    """It fails if some order that its scores allow misses the target or, when `strict`, if all do."""
+
+    def __init__(self, ranker: Ranker, target: Target, strict: bool) -> None:
+        self.ranker = ranker
+        self.name = ranker.name
+        self.path = ranker.path
+        self.target = target
+        self.strict = strict
+
+    def _verdict(self, d: Distribution, scores: Floats, exact: Numbers | None, wins: Floats | None = None) -> Judgement:
+        try:
+            truth = self.target.on(d)
+        except NoSuchTop:  # there is nothing to get wrong
+            return None, -1
         level = standardised(scores)
-        nearness = float((level - level[:, None])[majority(d.P)].max(initial=-1))
-        if (pair := _wrong_pair(scores if exact is None else exact, d, self.strict)) is None:
+        nearness = float((level - level[:, None])[truth.decisive].max(initial=-1))
+        judged = scores if exact is None else exact
+        if self.strict and not is_exact(judged):
+            judged = _without_noise(judged)
+        fails = truth.ruled_out_by(judged) if self.strict else not truth.recovered_by(judged)
+        if not fails:
             return None, nearness
-        i, j = pair
-        cycle = not acyclic(majority(d.P))
-        why = f"item {i} is above item {j} in an optimal order"
-        why = why if cycle else f"item {i} beats item {j} with probability {d.P[j, i]}"
-        sign = "<" if above(scores if exact is None else exact)[j, i] else "="
+
+        i, j = next(iter(truth.wrong_pairs(judged, strict=self.strict) or truth.wrong_pairs(judged)))
+        beats = truth.acyclic and bool(majority(d.P)[i, j])
+        why = f"beats item {j} with probability {d.P[j, i]}" if beats else f"is above item {j} in an optimal order"
+        tied = not above(judged)[j, i]
+        # Exact scores may only share the order of the algorithm's own, as the odds of least squares do.
         shown = exact if exact is not None and np.allclose(exact.astype(float), scores) else scores
         a, b = (str(x) if isinstance(x, Fraction) else f"{x:.6g}" for x in shown[[i, j]])
-        text = f"{why}, but score[{i}] = {a} {sign} {b} = score[{j}]"
-        return Violation(text, exact is not None, scores, exact, pair, wins), nearness
+        text = f"item {i} {why}, but score[{i}] = {a} {'=' if tied else '<'} {b} = score[{j}]"
+        return Violation(text, exact is not None, scores, exact, (i, j), wins, tied=tied, beats=beats), nearness
 
 
-class AlgorithmSubject(Subject):
-    """One of ours, at the limit of infinitely many comparisons."""
+class AlgorithmSubject(_Scoring):
+    """An algorithm with an exact limit, at infinitely many comparisons."""
 
-    kind, ignores_labels = "algorithm", True
+    kind = "algorithm"
+
+    def __init__(self, ranker: Ranker, target: Target, strict: bool) -> None:
+        super().__init__(ranker, target, strict)
+        assert ranker.algorithm
+        self.algorithm = ranker.algorithm
+        self.ignores_labels = ranker.is_built_in  # a property of the suite checks that
+        self.quick = self.algorithm.batched and not self.algorithm.slow
 
     def suspects(self, P: Floats, mu: Floats) -> Bools:
-        higher = above(as_ranker(self.name)(mu * P.mT))
-        return np.asarray((majority(P) & (higher.mT if self.strict else ~higher)).any((-2, -1)))
+        """Whatever the target, scores that keep every majority reach it."""
+        higher = above(self.ranker(mu * P.mT))
+        wrong = higher.mT if self.strict else ~higher
+        return np.asarray((majority(P) & wrong).any((-2, -1)))
 
-    def judge(self, d: Distribution) -> tuple[Violation | None, float]:
-        # With even counts, the weighted fit is Algorithm 4.
-        name = "btl-ml" if self.name == "bradley-terry" and max(whole_weights(d)) == 1 else self.name
-        return self._verdict(d, as_ranker(self.name)(d.expected_wins.astype(float)), exact_scores(name, d.P))
+    def judge(self, d: Distribution) -> Judgement:
+        wins = d.expected_wins.astype(float)
+        return self._verdict(d, self.ranker(wins), exact_scores(self.algorithm, d))
 
 
-class RankerSubject(Subject):
-    """A user's ranker, on noise-free counts. It must fail at several sizes, so that a prior is not blamed."""
+class RankerSubject(_Scoring):
+    """A user's ranker, on noise-free counts."""
 
     kind = "ranker"
     convention: Convention
 
-    def __init__(self, name: str, strict: bool, function: Function, convention: Convention) -> None:
-        super().__init__(name, strict)
-        self.function, self.convention = function, convention
-        self.games = (20, 200, 2000) if convention.has_rows else (10**3, 10**4, 10**6)
+    def __init__(self, ranker: Ranker, target: Target, strict: bool) -> None:
+        super().__init__(ranker, target, strict)
+        self.convention = ranker.convention
+        self.games = GAMES_AS_ROWS if self.convention.has_rows else GAMES
 
-    def _scores(self, wins: Floats, seed: int = 0) -> Floats:
-        arguments, keywords = self.convention.arguments(wins, seed)
+    def scores(self, wins: Floats, seed: int = 0) -> Floats:
         where = f"on wins = {wins.astype(np.int64).tolist()}"
         try:
-            result = self.convention.bind(self.function, len(wins))(*arguments, **keywords)
+            scores = self.ranker.one(wins, seed)
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.name} raised {describe(error)} {where}") from error
-        if not np.isfinite(scores := read_scores(result, len(wins))).all():
+        if not np.isfinite(scores).all():
             raise InputError(f"{self.name} returned {scores.tolist()} {where}: `rankagg audit` examines such faults")
         return scores
 
     def _exact(self, d: Distribution, wins: Floats) -> Numbers | None:
         """The scores on `Fraction`s, if the function takes and returns them."""
-        if not self.convention.has_rows:
-            with suppress(Exception):
-                given = fractions(wins) if self.convention.input == "wins" else d.P.copy()
-                result = self.convention.bind(self.function, d.n)(given)
-                scores = [result[item] for item in range(d.n)]
-                if all(isinstance(score, Rational) for score in scores):
-                    return fractions(scores)
+        if self.convention.has_rows or self.convention.returns != "scores":
+            return None
+        given = fractions(wins) if self.convention.input == "wins" else d.P.copy()
+        with suppress(Exception):
+            result = self.convention.bind(self.ranker.function, d.n)(given)
+            scores = [result[item] for item in range(d.n)]
+            if all(isinstance(score, Rational) for score in scores):
+                return fractions(scores)
         return None
 
-    def judge(self, d: Distribution) -> tuple[Violation | None, float]:
-        unit, shares = denominator(d.P), d.P_float.T * (d.mu * denominator(d.mu)).astype(float)
+    def _counts(self, d: Distribution, games: int) -> tuple[Floats, bool]:
+        """Noise-free counts with at least this many games for each unit of μ, and whether they realise P exactly."""
+        unit = denominator(d.P)
+        first_look = games == self.games[0]
+        exact = unit <= (10 * games if first_look else LARGEST_UNIT)
+        if exact:
+            games = unit * -(-games // unit)  # the next multiple
+        else:
+            games *= 10 if first_look else ROUNDED_GAMES_FACTOR
+        weights = (d.mu * denominator(d.mu)).astype(float)
+        return np.rint(d.P_float.T * weights * games), exact
+
+    def judge(self, d: Distribution) -> Judgement:
         for games in self.games:
-            whole = unit <= (10 * games if games == self.games[0] else _ROUNDED_ABOVE)
-            wins = np.rint(shares * (unit * -(-games // unit) if whole else games * 50 if games > 20 else 200))
-            scores = self._scores(wins)
+            wins, realises_P = self._counts(d, games)
+            scores = self.scores(wins)
             violation, nearness = self._verdict(d, scores, None)
             if violation is None:
                 return None, nearness
-        if any(np.ptp(self._scores(wins, seed) - scores) > 1e-3 * np.ptp(scores) + 1e-9 for seed in (1, 2, 3)):
-            raise InputError(f"{self.name} scores the same games differently each time: try `rankagg audit` on it")
-        return self._verdict(d, scores, self._exact(d, wins) if whole else None, wins)
+        for seed in (1, 2, 3):
+            if np.ptp(self.scores(wins, seed) - scores) > REPEAT_TOLERANCE * np.ptp(scores) + ROUNDING:
+                raise InputError(f"{self.name} scores the same games differently each time: try `rankagg audit` on it")
+        return self._verdict(d, scores, self._exact(d, wins) if realises_P else None, wins)
 
 
 class Predicate(Subject):
     kind = "predicate"
 
-    def __init__(self, name: str, function: Function, options: Mapping[str, Any]) -> None:
-        super().__init__(name, strict=True)
-        self.function, self.options = function, options
+    def __init__(self, holds: RankerLike, function: Function, options: Mapping[str, Any]) -> None:
+        self.name = label(holds)
+        self.path = holds if isinstance(holds, str) else import_path(function)
+        self.function = function
+        self.options = options
         self.takes_mu = len(set(required(function)) - set(options)) == 2
 
     def call(self, d: Distribution) -> Any:
-        return self.function(d.P.copy(), *[d.mu.copy()] * self.takes_mu, **self.options)
+        arguments = [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
+        return self.function(*arguments, **self.options)
 
-    def judge(self, d: Distribution) -> tuple[Violation | None, float]:
-        text = "the predicate is false"
+    def judge(self, d: Distribution) -> Judgement:
+        # A predicate does not say how near it is to failing. Conjectures tend to break where two items nearly tie.
+        nearness = -float(np.diff(np.sort(d.P_float.sum(0))).min())
         try:
             holds = self.call(d)
         except AssertionError as error:
-            holds, text = False, str(error).partition("\n")[0] or "an assertion in the predicate fails"
+            text = str(error).partition("\n")[0] or "an assertion in the predicate fails"
+            return Violation(text, exact=True), nearness
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.name} raised {describe(error)} on P = {texts(d.P)}") from error
         if not isinstance(holds, bool | np.bool_):
             raise InputError(f"{self.name} must return True or False, but returned {holds!r:.80} on P = {texts(d.P)}")
-        # A predicate does not say how near it is to failing. Conjectures tend to break where two items nearly tie.
-        nearness = -float(np.diff(np.sort(d.P_float.sum(0))).min())
-        return None if holds else Violation(text, exact=True), nearness
+        if holds:
+            return None, nearness
+        return Violation("the predicate is false", exact=True), nearness
+
+
+def _is_predicate(predicate: Predicate) -> bool:
+    """One trial call tells: a predicate answers with one value, not n."""
+    names = required(predicate.function)
+    takes_wins = names[:1] == ["wins"]
+    try:
+        answer = predicate.call(Distribution(upper("1/3", "1/5", "1/3")))
+    except AssertionError:
+        return not takes_wins
+    except (Exception, SystemExit):
+        # A ranker may refuse `Fraction`s, and a predicate may be at fault: floats tell which.
+        with suppress(InputError):
+            ranker = Ranker(predicate.function, options=predicate.options, returns="scores")
+            RankerSubject(ranker, Target(), strict=True).scores(np.array([[0.0, 10, 12], [5, 0, 10], [3, 5, 0]]))
+            return False
+        return not takes_wins and (len(names) == 1 or names[1:] == ["mu"])
+    return answer is None or np.isscalar(answer)
 
 
 def subject(
-    target: str | Function, *, input: str | None = None, options: Mapping[str, Any] | None = None, strict: bool = True
+    holds: RankerLike,
+    target: Target,
+    *,
+    strict: bool = True,
+    input: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    returns: str | None = None,
 ) -> Subject:
-    """Unless `input` says what the function is, one trial call does: a predicate answers with one value, not n."""
-    function, name = load(target), label(target)
-    if builtin := name_of(function):
-        if options or input:
-            raise InputError(f"{builtin} is built in, and takes neither an input nor options")
-        return AlgorithmSubject(builtin, strict)
-    predicate = Predicate(name, function, options or {})
-    if input == "predicate":
-        return predicate
-    if input is None:
-        names = required(function)
-        try:
-            answer = predicate.call(Distribution(upper("1/3", "1/5", "1/3")))
-            if answer is None or np.isscalar(answer):
-                return predicate
-        except AssertionError:
-            if names[:1] != ["wins"]:
-                return predicate
-        except (Exception, SystemExit):
-            # A ranker may refuse `Fraction`s, and a predicate may be at fault: floats tell which.
-            with suppress(InputError):
-                ranker = RankerSubject(name, strict, function, Convention.of(function, None, options))
-                ranker._scores(np.array([[0.0, 10, 12], [5, 0, 10], [3, 5, 0]]))
-                return ranker
-            if names[:1] != ["wins"] and len(names) == 1 + (names[1:] == ["mu"]):
-                return predicate
-    return RankerSubject(name, strict, function, Convention.of(function, input, options))
+    """What `holds` is. The parameters are those of `search_counterexample`."""
+    loaded = load(holds)
+    if callable(loaded) and not isinstance(loaded, Ranker) and not find_algorithm(loaded):
+        predicate = Predicate(holds, loaded, options or {})
+        if input == "predicate" or (input is None and returns is None and _is_predicate(predicate)):
+            if target.top is not None:
+                raise InputError(f"{option('top')} is for rankers, but {predicate.name} is a predicate")
+            return predicate
+    elif find_algorithm(loaded) and (options or input or returns):
+        raise InputError(f"{label(holds)} is built in, or has a record, and takes neither an input nor options")
+    ranker = Ranker(holds, input=input, options=options, returns=returns)
+    if ranker.algorithm and ranker.algorithm.limit:
+        return AlgorithmSubject(ranker, target, strict)
+    return RankerSubject(ranker, target, strict)

@@ -9,14 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rankagg.counterexamples.grid import CLASSES
 from rankagg.errors import InputError
-from rankagg.model.conditions import Classification, classify
+from rankagg.model.conditions import ANY, Classification, Condition, classify
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Floats, Numbers
 from rankagg.rankers.conventions import Convention
 
-FORMAT, VERSION = "rankagg-counterexample", 1
+FORMAT = "rankagg-counterexample"
+VERSION = 1
+Method = Literal["enumerated", "sampled", "replayed"]
 
 
 def denominator(values: Numbers) -> int:
@@ -47,6 +48,10 @@ class Violation:
     """The first item belongs above the second, and does not score higher."""
     wins: Floats | None = None
     """The counts that a ranker was given."""
+    tied: bool = False
+    """The pair's scores are equal."""
+    beats: bool = False
+    """The pair's own majority says which belongs above. Where majorities cycle, an optimal order does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,7 @@ class Witness:
 
     distribution: Distribution
     violation: Violation
-    method: Literal["enumerated", "sampled", "replayed"]
+    method: Method
 
     @property
     def P(self) -> Numbers:
@@ -85,7 +90,8 @@ class Witness:
         return f"<Witness, {self.method}: {self.distribution!r}; {self.violation.text}>"
 
     def to_dict(self) -> dict[str, Any]:
-        found, violation = self.classification, self.violation
+        found = self.classification
+        violation = self.violation
         kind = {"btl": "weights", "cyclic": "cycle"}.get(found.name, "alpha")
         certificate = found.cycle or texts(np.asarray(found.certificate))
         return {
@@ -131,6 +137,12 @@ class Search:
     ties: bool = False
     extremes: bool = False
     seed: int = 0
+    top: int | None = None
+    path: str = ""
+    """Where a pasted test finds the subject."""
+    condition: Condition = ANY
+    condition_path: str | None = None
+    """How the condition was named, if it was."""
     convention: Convention | None = None
     takes_mu: bool = False
     options: dict[str, Any] = field(default_factory=dict)
@@ -139,15 +151,23 @@ class Search:
     sampled: list[Sampled] = field(default_factory=list)
     timed_out: bool = False
 
+    @property
+    def tried(self) -> int:
+        """The cases that were enumerated or sampled."""
+        return sum(part.cases for part in self.exhausted) + sum(part.cases for part in self.sampled)
+
     def to_dict(self) -> dict[str, Any]:
-        asked = ("subject", "kind", "under", "vary_mu", "strict", "ties", "extremes", "seed")
+        asked = ("subject", "kind", "under", "top", "vary_mu", "strict", "ties", "extremes", "seed")
+        found = self.witness.to_dict() if self.witness else dict.fromkeys(("method", "P", "mu", "scores"))
+        stated = self.convention and self.convention.returns_stated
         return {
             "format": FORMAT,
             "version": VERSION,
             "found": self.witness is not None,
             **{name: getattr(self, name) for name in asked},
-            "input": self.convention and self.convention.input,
-            **(self.witness.to_dict() if self.witness else dict.fromkeys(("method", "P", "mu", "scores"))),
+            "input": self.convention.input if self.convention else None,
+            "returns": self.convention.returns if self.convention and stated else None,
+            **found,
             "exhausted": list(map(asdict, self.exhausted)),
             "sampled": list(map(asdict, self.sampled)),
             "timed_out": self.timed_out,
@@ -168,10 +188,9 @@ def read_saved(path: str | Path) -> tuple[dict[str, Any], Distribution]:
         raise InputError(f"{path} has format version {document.get('version')}, but this rankagg reads {VERSION}")
     if document.get("P") is None:
         raise InputError(f"{path} holds no counterexample to replay")
-    if document.get("under") not in CLASSES:
-        raise InputError(f'{path}: "under" must be one of {", ".join(CLASSES)}')
-    if not isinstance(document.get("subject"), str) or not isinstance(document.get("strict", True), bool):
-        raise InputError(f'{path}: "subject" must be a string, and "strict" true or false')
+    names = [document.get("subject"), document.get("under")]
+    if not all(isinstance(name, str) for name in names) or not isinstance(document.get("strict", True), bool):
+        raise InputError(f'{path}: "subject" must be a string, as must "under", and "strict" true or false')
     try:
         return document, Distribution(document["P"], document.get("mu"))
     except InputError as error:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc, expit, log_expit, xlogy
 
-from rankagg.algorithms.bradley_terry import Pairs
+from rankagg.algorithms.sparse_fit import Pairs
 from rankagg.leaderboard.duels import at_least
 from rankagg.leaderboard.groups import Group
 from rankagg.leaderboard.units import Units

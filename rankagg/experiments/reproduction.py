@@ -15,6 +15,8 @@ from rankagg.experiments.sweeps import SWEEPS, Point, Row, Settings
 from rankagg.model.distribution import Distribution
 
 LIBRARIES = ("numpy", "scipy", "cvxpy", "clarabel")
+_ONLY_PRESENT = ("cli", "report", "_suites")
+"""The folders that compute none of the numbers."""
 QUICK_CLAIMS = (
     *("equation-8/objective", "equation-13", "theorem-16", "lemma-24", "figure-1/svm/ties", "footnote-3"),
     *("section-7.2", "section-7.3"),
@@ -41,8 +43,10 @@ def versions() -> dict[str, str]:
 @cache
 def fingerprint() -> str:
     """Changes with the code that computes the numbers, and with its libraries: NumPy's streams differ by version."""
-    root, layers = Path(__file__).parents[1], ("model", "algorithms", "bounds", "checking", "experiments")
-    sources = [path.read_text("utf-8") for layer in layers for path in sorted((root / layer).glob("*.py"))]
+    root = Path(__file__).parents[1]
+    # Listing what is left out, not what is in, keeps a new or moved folder in the fingerprint.
+    paths = [path for path in sorted(root.rglob("*.py")) if path.relative_to(root).parts[0] not in _ONLY_PRESENT]
+    sources = [path.read_text("utf-8") for path in paths]
     return hashlib.sha256(repr((versions(), sources)).encode()).hexdigest()
 
 
@@ -62,7 +66,8 @@ def measure(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Reproduction:
     """The rows of each figure. Each point is saved in `folder` as soon as it is done."""
-    points, code = [point for name in figures for point in SWEEPS[name](name, settings)], fingerprint()
+    points = [point for name in figures for point in SWEEPS[name](name, settings)]
+    code = fingerprint()
     missing = [point for point in points if folder.recall(code + point.key) is None]
     resumed = len(points) - len(missing)
     progress(resumed, len(points))

@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS, as_ranker
-from rankagg.bounds.paper import paper_bound
-from rankagg.bounds.sharp import sharp_bound
-from rankagg.checking.need import Target, simulate
-from rankagg.checking.optimality import Optimum
+from rankagg.algorithms.copeland import COPELAND
+from rankagg.algorithms.registry import PAPER_ALGORITHMS
+from rankagg.algorithms.theory import paper_bound, sharp_bound
+from rankagg.checking.need import simulate
 from rankagg.checking.recovery import Recovery, batches
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments.instances import (
@@ -28,6 +27,8 @@ from rankagg.experiments.instances import (
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Floats
 from rankagg.model.validation import check_count
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.order import Optimum
 
 DELTA = 0.05
 MAX_TRIALS = 10**6
@@ -84,16 +85,17 @@ class Point:
         return [self.place | row | {"seed": self.settings.seed} for row in rows]
 
 
-@dataclass
-class _Ranker:
+class _Forgiving:
     """A sample on which a solver gives up counts as a failed run, and is reported. It must not end a long sweep."""
 
-    name: str
-    unsolved: int = 0
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.rank = Ranker(name)
+        self.unsolved = 0
 
     def __call__(self, wins: Floats) -> Floats:
         try:
-            return as_ranker(self.name)(wins)
+            return self.rank(wins)
         except ConvergenceError:
             if len(wins) > 1:
                 return np.concatenate([self(half) for half in np.array_split(wins, 2)])
@@ -107,8 +109,9 @@ def _share(name: str, column: str, found: Recovery) -> Row:
 
 
 def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
-    optimum, rows = Optimum(d), []
-    for rank in map(_Ranker, PAPER_ALGORITHMS):
+    optimum = Optimum(d)
+    rows = []
+    for rank in map(_Forgiving, PAPER_ALGORITHMS):
         samples = batches(d, m, trials, np.random.default_rng(seed))
         successes = sum(int(optimum.recovered_by(rank(sample.wins)).sum()) for sample in samples)
         rows.append(_share(rank.name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
@@ -117,33 +120,43 @@ def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
 
 def slack(name: str, d: Distribution, trials: int, seed: int) -> list[Row]:
     """The simulated need beside both bounds. None stands for "never", or for a bound whose hypothesis fails."""
-    need = simulate(rank := _Ranker(name), Target(d), DELTA, trials=NEED_FACTOR * trials, rng=seed)
+    rank = _Forgiving(name)
+    need = simulate(rank, Optimum(d), DELTA, trials=NEED_FACTOR * trials, rng=seed)
     low, high = need.interval or (None, None)
     row: Row = {"simulated": need.m, "low": low, "high": high, "trials": need.trials, "unsolved": rank.unsolved}
-    for key, bound in ("sharp", sharp_bound), ("paper", paper_bound):
+    bounds = {"sharp": sharp_bound, "paper": paper_bound}
+    for key, bound in bounds.items():
         row[key] = None
         with suppress(InputError):
             row[key] = bound(name, d, DELTA)
-    return [row | {f"{key}_slack": row[key] / need.m if row[key] and need.m else None for key in ("sharp", "paper")}]
+    for key in bounds:
+        row[f"{key}_slack"] = row[key] / need.m if row[key] and need.m else None
+    return [row]
 
 
 def failing_share(condition: str, n: int, trials: int, seed: int) -> list[Row]:
     """On how many matrices of the class each algorithm, given P itself, returns a wrong order."""
-    rng, failures = np.random.default_rng(seed), dict.fromkeys(PAPER_ALGORITHMS, 0)
+    rng = np.random.default_rng(seed)
+    failures = dict.fromkeys(PAPER_ALGORITHMS, 0)
     for start in range(0, trials, _BATCH):
         P = draw_from_class(condition, n, min(_BATCH, trials - start), rng)
         optimum = Optimum(Distribution(P[0]))  # they share their best order
         for name in failures:
-            failures[name] += int((~optimum.recovered_by(ALGORITHMS[name](P).scores)).sum())
+            failures[name] += int((~optimum.recovered_by(Ranker(name)(P.mT))).sum())
     return [_share(name, "failures", Recovery(count, trials)) for name, count in failures.items()]
+
+
+def _ladder(steps: tuple[int, ...], decades: int, *, least: int) -> list[int]:
+    """These steps in each decade, for a logarithmic axis."""
+    values = [step * 10**power for power in range(decades) for step in steps]
+    return [value for value in values if value >= least]
 
 
 def _curve(figure: str, place: Row, d: Distribution, settings: Settings, past: int) -> Iterator[Point]:
     """From 10 comparisons to at least `past` times the size at which every sample majority is right."""
-    for power in range(1, 1 + math.ceil(math.log10(past * sharp_bound("copeland", d, 0.001)))):
-        for step in (3, 10) if settings.quick else (2, 3, 5, 10):
-            if (m := step * 10 ** (power - 1)) >= 10:
-                yield Point(figure, place | {"m": m}, settings, partial(recoveries, d, m), d)
+    decades = math.ceil(math.log10(past * sharp_bound(COPELAND, d, 0.001)))
+    for m in _ladder((3, 10) if settings.quick else (2, 3, 5, 10), decades, least=10):
+        yield Point(figure, place | {"m": m}, settings, partial(recoveries, d, m), d)
 
 
 def _needs(figure: str, place: Row, d: Distribution, settings: Settings) -> Iterator[Point]:
@@ -180,10 +193,8 @@ def _figure_4_left(figure: str, settings: Settings) -> Iterator[Point]:
 
 
 def _figure_4_right(figure: str, settings: Settings) -> Iterator[Point]:
-    for power in range(1, 6):
-        for step in (10,) if settings.quick else (4, 10) if power == 1 else (2, 4, 10):
-            ratio = step * 10 ** (power - 1)
-            yield from _needs(figure, {"instance": f"ratio={ratio}", "ratio": ratio}, lopsided_btl(ratio), settings)
+    for ratio in _ladder((10,) if settings.quick else (2, 4, 10), decades=5, least=4):
+        yield from _needs(figure, {"instance": f"ratio={ratio}", "ratio": ratio}, lopsided_btl(ratio), settings)
 
 
 def _failure_shares(figure: str, settings: Settings) -> Iterator[Point]:

@@ -6,29 +6,33 @@
 """
 
 import time
-from collections import Counter
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankagg.errors import InputError
-from rankagg.leaderboard import groups, methods, uncertainty
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
+from rankagg.algorithms.record import Algorithm
+from rankagg.algorithms.registry import AlgorithmLike, as_algorithm
+from rankagg.errors import InputError, option
+from rankagg.leaderboard import groups
 from rankagg.leaderboard.duels import Contradiction, Duels, contradictions
 from rankagg.leaderboard.groups import Group
+from rankagg.leaderboard.methods import check_group_size, is_model_fit
+from rankagg.leaderboard.scoring import Scorer
 from rankagg.leaderboard.standings import Standing, standings
 from rankagg.leaderboard.units import MAX_RECORDS, Units
-from rankagg.model.ties import above
-from rankagg.model.types import Floats, Ints, Seed
+from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count
 from rankagg.plain import as_plain
-from rankagg.reading.comparisons import Reading, plural, tie_share
+from rankagg.rankers.loading import load
+from rankagg.reading.comparisons import Comparisons, Reading, plural, tie_share
 from rankagg.reading.reader import read
 
 MAX_BOOTSTRAP_WORK = 2_000_000_000
 """Resamples times pairs."""
+FEWEST_RESAMPLES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,13 @@ class Entry:
     tier: int | None = None
 
 
+class Scale(NamedTuple):
+    """What a score is, and the format that prints one."""
+
+    meaning: str
+    format: str
+
+
 @dataclass(frozen=True)
 class Leaderboard:
     """`items` lists any leading groups, then group 1, then the rest, each best first."""
@@ -67,6 +78,11 @@ class Leaderboard:
     confidence: float
     notes: tuple[str, ...]
     reading: Reading
+    _scale: Scale = field(repr=False, compare=False)
+
+    @property
+    def scale(self) -> Scale:
+        return self._scale
 
     def __getitem__(self, item: str) -> Entry:
         for entry in self.items:
@@ -75,93 +91,79 @@ class Leaderboard:
         raise KeyError(item)
 
     def to_dict(self) -> dict[str, Any]:
-        return as_plain(self)  # type: ignore[no-any-return]
+        return dict(as_plain(self))
 
 
-def places(scores: Floats) -> tuple[Ints, Ints]:
-    """The order, best first, and each item's rank from 1. Tied items share the better rank."""
-    order = np.argsort(-scores, kind="stable")
-    drops = above(np.stack([scores[order[:-1]], scores[order[1:]]], axis=-1))[:, 0, 1]
-    ranks = np.empty(len(scores), np.int64)
-    ranks[order] = np.maximum.accumulate(np.where(np.append(True, drops), np.arange(1, len(scores) + 1), 0))
-    return np.argsort(ranks, kind="stable"), ranks
+def _check_options(algorithm: Algorithm, prior: float, bootstrap: int, confidence: float, time_limit: float) -> None:
+    algorithm.part("preparation")
+    if not isinstance(prior, Real) or not (prior == 0 or 1e-6 <= float(prior) <= 1e9):
+        raise InputError(f"prior must be 0, or a number of games from 1e-6 to 1e9, but is {prior!r}")
+    if prior and not is_model_fit(algorithm):
+        raise InputError(f"a prior applies to {BRADLEY_TERRY} only, not to {algorithm}")
+    if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
+        raise InputError(f"confidence must be at least 0.5 and below 1, but is {confidence!r}")
+    if not isinstance(time_limit, Real) or not float(time_limit) > 0:
+        raise InputError(f"time_limit must be a positive number of seconds, but is {time_limit!r}")
+    if bootstrap and algorithm.slow:
+        remedy = "; copeland follows the majorities too, and has one" if algorithm.follows_majorities else ""
+        raise InputError(f"{algorithm} has no bootstrap{remedy}")
 
 
-@dataclass
-class _Scorer:
-    """Scores one group after another, and keeps what the reader must be told."""
+def _check_work(algorithm: Algorithm, data: Comparisons, parts: list[Group], bootstrap: int) -> None:
+    check_group_size(algorithm, parts[0].n)
+    work = max(len(data.i), data.n) if is_model_fit(algorithm) else sum(part.n**2 for part in parts)
+    if bootstrap * work > MAX_BOOTSTRAP_WORK:
+        most = MAX_BOOTSTRAP_WORK // work
+        raise InputError(f"{option('bootstrap')} is limited to {most:,} resamples on data of this size")
 
-    method: str
-    bootstrap: int
-    confidence: float
-    deadline: float
-    seed: Seed
-    notes: dict[str, None] = field(default_factory=dict)
-    repairs: Counter[str] = field(default_factory=Counter)
 
-    @cached_property
-    def rng(self) -> "np.random.Generator":
-        return np.random.default_rng(self.seed)
+def _records(data: Comparisons) -> list[list[float]]:
+    """Each item's wins, losses and ties."""
 
-    def say(self, note: str) -> None:
-        self.notes[note] = None
+    def totals(for_i: Floats, for_j: Floats) -> Floats:
+        return np.asarray(np.bincount(data.i, for_i, data.n) + np.bincount(data.j, for_j, data.n))
 
-    def columns(self, group: Group, units: Units | None, intervals: bool) -> dict[str, Any]:
-        method = None
-        if self.method == "bradley-terry":
-            scores = group.theta
-        elif self.method == "kemeny":
-            scores, proved, unique = methods.kemeny_scores(group, max(self.deadline - time.monotonic(), 0.01))
-            if not proved:
-                self.say("The search ran out of time: this order is the best found, and is not proved the best.")
-            elif unique is False:
-                self.say("Other orders reverse just as few games, so this one is not unique.")
-        else:
-            method = methods.Method(self.method, group)
-            scores = method.scores(group.wins_i, group.wins_j)
-            self.repairs.update(softened=int(method.softened.sum()), filled=method.filled)
-        order, ranks = places(scores)
-        columns = {"score": scores, "rank": ranks}
-        if not intervals:
-            return columns
-        units = units and units.within(group)
-        if units and units.total < 2:
-            self.say("A group that rests on one ranking or cluster has no intervals.")
-            return columns
-        if units and group.n > uncertainty.MAX_ITEMS and not self.bootstrap:
-            self.say(f"Above {uncertainty.MAX_ITEMS:,} items, dependent comparisons get intervals from --bootstrap.")
-            return columns
-        spread = self._spread(group, units, method)
-        margins = spread.margins(self.confidence)
-        columns |= {"se": np.sqrt(spread.variances), "low": scores - margins, "high": scores + margins}
-        if spread.gaps is None:
-            rough = (
-                "" if self.bootstrap else " standard errors are approximate (they err low; --bootstrap does not) and"
-            )
-            self.say(f"Above {uncertainty.MAX_ITEMS:,} items in a group,{rough} rank intervals are left out.")
-        elif method is None:
-            separated = spread.separated(scores, self.confidence)
-            columns |= {"best_rank": 1 + separated.sum(0), "worst_rank": group.n - separated.sum(1)}
-            columns["tier"] = uncertainty.tiers(separated, order)
-        return columns
+    columns = [totals(data.wins_i, data.wins_j), totals(data.wins_j, data.wins_i), totals(data.ties, data.ties)]
+    return list(np.transpose(columns).tolist())
 
-    def _spread(self, group: Group, units: Units | None, method: methods.Method | None) -> uncertainty.Spread:
-        if not self.bootstrap:
-            return uncertainty.from_model(group, units)
-        # A method that weighs each pair alike would see no noise at all in a perfect record of one game.
-        extra = (methods.perfect(group) & ~method.softened) / 2 if method else 0
-        score = method.scores if method else group.refit
-        draws = uncertainty.resample(group, units, score, self.bootstrap, self.rng, extra=extra, dense=bool(method))
-        spread = uncertainty.from_resamples(draws, units)
-        if not method and (units or group.prior):  # neither a prior nor a lone unit varies between resamples
-            return spread.at_least(uncertainty.from_model(group, None))
-        return spread
+
+def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -> tuple[list[Entry], Ints]:
+    """The entries, group by group and best first; and each item's rank within its group, or 0 if it is alone."""
+    intervals = bool(scorer.bootstrap) or is_model_fit(scorer.algorithm)
+    if intervals and data.units and data.units.size > MAX_RECORDS:
+        intervals = False
+        scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
+    units = Units.of(data, ties) if intervals else None
+    records = _records(data)
+    ranks = np.zeros(data.n, np.int64)
+    entries = []
+    for number, part in enumerate(parts, 1):
+        columns = scorer.columns(part, units, intervals) if part.n > 1 else {}
+        ranks[part.members] = columns.get("rank", 0)
+        values = {name: column.tolist() for name, column in columns.items()}
+        members = part.members.tolist()
+        for k in np.argsort(ranks[part.members], kind="stable").tolist():
+            own = {name: column[k] for name, column in values.items()}
+            entries.append(Entry(data.items[members[k]], number, *records[members[k]], **own))
+
+    if softened := scorer.repairs["softened"]:
+        scorer.say(f"Added half a win to each side of {plural(softened, 'perfect record')}.")
+    if filled := scorer.repairs["filled"]:
+        scorer.say(f"Filled {plural(filled, 'unobserved pair')} with the Bradley-Terry fit's win rate.")
+    if data.units and intervals:
+        unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
+        scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
+    return entries, ranks
+
+
+def _names(data: Comparisons, chosen: Bools) -> tuple[str, ...]:
+    return tuple(data.items[k] for k in np.flatnonzero(chosen))
 
 
 def rank(
     data: Any,
     *,
-    method: str = "bradley-terry",
+    method: AlgorithmLike = BRADLEY_TERRY.name,
     ties: str = "half",
     prior: float = 0,
     bootstrap: int = 0,
@@ -170,88 +172,52 @@ def rank(
     rng: Seed = 0,
     **reading: Any,
 ) -> Leaderboard:
-    """Rank `data`: `Comparisons`, or anything that `read` takes, with its options.
+    """Rank `data`: `Comparisons`, or anything that `read` takes, with its options in `reading`.
 
-    `method` is an algorithm's name or "kemeny", which stops after `time_limit` seconds. `ties` count as "half" a win
-    for each side, or "drop" out. `prior` gives each item that many evenly split games against an average opponent.
-    `bootstrap` is a number of resamples; with `cluster="voter"`, whole voters are resampled.
+    - `method` is an algorithm or its name. One that is a search, as "kemeny" is, stops after `time_limit` seconds.
+    - `ties` count as "half" a win for each side, or "drop" out.
+    - `prior` gives each item that many evenly split games against an average opponent.
+    - `bootstrap` is a number of resamples, drawn with `rng`. With `cluster="voter"`, whole voters are resampled.
+    - `confidence` is that of each score's interval, and of all the rank ranges at once.
     """
-    bootstrap = _check_options(method, ties, prior, bootstrap, confidence, time_limit)
+    algorithm = as_algorithm(load(method))
+    tie_share(ties)  # refuses an unknown value before the file is read
+    bootstrap = check_count(bootstrap, "bootstrap", least=FEWEST_RESAMPLES if bootstrap else 0)
+    _check_options(algorithm, prior, bootstrap, confidence, time_limit)
     data = read(data, **reading)
     winners, losers, games = groups.arcs(data, ties)
     if not len(games):
-        remedy = "; all are ties, so count them with --ties half" if len(data.i) else ""
+        remedy = f"; all are ties, so count them with {option('ties', 'half')}" if len(data.i) else ""
         raise InputError(f"{data.reading.source} holds no comparison that was won{remedy}")
+
     labels = groups.components(data.n, winners, losers, "weak" if prior else "strong")
-    if method != "bradley-terry":
+    if not is_model_fit(algorithm):
         labels = groups.join_fully_compared(data, labels, ties)
     labels = groups.by_size(labels, winners, losers)
     parts = groups.split(data, labels, ties, prior)
-    methods.check_size(method, parts[0].n)
-    work = max(len(data.i), data.n) if method == "bradley-terry" else sum(part.n**2 for part in parts)
-    if bootstrap * work > MAX_BOOTSTRAP_WORK:
-        raise InputError(f"--bootstrap is limited to {MAX_BOOTSTRAP_WORK // work:,} resamples on data of this size")
+    _check_work(algorithm, data, parts, bootstrap)
 
-    scorer = _Scorer(method, bootstrap, confidence, time.monotonic() + time_limit, rng)
-    intervals = bool(bootstrap) or method == "bradley-terry"
-    if intervals and data.units and data.units.size > MAX_RECORDS:
-        intervals = False
-        scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
-    units = Units.of(data, ties) if intervals else None
-    records = [
-        np.bincount(data.i, for_i, data.n) + np.bincount(data.j, for_j, data.n)
-        for for_i, for_j in ((data.wins_i, data.wins_j), (data.wins_j, data.wins_i), (data.ties, data.ties))
-    ]
-    record, ranks, entries = np.transpose(records).tolist(), np.zeros(data.n, np.int64), []
-    for number, part in enumerate(parts, 1):
-        columns = scorer.columns(part, units, intervals) if part.n > 1 else {}
-        ranks[part.members] = columns.get("rank", 0)
-        values = {name: column.tolist() for name, column in columns.items()}
-        for k, item in sorted(enumerate(part.members.tolist()), key=lambda at: ranks[at[1]]):
-            entries.append(Entry(data.items[item], number, *record[item], **{c: v[k] for c, v in values.items()}))
-
-    relations = standings(data, parts[0], labels, (winners, losers, games), method, confidence)
-    won, lost = (np.bincount(side, minlength=data.n) > 0 for side in (winners, losers))
-    unbeaten, winless, uncompared = (
-        tuple(data.items[k] for k in np.flatnonzero(which)) for which in (won & ~lost, lost & ~won, ~won & ~lost)
-    )
+    scorer = Scorer(algorithm, bootstrap, confidence, time.monotonic() + time_limit, rng)
+    entries, ranks = _entries(data, parts, scorer, ties)
+    # Another algorithm's group 1 may have no finite fit, and a prior gives it one to judge the other groups by.
+    main = parts[0] if is_model_fit(algorithm) else replace(parts[0], prior=1.0)
+    relations = standings(data, main, labels, (winners, losers, games), confidence)
+    won = np.bincount(winners, minlength=data.n) > 0
+    lost = np.bincount(losers, minlength=data.n) > 0
     duels = Duels.of(data, Units.of(data, "drop") if data.clusters else None)
-    if softened := scorer.repairs["softened"]:
-        scorer.say(f"Added half a win to each side of {plural(softened, 'perfect record')}.")
-    if filled := scorer.repairs["filled"]:
-        scorer.say(f"Filled {plural(filled, 'unobserved pair')} with the Bradley-Terry fit's win rate.")
-    if data.units and intervals:
-        unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
-        scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
     return Leaderboard(
-        tuple(sorted(entries, key=lambda entry: not relations[entry.group - 1].leads)),
-        relations,
-        unbeaten,
-        winless,
-        uncompared,
-        contradictions(data, duels, labels, ranks, 1 - confidence),
-        method,
-        ties,
-        float(prior),
-        bootstrap,
-        float(confidence),
-        tuple(scorer.notes),
-        data.reading,
+        items=tuple(sorted(entries, key=lambda entry: not relations[entry.group - 1].leads)),
+        groups=relations,
+        unbeaten=_names(data, won & ~lost),
+        winless=_names(data, lost & ~won),
+        uncompared=_names(data, ~won & ~lost),
+        contradictions=contradictions(data, duels, labels, ranks, 1 - confidence),
+        method=algorithm.name,
+        ties=ties,
+        prior=float(prior),
+        bootstrap=bootstrap,
+        confidence=float(confidence),
+        notes=tuple(scorer.notes),
+        reading=data.reading,
+        _scale=Scale(algorithm.scale or f"{algorithm}'s own", algorithm.score_format),
     )
-
-
-def _check_options(method: str, ties: str, prior: float, bootstrap: int, confidence: float, time_limit: float) -> int:
-    tie_share(ties)
-    if method not in tuple(methods.MAX_ITEMS):
-        raise InputError(f"unknown method {method!r}: choose from {', '.join(methods.MAX_ITEMS)}")
-    if not isinstance(prior, Real) or not (prior == 0 or 1e-6 <= float(prior) <= 1e9):
-        raise InputError(f"prior must be 0, or a number of games from 1e-6 to 1e9, but is {prior!r}")
-    if prior and method != "bradley-terry":
-        raise InputError(f"a prior applies to bradley-terry only, not to {method}")
-    if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
-        raise InputError(f"confidence must be at least 0.5 and below 1, but is {confidence!r}")
-    if not isinstance(time_limit, Real) or not float(time_limit) > 0:
-        raise InputError(f"time_limit must be a positive number of seconds, but is {time_limit!r}")
-    if bootstrap and method in ("svm", "kemeny"):
-        raise InputError(f"{method} has no bootstrap; copeland follows the majorities too, and has one")
-    return check_count(bootstrap, "bootstrap", least=20 if bootstrap else 0)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rankagg.algorithms.bradley_terry import Pairs, fit_pairs
+from rankagg.algorithms.sparse_fit import Pairs, fit_pairs
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 

@@ -1,75 +1,87 @@
-"""The other algorithms on real data. They run unchanged, on a matrix in which their edge cases cannot mislead."""
+"""An algorithm on real data. It runs unchanged, on counts that its record's `Preparation` has repaired."""
 
 import numpy as np
 
-from rankagg.algorithms.bradley_terry import bradley_terry
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY, bradley_terry
 from rankagg.algorithms.newton import win_probability
+from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.errors import InputError
 from rankagg.leaderboard.groups import Group, components
-from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.types import Bools, Floats
-
-MAX_ITEMS = {
-    "bradley-terry": 1_000_000,
-    "rank-centrality": 2000,
-    "least-squares": 2000,
-    "borda": 2000,
-    "btl-ml": 2000,
-    "svm": 500,
-    "copeland": 2000,
-    "kemeny": 2000,
-}
-"""The largest group that each method takes."""
-_NEED_EVERY_PAIR = ("borda", "copeland", "svm")
+from rankagg.rankers.ranker import Ranker
 
 
-def check_size(method: str, n: int) -> None:
-    if n > MAX_ITEMS[method]:
-        raise InputError(f"{method} takes groups of up to {MAX_ITEMS[method]:,} items, not {n:,}; use bradley-terry")
+def is_model_fit(algorithm: Algorithm) -> bool:
+    """Whether it is the fit that a `Group` makes of itself, which alone has a prior, errors and no n × n matrix."""
+    return algorithm is BRADLEY_TERRY
+
+
+def check_group_size(algorithm: Algorithm, n: int) -> None:
+    if n > algorithm.max_items:
+        raise InputError(
+            f"{algorithm} takes groups of up to {algorithm.max_items:,} items, not {n:,}; use {BRADLEY_TERRY}"
+        )
 
 
 def _dense(group: Group, wins_i: Floats, wins_j: Floats) -> Floats:
     wins = np.zeros((*wins_i.shape[:-1], group.n, group.n))
-    wins[..., group.pairs.i, group.pairs.j], wins[..., group.pairs.j, group.pairs.i] = wins_i, wins_j
+    wins[..., group.pairs.i, group.pairs.j] = wins_i
+    wins[..., group.pairs.j, group.pairs.i] = wins_j
     return wins
 
 
 def perfect(group: Group) -> Bools:
+    """The pairs in which one side never won."""
     return np.asarray((group.wins_i == 0) | (group.wins_j == 0))
 
 
 class Method:
-    """One of the paper's algorithms, or Copeland's rule, on one group.
+    """One algorithm on one group."""
 
-    A perfect record gets half a win on each side where it would read as a tie (least squares) or leave no answer
-    (rank centrality and BTL-ML, with an unbeaten part). An unobserved pair gets the Bradley-Terry fit's win rate where
-    it would read as a loss for both (Borda, Copeland and the SVM).
-    """
-
-    def __init__(self, name: str, group: Group) -> None:
-        self.name, self.group = name, group
+    def __init__(self, algorithm: Algorithm, group: Group) -> None:
+        self.ranker = Ranker(algorithm)
+        self.group = group
+        self.preparation: Preparation = algorithm.part("preparation")
         winners, losers = np.nonzero(_dense(group, group.wins_i, group.wins_j))
-        self.strong = components(group.n, winners, losers)
-        softens = name == "least-squares" or (name not in _NEED_EVERY_PAIR and self.strong.any())
+        self.parts = components(group.n, winners, losers)
+        """Each item's strong component, from 0."""
+        reducible = bool(self.parts.any())
+        softens = self.preparation.soften == "always" or (self.preparation.soften == "if reducible" and reducible)
         self.softened = perfect(group) & softens
-        self.filled = (group.n * (group.n - 1) // 2 - len(group.edges)) * (name in _NEED_EVERY_PAIR)
+        """The pairs that get half a win on each side."""
+        unobserved = group.n * (group.n - 1) // 2 - len(group.edges)
+        self.filled = unobserved if self.preparation.fill else 0
+        """How many pairs get the Bradley-Terry fit's win rate."""
+        self.proved = True
+        self.unique: bool | None = None
+        """What the latest search knew of its order, if the algorithm is one."""
+
+    def _repaired(self, wins_i: Floats, wins_j: Floats) -> Floats:
+        wins = _dense(self.group, wins_i + self.softened / 2, wins_j + self.softened / 2)
+        if not self.filled:
+            return wins
+        # A group joins several strong components only if all pairs across them were observed.
+        for part in np.flatnonzero(np.bincount(self.parts) > 2):
+            inside = np.flatnonzero(self.parts == part)
+            block = (..., inside[:, None], inside)
+            theta = bradley_terry(wins[block]).scores
+            fitted = win_probability(theta[..., :, None] - theta[..., None, :])
+            observed = wins[block] + wins[block].mT + np.eye(len(inside)) > 0
+            wins[block] = np.where(observed, wins[block], fitted)
+        return wins
 
     def scores(self, wins_i: Floats, wins_j: Floats) -> Floats:
-        from rankagg.algorithms.registry import ALGORITHMS
+        """For a batch of results on the group's pairs."""
+        scores = self.ranker(self._repaired(wins_i, wins_j))
+        if not np.isfinite(scores).all():
+            raise InputError(f"{self.ranker.name} gave a score that is not finite, on a group of {self.group.n} items")
+        return scores
 
-        wins = _dense(self.group, wins_i + self.softened / 2, wins_j + self.softened / 2)
-        if self.filled:
-            for part in np.flatnonzero(np.bincount(self.strong) > 2):  # pairs across these parts were all observed
-                inside = np.flatnonzero(self.strong == part)
-                at = (..., inside[:, None], inside)
-                theta, seen = bradley_terry(wins[at]).scores, wins[at] + wins[at].mT + np.eye(len(inside)) > 0
-                wins[at] = np.where(seen, wins[at], win_probability(theta[..., :, None] - theta[..., None, :]))
-        return ALGORITHMS[self.name](comparison_from_wins(wins)).scores
-
-
-def kemeny_scores(group: Group, time_limit: float) -> tuple[Floats, bool, bool | None]:
-    """How many items stand below each, whether the order is proved best, and whether it is the only such order."""
-    from rankagg.consensus.kemeny.solve import kemeny
-
-    found = kemeny(_dense(group, group.wins_i, group.wins_j), time_limit=time_limit)
-    return (group.n - 1 - np.argsort(found.order)).astype(float), found.proved, found.unique
+    def own_scores(self, time_limit: float) -> Floats:
+        """For the group's own results. A search gives each item the number that it puts below that one."""
+        if self.preparation.search is None:
+            return self.scores(self.group.wins_i, self.group.wins_j)
+        found = self.preparation.search(self._repaired(self.group.wins_i, self.group.wins_j), time_limit=time_limit)
+        self.proved = found.proved
+        self.unique = found.unique
+        return np.asarray(self.group.n - 1 - np.argsort(found.order), dtype=float)

@@ -1,6 +1,6 @@
 """How the groups of a leaderboard stand to each other."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,16 +24,33 @@ class Standing:
     beat: dict[int, float]
 
 
+def _log_chances(data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats]) -> Floats:
+    """For each group, the log of the chance that the best of group 1 would also have won its games against group 1."""
+    from scipy.special import log_expit
+
+    winners, losers, games = arcs
+    log_chances = np.zeros(labels.max() + 1)
+    over_main = labels[losers] == 0
+    if not over_main.any() or main.n == 1 or data.clusters:
+        return log_chances
+    beaten = main.theta[np.searchsorted(main.members, losers[over_main])]
+    each = games[over_main] * log_expit(main.theta.max() - beaten)
+    # The pairs of one ballot depend on each other, so only the least likely of them counts.
+    combine = np.minimum if data.ballots else np.add
+    combine.at(log_chances, labels[winners[over_main]], each)
+    return log_chances
+
+
 def standings(
-    data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats], method: str, confidence: float
+    data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats], confidence: float
 ) -> tuple[Standing, ...]:
-    """One for each label. `arcs` are the winners, losers and counts of all the data."""
+    """One for each label. `main` is group 1, and `arcs` are the winners, losers and counts of all the data."""
     if main.n == data.n:
         return (Standing(1, main.n, "main", False, {}),)
     from scipy.sparse import csgraph
-    from scipy.special import log_expit
 
-    sizes, across = np.bincount(labels), labels[arcs[0]] != labels[arcs[1]]
+    sizes = np.bincount(labels)
+    across = labels[arcs[0]] != labels[arcs[1]]
     winners, losers, games = (part[across] for part in arcs)
     beat = graph(len(sizes), labels[winners], labels[losers], games)
     relation = np.full(len(sizes), "unordered")
@@ -41,15 +58,12 @@ def standings(
     relation[csgraph.breadth_first_order(beat.T, 0, return_predecessors=False)] = "above"
     relation[0] = "main"
 
-    # The log of the chance that the best item of group 1 would have won all these games too.
-    log_chance, over = np.zeros(len(sizes)), labels[losers] == 0
-    if over.any() and main.n > 1 and not data.clusters:
-        theta = (main if method == "bradley-terry" else replace(main, prior=1.0)).theta
-        each = games[over] * log_expit(theta.max() - theta[np.searchsorted(main.members, losers[over])])
-        (np.minimum if data.ballots else np.add).at(log_chance, labels[winners[over]], each)
-    leads = log_chance <= np.log((1 - confidence) / max(int(np.count_nonzero(log_chance)), 1))
+    log_chances = _log_chances(data, main, labels, (winners, losers, games))
+    tested = max(int(np.count_nonzero(log_chances)), 1)
+    leads = log_chances <= np.log((1 - confidence) / tested)
     rows = beat.tolil()
-    return tuple(
-        Standing(k + 1, size, str(relation[k]), bool(leads[k]), {g + 1: won for g, won in zip(*beaten)})
-        for k, (size, *beaten) in enumerate(zip(sizes.tolist(), rows.rows, rows.data))
-    )
+    found = []
+    for k, size in enumerate(sizes.tolist()):
+        games_won = {beaten + 1: won for beaten, won in zip(rows.rows[k], rows.data[k])}
+        found.append(Standing(k + 1, size, str(relation[k]), bool(leads[k]), games_won))
+    return tuple(found)

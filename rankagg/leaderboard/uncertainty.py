@@ -80,6 +80,7 @@ class Spread:
         open_tests = tests
         while True:
             shown = z >= self._critical((1 - confidence) / open_tests)
+            np.fill_diagonal(shown, False)  # at a confidence of 1/2, a gap of 0 would pass the last test
             still_open = tests - int(np.count_nonzero(shown))
             if still_open == open_tests:
                 return np.asarray(shown)

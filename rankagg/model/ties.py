@@ -27,3 +27,16 @@ def above(scores: Numbers) -> Bools:
 def majority(P: Numbers) -> Bools:
     """`majority(P)[..., i, j]`: item i beats item j more often than not. Tied and unobserved pairs have no arc."""
     return np.asarray(P.mT > (P if is_exact(P) else P + TOLERANCE), dtype=bool)
+
+
+def forms_order(beats: Bools) -> Bools:
+    """Whether the majorities order all the items: one beats no other, one beats one, and so on."""
+    beaten = np.sort(beats.sum(-1), axis=-1)
+    return np.asarray((beaten == np.arange(beats.shape[-1])).all(-1))
+
+
+def first_pair(marked: Bools) -> tuple[int, int] | None:
+    """The row and column of the first entry that is marked, if any is."""
+    if not marked.any():
+        return None
+    return divmod(int(marked.argmax()), int(marked.shape[-1]))

@@ -6,54 +6,32 @@
 (True, 'borda')
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rankagg.algorithms.registry import ALGORITHMS, as_ranker, name_of
-from rankagg.bounds.paper import RECOVERY_BOUNDS, paper_bound
-from rankagg.bounds.sharp import SHARP_BOUNDS, sharp_bound
-from rankagg.checking.need import LEAST_DELTA, Need, Target, simulate
-from rankagg.checking.recovery import misses
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
+from rankagg.algorithms.copeland import COPELAND
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.theory import algorithm_risk
 from rankagg.errors import ConvergenceError, InputError
-from rankagg.model.conditions import is_btl
+from rankagg.model.conditions import BTL, GLN
 from rankagg.model.distribution import Distribution
-from rankagg.model.graphs import acyclic, complete
-from rankagg.model.ties import majority
-from rankagg.model.types import Floats, Seed
-from rankagg.model.validation import check_delta
+from rankagg.model.types import Seed
 from rankagg.plain import as_plain
-from rankagg.planning.allocation import algorithm_risk, best_design
+from rankagg.planning.allocation import best_design
+from rankagg.planning.sizes import MAX_SIMULATED, Planner, Progress, Sizes, check_options
+from rankagg.rankers.answers import plain_wins
+from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.targets.target import Target
 
 MAX_ITEMS = 500
-MAX_SIMULATED = 150
-"""Above this many items, only the chosen algorithm is simulated."""
-MAX_SVM = 40
-"""Above this many items, the SVM is not simulated: one soft margin costs as much as a thousand other fits."""
-WORK = 2_000_000
-"""By default, the trials of one algorithm hold about this many matrix entries."""
-NO_BOUND = "there is none for this algorithm"
-
-Progress = Callable[[float, float], None]
 
 
 @dataclass(frozen=True)
-class Sizes:
-    """One algorithm's numbers of comparisons. `why_not` has a reason for each of the first three that is None."""
-
-    paper: int | None = None
-    sharp: int | None = None
-    simulated: int | None = None
-    interval: tuple[int, int] | None = None
-    never: tuple[str, str] | None = None
-    """Two items, of which the first belongs above the second, that no number of comparisons reliably puts so."""
-    why_not: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Design:
+class BestSampling:
     algorithm: str
     mu: list[float]
     """One share for each pair i < j, in row order."""
@@ -74,103 +52,60 @@ class Plan:
     top: int | None
     uniform: bool
     algorithms: dict[str, Sizes]
-    design: Design | None = None
+    design: BestSampling | None = None
     why_no_design: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return dict(as_plain(self))
 
 
-def _ranker(name: str) -> Callable[[Floats], Floats]:
-    """Where the majorities form an order, the SVM provably returns it, so it is solved only elsewhere."""
-    rank = as_ranker(name)
-
-    def svm(wins: Floats) -> Floats:
-        beats = wins > wins.mT
-        scores, hard = beats.sum(-1, dtype=float), ~(complete(beats | beats.mT) & acyclic(beats))
-        scores[hard] = rank(wins[hard])
-        return np.asarray(scores)
-
-    return svm if name == "svm" else rank
+def check_plan_size(n: int) -> None:
+    if n > MAX_ITEMS:
+        raise InputError(f"a plan takes at most {MAX_ITEMS} items, but this has {n:,}")
 
 
-def default_trials(n: int, delta: float) -> int:
-    """Fewer as n grows, which widens the intervals."""
-    return round(min(max(WORK / n**2 * 0.05, 8), 200) / (min(delta, 1 - delta) or 1))
+def _shares(d: Distribution) -> list[float]:
+    return list(d.mu_float[np.triu_indices(d.n, 1)].tolist())
 
 
-@dataclass
-class Planner:
-    d: Distribution
-    items: tuple[str, ...]
-    delta: float
-    top: int | None
-    trials: int | None
-    seed: int
-    """Every algorithm starts from it, so two that agree on every sample get the same estimate."""
-
-    def need(self, name: str, d: Distribution, guess: int | None) -> Need:
-        if name == "svm" and d.n > MAX_SVM:
-            raise InputError(f"the SVM is simulated up to {MAX_SVM} items; it needs about as many as copeland")
-        if self.delta < LEAST_DELTA and self.trials is None:
-            raise InputError(f"a delta below {LEAST_DELTA} takes too many trials to simulate")
-        misses(name, d, 0)  # refuses a gap that floats cannot resolve
-        trials = self.trials or default_trials(d.n, self.delta)
-        return simulate(_ranker(name), Target(d, self.top), self.delta, trials=trials, guess=guess, rng=self.seed)
-
-    def sizes(self, name: str, simulated: bool) -> Sizes:
-        why_not: dict[str, str] = {}
-
-        def attempt(key: str, exists: bool, otherwise: str, work: Callable[[], Any]) -> Any:
-            try:
-                if exists:
-                    return work()
-            except (InputError, ConvergenceError) as error:
-                otherwise = str(error)
-            why_not[key] = otherwise
-
-        d, delta = self.d, self.delta
-        paper = attempt("paper", name in RECOVERY_BOUNDS, NO_BOUND, lambda: paper_bound(name, d, delta))
-        sharp = attempt("sharp", name in SHARP_BOUNDS, NO_BOUND, lambda: sharp_bound(name, d, delta, top=self.top))
-        too_many = f"not run above {MAX_SIMULATED} items"
-        need = attempt("simulated", simulated, too_many, lambda: self.need(name, d, sharp))
-        if need is None or need.pair is None:
-            return Sizes(paper, sharp, need and need.m, need and need.interval, None, why_not)
-        above, below = (self.items[k] for k in need.pair)
-        why_not["simulated"] = f"never: {above} belongs above {below}, but does not stay there as comparisons grow"
-        return Sizes(paper, sharp, never=(above, below), why_not=why_not)
-
-    def table(self, chosen: str | None, progress: Progress | None) -> Plan:
-        Target(self.d, self.top)  # a target that P does not define is an error, not seven reasons
-        rows = {}
-        for done, name in enumerate(ALGORITHMS):
-            if progress:
-                progress(done, len(ALGORITHMS) + 1)
-            rows[name] = self.sizes(name, self.d.n <= MAX_SIMULATED or name == chosen)
-        shares = self.d.mu_float[np.triu_indices(self.d.n, 1)]
-        return Plan(self.items, self.delta, self.top, bool(shares.min() == shares.max()), rows)
-
-    def design(self, name: str, before: Sizes) -> Design:
-        if before.never:
-            raise InputError(f"{name} converges to a wrong order")
-        d = Distribution(self.d.P)
-        mu, m = best_design(algorithm_risk(name, d, self.top), d.n * (d.n - 1) // 2, self.delta)
-        if not before.simulated or not before.interval:
-            return Design(name, mu.tolist(), round(m), None, None, None, False)
-        need = self.need(name, Distribution(d.P, mu), round(m))
-        if not need.m or not need.interval or need.m >= before.simulated:  # too few games for the normal law
-            given = self.d.mu_float[np.triu_indices(d.n, 1)].tolist()
-            return Design(name, given, None, before.simulated, before.interval, 0.0, False)
-        saving, confirmed = 1 - need.m / before.simulated, need.interval[1] < before.interval[0]
-        return Design(name, mu.tolist(), round(m), need.m, need.interval, saving, confirmed)
+def _best_sampling(planner: Planner, rank: Ranker, before: Sizes) -> BestSampling:
+    if planner.target.top is None and not GLN.holds(planner.d.P):
+        raise InputError("the majorities of P cycle, so the best order depends on mu")
+    if before.never:
+        raise InputError(f"{rank.name} converges to a wrong order")
+    if rank.algorithm is None:
+        raise InputError(f"{rank.name} has no risk to minimise: only an Algorithm's record holds one")
+    even = Distribution(planner.d.P)
+    risk = algorithm_risk(rank.algorithm, even, planner.target)
+    mu, m = best_design(risk, len(_shares(even)), planner.delta)
+    predicted = round(m)
+    if not before.simulated or not before.interval:
+        return BestSampling(rank.name, mu.tolist(), predicted, None, None, None, False)
+    need = planner.need(rank, Distribution(even.P, mu), predicted)
+    if not need.m or not need.interval or need.m >= before.simulated:  # too few games for the normal law
+        return BestSampling(rank.name, _shares(planner.d), None, before.simulated, before.interval, 0.0, False)
+    saving = 1 - need.m / before.simulated
+    confirmed = need.interval[1] < before.interval[0]
+    return BestSampling(rank.name, mu.tolist(), predicted, need.m, need.interval, saving, confirmed)
 
 
-def check_options(delta: float, trials: int | None) -> float:
-    if not 0 < check_delta(delta) <= 0.5:
-        raise InputError(f"a plan needs delta in (0, 0.5], the chance that it fails, but it is {delta}")
-    if trials is not None and trials * delta < 5:
-        raise InputError(f"trials must be at least 5 / delta = {5 / delta:,.0f}, but is {trials}")
-    return float(delta)
+def _needs_least(rows: dict[str, Sizes]) -> str:
+    """Among those whose limit μ cannot change. Outside BTL, it does change that of the Bradley-Terry fit."""
+    by_risk: dict[object, str] = {}
+    for name, algorithm in ALGORITHMS.items():
+        if algorithm.risk and algorithm is not BRADLEY_TERRY:
+            by_risk.setdefault(algorithm.risk, name)  # those that share a risk get the same μ, so the first will do
+    candidates = by_risk.values()
+    needs = {name: need for name in candidates if (need := rows[name].simulated)}
+    return min(needs, key=lambda name: needs[name], default=COPELAND.name)
+
+
+def _usual_choice(d: Distribution) -> Ranker | None:
+    """The algorithm to choose μ for, where that is plain before any simulation."""
+    if BTL.holds(d.P):
+        return Ranker(BRADLEY_TERRY)
+    # With no simulations to compare, take the one that is right under the widest condition.
+    return Ranker(COPELAND) if d.n > MAX_SIMULATED else None
 
 
 def plan(
@@ -178,34 +113,43 @@ def plan(
     delta: float = 0.05,
     *,
     top: int | None = None,
-    algorithm: str | None = None,
+    algorithm: RankerLike | None = None,
     items: Sequence[str] | None = None,
     trials: int | None = None,
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Plan:
-    """For each algorithm, the paper's bound, the sharper bound and the simulated need; and the best μ for one.
+    """For each algorithm, the paper's bound, the sharper bound and the simulated need on `d`; and the best μ for one.
 
-    The target is the whole order or, with `top=k`, the set of the first k items. `algorithm` is the one to choose μ
-    for: by default Bradley-Terry if P is BTL, and otherwise the one that needs least. `items` are names to report.
+    - `delta` is the chance of missing the target that you accept.
+    - The target is the whole order or, with `top=k`, the set of the first k items.
+    - `algorithm` is the one to choose μ for: by default Bradley-Terry if P is BTL, and otherwise the one that needs
+      least. A ranker of your own gets a row in the table. If it has no risk, `why_no_design` says so.
+    - `items` are names to report.
+    - `trials` is the size of each simulation, and `rng` a seed or a NumPy `Generator`.
+    - `progress(done, total)` is called after each step.
     """
-    delta, names = check_options(delta, trials), tuple(map(str, range(d.n) if items is None else items))
-    check_size(d.n)
+    delta = check_options(delta, trials)
+    check_plan_size(d.n)
+    names = tuple(map(str, range(d.n) if items is None else items))
     if len(names) != d.n:
         raise InputError(f"items must have {d.n} names, but has {len(names)}")
-    chosen = name_of(algorithm) if algorithm else "bradley-terry" if is_btl(d.P) else None
-    planner = Planner(d, names, delta, top, trials, int(np.random.default_rng(rng).integers(2**63)))
-    found = planner.table(chosen or "copeland", progress)
-    if not acyclic(majority(d.P)) and top is None:
-        return replace(found, why_no_design="the majorities of P cycle, so the best order depends on mu")
-    needs = {name: row.simulated for name, row in found.algorithms.items() if row.simulated and name != "bradley-terry"}
-    chosen = chosen or min(needs, key=lambda name: needs[name], default="copeland")
+    rankers = {name: Ranker(known) for name, known in ALGORITHMS.items()}
+    chosen = _usual_choice(d) if algorithm is None else Ranker(algorithm)
+    if chosen:
+        if chosen.algorithm is not ALGORITHMS.get(chosen.name, chosen.algorithm):
+            chosen.name += " (yours)"  # it must not take the row of the algorithm whose name it shares
+        rankers[chosen.name] = chosen
+        if not chosen.is_built_in:
+            # A ranker that cannot be read is an error here, and not a gap in the table later.
+            chosen(plain_wins(np.arange(d.n)))
+
+    seed = int(np.random.default_rng(rng).integers(2**63))
+    planner = Planner(d, names, delta, Target(top), trials, seed)
+    rows = planner.table(list(rankers.values()), chosen, progress)
+    found = Plan(names, delta, top, len(set(_shares(d))) == 1, rows)
+    chosen = chosen or rankers[_needs_least(rows)]
     try:
-        return replace(found, design=planner.design(chosen, found.algorithms[chosen]))
+        return replace(found, design=_best_sampling(planner, chosen, rows[chosen.name]))
     except (InputError, ConvergenceError) as error:
         return replace(found, why_no_design=str(error))
-
-
-def check_size(n: int) -> None:
-    if n > MAX_ITEMS:
-        raise InputError(f"a plan takes at most {MAX_ITEMS} items, but this has {n:,}")

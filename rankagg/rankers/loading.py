@@ -1,4 +1,4 @@
-"""From `module:function` or `file.py:function` to the function, and to source code that finds it again."""
+"""From `module:name` or `file.py:name` to the thing named, and back."""
 
 import functools
 import importlib
@@ -8,81 +8,91 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rankagg.algorithms.registry import ALGORITHMS, name_of
-from rankagg.errors import InputError
+from rankagg.algorithms.record import Algorithm
+from rankagg.algorithms.registry import ALGORITHMS, find_algorithm
+from rankagg.errors import InputError, describe
+from rankagg.model.conditions import Condition, ConditionLike, as_condition
 
 Function = Callable[..., Any]
+OURS = "rankagg"
 
 
-def describe(error: BaseException) -> str:
-    """One line that names an exception."""
-    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}".removesuffix(": ")
-
-
-def _split(spec: str) -> tuple[str, str]:
+def split(spec: str) -> tuple[str, str]:
+    """The module or file, and the dotted name within it."""
     place, _, name = spec.rpartition(":")
     if not place or not all(part.isidentifier() for part in name.split(".")):
-        raise InputError(f"{spec!r} is not MODULE:FUNCTION, FILE.py:FUNCTION or one of {', '.join(ALGORITHMS)}")
+        raise InputError(
+            f"unknown algorithm {spec!r}: it is not MODULE:FUNCTION, FILE.py:FUNCTION or one of {', '.join(ALGORITHMS)}"
+        )
     return place, name
 
 
 def _module(place: str) -> Any:
     """As when Python runs a script, modules beside the file, or in the working folder, can be imported."""
     path = Path(place).resolve()
-    folder = str(path.parent if place.endswith(".py") else Path.cwd())
+    is_file = place.endswith(".py")
+    folder = str(path.parent if is_file else Path.cwd())
     if folder not in sys.path:
         sys.path.insert(0, folder)
-    if not place.endswith(".py"):
+    if not is_file:
         return importlib.import_module(place)
-    spec = importlib.util.spec_from_file_location(path.stem if path.stem not in sys.modules else f"_{path.stem}", path)
+    return _run_file(path, path.read_bytes())
+
+
+@functools.cache
+def _run_file(path: Path, source: bytes) -> Any:
+    """Like an import, it runs once, unless its `source` has changed. So two names from one file share their module."""
+    name = f"_{path.stem}" if path.stem in sys.modules else path.stem  # a file must not displace a loaded module
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-def load(target: str | Function) -> Function:
-    """The function that `target` names, or `target` itself if it is one."""
-    if callable(target):
-        return target
-    if not isinstance(target, str):
-        raise InputError(f"expected a function or its name, but got {target!r:.80}")
-    if target in ALGORITHMS:
-        return ALGORITHMS[target]
-    place, name = _split(target)
+def _named(spec: str) -> Any:
+    place, name = split(spec)
     try:
-        function: Function = functools.reduce(getattr, name.split("."), _module(place))
+        return functools.reduce(getattr, name.split("."), _module(place))
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {target}: {describe(error)}") from error
-    if not callable(function):
-        raise InputError(f"{target} is not a function, but of type {type(function).__name__}")
-    return function
+        raise InputError(f"cannot load {spec}: {describe(error)}") from error
 
 
-def label(target: str | Function) -> str:
-    """A name for `target`, which `load` accepts if another process could import the function."""
+def load(target: object) -> Any:
+    """The `Algorithm` or the function that `target` names, or `target` itself if it is one."""
+    found = target
+    if isinstance(target, str):
+        found = find_algorithm(target) or _named(target)
+    if callable(found) or isinstance(found, Algorithm):
+        return found
+    if isinstance(target, str):
+        raise InputError(f"{target} is not a function, but of type {type(found).__name__}")
+    raise InputError(f"expected a function or its name, but got {target!r:.80}")
+
+
+def load_condition(under: ConditionLike) -> Condition:
+    """`as_condition`, which here also takes "module:name" and "file.py:name"."""
+    if isinstance(under, str) and ":" in under:
+        return as_condition(_named(under))
+    return as_condition(under)
+
+
+def import_path(function: object) -> str:
+    """Its "module:name" if another process could import it, and otherwise whatever name it has."""
+    module = getattr(function, "__module__", None) or ""
+    name = getattr(function, "__qualname__", "")
+    if module.startswith(f"{OURS}.") and getattr(sys.modules[OURS], name, None) is function:
+        return f"{OURS}:{name}"
+    if module != "__main__" and getattr(sys.modules.get(module), name, None) is function:
+        return f"{module}:{name}"
+    return name or f"<{type(function).__name__}>"
+
+
+def label(target: object) -> str:
+    """What the output calls a ranker or a predicate."""
+    if known := find_algorithm(target):
+        return known.name
     if isinstance(target, str):
         return target
-    if builtin := name_of(target):
-        return builtin
-    module, name = getattr(target, "__module__", None), getattr(target, "__qualname__", "")
-    if module != "__main__" and getattr(sys.modules.get(module or ""), name, None) is target:
-        return f"{module}:{name}"
-    return name or f"<{type(target).__name__}>"
-
-
-def binding(name: str, variable: str) -> tuple[list[str], str]:
-    """The imports and the line of Python that give `variable` the function with this label."""
-    if name in ALGORITHMS:
-        return ["import rankagg as ra"], f"{variable} = ra.{ALGORITHMS[name].__name__}"
-    if ":" not in name:
-        if name.isidentifier():
-            return [], f"{variable} = globals()[{name!r}]  # paste this test beside that function"
-        return [], f"# Define `{variable}` above this test: your function has no name to import."
-    place, attribute = _split(name)
-    if not place.endswith(".py"):
-        return ["import pkgutil"], f"{variable} = pkgutil.resolve_name({name!r})"
-    first, dot, rest = attribute.partition(".")
-    path = Path(place).resolve()
-    found = f"runpy.run_path({str(path)!r})[{first!r}]{dot}{rest}"
-    return ["import runpy", "import sys"], f"sys.path.insert(0, {str(path.parent)!r})\n{variable} = {found}"
+    own_name = getattr(target, "name", None)
+    return own_name if isinstance(own_name, str) else import_path(target)

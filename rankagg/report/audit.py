@@ -9,18 +9,19 @@ from rich.text import Text
 
 from rankagg.auditing.results import Audit, Outcome, SampleNeed
 from rankagg.report.terminal import inert, table
+from rankagg.targets.target import Target
 
 _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}
 
 
-def _need(need: SampleNeed) -> list[str]:
+def _need(need: SampleNeed, target: Target) -> list[str]:
     weights = ", ".join(map(str, need.weights))
     own = need.reason
     if need.m and need.interval:
         low, high = need.interval
         own = f"{need.m:,} ({low:,} to {high:,})"
     return [
-        f"Comparisons needed for the right order {1 - need.delta:.0%} of the time, at BTL weights {weights}:",
+        f"Comparisons needed to get {target} right {1 - need.delta:.0%} of the time, at BTL weights {weights}:",
         f"  this ranker: {own}",
         "  " + ", ".join(f"{name} {m:,}" for name, m in need.references.items()),
     ]
@@ -52,7 +53,8 @@ def _paragraph(lines: list[str], out: Console) -> None:
 
 def show(audit: Audit, out: Console) -> None:
     """Print `audit` to the console `out`."""
-    out.print(inert(f"Audit of {audit.ranker}, called as {audit.convention.signature}"), end="\n\n")
+    target = "" if audit.top is None else f", for {Target(audit.top)}"
+    out.print(inert(f"Audit of {audit.ranker}, called as {audit.convention.signature}{target}"), end="\n\n")
     rows = []
     for name, outcome in (audit.cells | audit.probes).items():
         verdict = Text(outcome.verdict, _STYLES[outcome.verdict])
@@ -68,7 +70,7 @@ def show(audit: Audit, out: Console) -> None:
         heading = "Witnesses, where wins[i][j] counts the wins of i over j. --format pytest prints tests."
         _paragraph([heading, *witnesses], out)
     if audit.need:
-        _paragraph(_need(audit.need), out)
+        _paragraph(_need(audit.need, Target(audit.top)), out)
     if audit.notes:
         _paragraph(audit.notes, out)
 

@@ -22,6 +22,10 @@ CONDITIONS = {
     "gln": ("Generalized low noise (GLN)", "Are the majorities free of cycles?"),
 }
 HEAT_MAP_ITEMS = 40
+LEADERS = 10
+"""So many of the best items are always in the heat map."""
+FEW_GAMES = 10
+"""A win rate from fewer games is drawn faint."""
 _COLOURS = {"rejected": "red", "not rejected": "blue", "undecided": "yellow"}
 
 
@@ -53,22 +57,28 @@ def sampling(found: Sampling) -> str:
     if found.compared >= 10:
         said += f". The busiest tenth of them has {found.busiest_tenth:.0%} of the votes"
     said += f". The sampling is {'skewed' if found.skewed else 'close to even'}."
-    return said + (
-        f" Ties, which the tests leave out, are {found.tie_rate:.1%} of all votes." if found.tie_rate else ""
-    )
+    if found.tie_rate:
+        said += f" Ties, which the tests leave out, are {found.tie_rate:.1%} of all votes."
+    return said
 
 
 def _methods(diagnosis: Diagnosis) -> Iterator[list[str]]:
     for name, opinion in diagnosis.algorithms.items():
-        ran = [listed(opinion.first, 2), str(opinion.reversed_pairs), str(opinion.contradicted)]
-        yield [name, opinion.needs.upper(), opinion.status, *(ran if opinion.ranks else ["(not run)", "", ""])]
+        needs = opinion.needs.upper() if opinion.needs else "-"
+        if opinion.ranks:
+            results = [listed(opinion.first, 2), str(opinion.reversed_pairs), str(opinion.contradicted)]
+        else:
+            results = [f"(not run: {opinion.why_not})", "", ""]
+        yield [name, needs, opinion.status, *results]
 
 
 def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
     def section(title: str | Text, lines: list[str], total: int = 0) -> None:
         out.print()
         out.print(title, style="bold")
-        for line in lines + ["... and more, in --html or --format json."] * (total > most):
+        if total > most:
+            lines = [*lines, "... and more, in --html or --format json."]
+        for line in lines:
             out.print(Padding(Text(inert(line)), (0, 0, 0, 2), expand=False))
 
     out.print(inert(diagnosis.reading))
@@ -81,7 +91,7 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
         "Records against the Bradley-Terry order", records or ["None beyond chance."], len(diagnosis.contradictions)
     )
     section("Sampling", [sampling(diagnosis.sampling), *leaderboard.exceptions(diagnosis.leaderboard)])
-    section("Algorithms" + ", on group 1" * (len(diagnosis.leaderboard.groups) > 1), [])
+    section("Algorithms, on group 1" if len(diagnosis.leaderboard.groups) > 1 else "Algorithms", [])
     headers = ["method", "needs", "theory", "puts first", "pairs unlike BT", "contradictions"]
     out.print(Padding(table(headers, _methods(diagnosis), right=headers[-2:]), (0, 0, 0, 2), expand=False))
     section("What to do", [diagnosis.advice])
@@ -89,21 +99,30 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
 
 def _heat_map(diagnosis: Diagnosis) -> dict[str, Any]:
     """The items named in a finding, then the best of the rest, in the leaderboard's order."""
-    data, order = diagnosis.data, [entry.item for entry in diagnosis.leaderboard.items]
+    data = diagnosis.data
+    order = [entry.item for entry in diagnosis.leaderboard.items]
     marked = [(found.above, found.below) for found in diagnosis.contradictions]
     for finding in diagnosis.conditions.values():
         records = chain(finding.pairs, *finding.cycles)
         marked += [(record.winner, record.loser) for record in records if record.p_value <= diagnosis.level]
-    chosen = set(list(dict.fromkeys(chain(order[:10], *marked, order)))[:HEAT_MAP_ITEMS])
-    names, index = [name for name in order if name in chosen], {name: k for k, name in enumerate(data.items)}
+    by_priority = list(dict.fromkeys(chain(order[:LEADERS], *marked, order)))
+    chosen = set(by_priority[:HEAT_MAP_ITEMS])
+    names = [name for name in order if name in chosen]
+    index = {name: k for k, name in enumerate(data.items)}
     at = [index[name] for name in names]
-    wins, outlined = data.matrix("drop")[np.ix_(at, at)], {frozenset(pair) for pair in marked}
+    wins = data.matrix("drop")[np.ix_(at, at)]
+    outlined = {frozenset(pair) for pair in marked}
 
     def cell(i: int, j: int) -> dict[str, Any] | None:
-        if not (games := wins[i, j] + wins[j, i]):
+        games = wins[i, j] + wins[j, i]
+        if not games:
             return None
-        rate, hint = wins[i, j] / games, f"{names[i]} against {names[j]}: {count(wins[i, j])}-{count(wins[j, i])}"
-        return {"rate": rate, "few": games < 10, "marked": {names[i], names[j]} in outlined, "hint": hint}
+        return {
+            "rate": wins[i, j] / games,
+            "few": games < FEW_GAMES,
+            "marked": {names[i], names[j]} in outlined,
+            "hint": f"{names[i]} against {names[j]}: {count(wins[i, j])}-{count(wins[j, i])}",
+        }
 
     return {"names": names, "cells": [[cell(i, j) for j in range(len(at))] for i in range(len(at))]}
 
@@ -122,7 +141,8 @@ def to_html(diagnosis: Diagnosis) -> str:
     )
     board = diagnosis.leaderboard
     ends = [end for entry in board.items for end in (entry.low, entry.high, entry.score) if end is not None]
-    low, high = min(ends, default=0), max(ends, default=0)
+    low = min(ends, default=0)
+    high = max(ends, default=0)
     return environment.get_template("diagnosis.html").render(
         diagnosis=diagnosis,
         board=board,

@@ -13,15 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
+from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
 from rankagg.experiments.sweeps import DELTA, Row
 
-NAMES = {
-    "rank-centrality": "Rank centrality",
-    "least-squares": "Least squares",
-    "borda": "Borda count",
-    "btl-ml": "BTL-ML",
-    "svm": "SVM",
-}
+NAMES = {name: ALGORITHMS[name].title for name in PAPER_ALGORITHMS}
 
 
 class _Marker(NamedTuple):

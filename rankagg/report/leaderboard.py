@@ -7,24 +7,17 @@ from itertools import groupby
 
 from rich.console import Console
 
+from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.leaderboard.board import Entry, Leaderboard
 from rankagg.leaderboard.duels import Contradiction
 from rankagg.leaderboard.standings import Standing
 from rankagg.reading.comparisons import listed, plural
 from rankagg.report.terminal import inert, table
 
-SCALES = {
-    "bradley-terry": "Bradley-Terry log-strength",
-    "rank-centrality": "rank centrality's stationary probability",
-    "least-squares": "least-squares log odds",
-    "borda": "Borda's total win rate over the number of items",
-    "btl-ml": "BTL-ML log-strength, with every pair weighed alike",
-    "svm": "SVM score",
-    "copeland": "Copeland's count of majorities won",
-    "kemeny": "number of items below in the Kemeny order",
-}
 _RELATIONS = {"above": "above group 1", "below": "below group 1", "unordered": "no order against group 1"}
 _SHOWN = 10
+"""The most contradictions that are listed."""
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def count(value: float) -> str:
@@ -50,7 +43,7 @@ def contradiction(found: Contradiction) -> str:
 
 def legend(board: Leaderboard) -> str:
     """What the columns mean."""
-    said = f"Score: {SCALES[board.method]}."
+    said = f"Score: {board.scale.meaning}."
     if any(entry.ties for entry in board.items):
         said += " A tie is half a win for each side." if board.ties == "half" else " Ties are left out."
     if board.prior:
@@ -67,24 +60,31 @@ def legend(board: Leaderboard) -> str:
 
 def group_titles(board: Leaderboard) -> dict[int, str]:
     """For each group, its size and how it relates to the others."""
-    names, lost = defaultdict(list), defaultdict[int, dict[int, float]](dict)
+    names = defaultdict[int, list[str]](list)
+    lost = defaultdict[int, dict[int, float]](dict)
     for entry in board.items:
         names[entry.group].append(entry.item)
     for standing in board.groups:
         for other, games in standing.beat.items():
             lost[other][standing.group] = games
 
+    def called(group: int) -> str:
+        return names[group][0] if group > 1 and len(names[group]) == 1 else f"group {group}"
+
     def against(games: dict[int, float]) -> str:
-        others = (names[g][0] if g > 1 and len(names[g]) == 1 else f"group {g}" for g in games)
-        return f"{plural(sum(games.values()), 'game')} against {listed(others, 3)}"
+        return f"{plural(sum(games.values()), 'game')} against {listed(map(called, games), 3)}"
 
     def title(standing: Standing) -> str:
-        said = [_RELATIONS[standing.relation]] if standing.group > 1 else []
+        said = []
         if standing.leads:
-            said = ["clearly above group 1"]
-        said += [f"won {against(standing.beat)}"] if standing.beat else []
-        said += [f"lost {against(lost[standing.group])}"] if lost[standing.group] else []
-        return "; ".join(said or ["met no other group"])
+            said.append("clearly above group 1")
+        elif standing.group > 1:
+            said.append(_RELATIONS[standing.relation])
+        if standing.beat:
+            said.append(f"won {against(standing.beat)}")
+        if lost[standing.group]:
+            said.append(f"lost {against(lost[standing.group])}")
+        return "; ".join(said) or "met no other group"
 
     return {standing.group: title(standing) for standing in board.groups}
 
@@ -100,14 +100,13 @@ def remarks(board: Leaderboard) -> Iterator[str]:
     yield from exceptions(board)
     if len(board.groups) > 1:
         said = f"Scores and ranks compare only within each of the {len(board.groups):,} groups"
-        if board.method == "bradley-terry" and any(standing.beat for standing in board.groups):
+        if board.method == BRADLEY_TERRY.name and any(standing.beat for standing in board.groups):
             said += ", since a one-sided record has no finite gap. --prior 1 puts groups that met on one scale"
         yield said + "."
     yield from board.notes
 
 
-def _scored(entries: Sequence[Entry], method: str) -> tuple[list[str], list[list[str]]]:
-    form = {"copeland": ".0f", "kemeny": ".0f", "rank-centrality": "#.3g", "borda": ".4f"}.get(method, "z.3f")
+def _scored(entries: Sequence[Entry], form: str) -> tuple[list[str], list[list[str]]]:
     columns = {
         "rank": [str(entry.rank) for entry in entries],
         "item": [entry.item for entry in entries],
@@ -124,7 +123,9 @@ def _scored(entries: Sequence[Entry], method: str) -> tuple[list[str], list[list
 def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
     """Print up to `top` rows, or all of them if it is 0."""
     out.print(inert(board.reading))
-    titles, shown = group_titles(board), board.items[: top or None]
+    titles = group_titles(board)
+    shown = board.items[: top or None]
+    # Items that are alone in their groups, and so have no rank, share a table.
     for group, run in groupby(shown, key=lambda entry: entry.group if entry.rank else None):
         entries = list(run)
         out.print()
@@ -135,7 +136,7 @@ def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
             continue
         if len(board.groups) > 1:
             out.print(inert(f"Group {group}: {titles[group]}"), style="bold")
-        headers, cells = _scored(entries, board.method)
+        headers, cells = _scored(entries, board.scale.format)
         out.print(table(headers, cells, right=set(headers) - {"item"}))
     if len(shown) < len(board.items):
         out.print(f"... and {len(board.items) - len(shown):,} more. --top 0 or --format csv lists them all.")
@@ -150,8 +151,19 @@ def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
 def warnings(board: Leaderboard) -> Iterator[str]:
     yield from map(contradiction, board.contradictions[:_SHOWN])
     if board.contradictions:
+        said = "`rankagg diagnose` says which method to trust."
         more = len(board.contradictions) - _SHOWN
-        yield (f"So are {more:,} more pairs. " if more > 0 else "") + "`rankagg diagnose` says which method to trust."
+        yield f"So are {more:,} more pairs. {said}" if more > 0 else said
+
+
+def _csv_name(item: str) -> str:
+    guard = "'" if item.startswith(_FORMULA_STARTS) else ""
+    escaped = inert(item).replace('"', '""')
+    return f'"{guard}{escaped}"'
+
+
+def _csv_number(value: float | None) -> str:
+    return "" if value is None else str(value).removesuffix(".0")
 
 
 def to_csv(board: Leaderboard) -> str:
@@ -160,8 +172,6 @@ def to_csv(board: Leaderboard) -> str:
     names = first + [field.name for field in fields(Entry) if field.name not in first]
     lines = [",".join(names)]
     for entry in board.items:
-        guard = "'" * entry.item.startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠"))
-        name = '"' + guard + inert(entry.item).replace('"', '""') + '"'
-        values = (getattr(entry, column) for column in names[1:])
-        lines.append(",".join([name, *("" if value is None else str(value).removesuffix(".0") for value in values)]))
+        numbers = [_csv_number(getattr(entry, column)) for column in names[1:]]
+        lines.append(",".join([_csv_name(entry.item), *numbers]))
     return "\n".join(lines) + "\n"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rankagg.errors import InputError
 from rankagg.files import write_whole
 from rankagg.leaderboard.board import Entry, Leaderboard
-from rankagg.report.leaderboard import SCALES, group_titles, record
+from rankagg.report.leaderboard import group_titles, record
 from rankagg.report.terminal import inert
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _figure(board: Leaderboard, shown: tuple[Entry, ...]) -> "Figure":
     labels, rows = _draw_rows(board, shown, scores, ranks)
 
     percent = f"{100 * board.confidence:g}%"
-    scale = SCALES[board.method]
+    scale = board.scale.meaning
     if any(entry.se is not None for entry in shown):
         scale += f", with {percent} interval"
     scores.set_xlabel(scale)

@@ -7,13 +7,17 @@ from rich.console import Console
 
 from rankagg.model.types import Numbers
 from rankagg.planning.next_pairs import NextPairs
-from rankagg.planning.plan import MAX_SIMULATED, NO_BOUND, Design, Plan, Sizes
+from rankagg.planning.plan import BestSampling, Plan
+from rankagg.planning.sizes import MAX_SIMULATED, NO_BOUND, Sizes
 from rankagg.reading.comparisons import plural
 from rankagg.report.leaderboard import count
 from rankagg.report.terminal import inert, table
+from rankagg.targets.target import Target
 
 _COLUMNS = {"paper": "paper's bound", "sharp": "sharper bound", "simulated": "simulated need"}
 _RELATIONS = {"above": "never lost to group 1", "below": "never beat group 1", "unordered": "no order against group 1"}
+_HIGH_RISK = 0.5
+"""A risk is a sum of chances, and past this it is no estimate of one."""
 
 
 def _size(m: int | None) -> str:
@@ -31,17 +35,13 @@ def _percent(share: float) -> str:
     return f"{100 * share:.3g}%" if share >= 1e-6 else "under 0.0001%"
 
 
-def _target(top: int | None) -> str:
-    return "the whole order" if top is None else "the winner" if top == 1 else f"the set of the top {top}"
-
-
 def matrix_reading(P: Numbers, labels: tuple[str, ...] | None, *, row_wins: bool) -> str:
     """Which way round a matrix was read, with one of its entries to check that against."""
     first, second = labels[:2] if labels else ("item 0", "item 1")
-    winner, loser, other = ("row", "column", "column") if row_wins else ("column", "row", "row")
+    winner, loser = ("row", "column") if row_wins else ("column", "row")
     return (
         f"Read each entry as the probability that its {winner} beats its {loser}, so {first} beats {second} with"
-        f" probability {float(P[1, 0]):.3g}. If that is the wrong way round, add --beats {other}."
+        f" probability {float(P[1, 0]):.3g}. If that is the wrong way round, add --beats {loser}."
     )
 
 
@@ -53,14 +53,24 @@ def _show_sizes(out: Console, algorithms: dict[str, Sizes]) -> None:
     ]
     out.print(table(headers, rows, right=headers[1:]))
     out.print()
-    reasons = defaultdict[tuple[str, str], list[str]](list)
+    _show_reasons(out, algorithms)
+
+
+def _show_reasons(out: Console, algorithms: dict[str, Sizes]) -> None:
+    """Algorithms with the same reason share a line. A wrong limit explains a missing bound, so it stands alone."""
+    never = defaultdict[str, list[str]](list)
+    missing = defaultdict[tuple[str, str], list[str]](list)
     for name, row in algorithms.items():
+        if row.never:
+            never[row.why_not["simulated"]].append(name)
+            continue
         for column, reason in row.why_not.items():
-            if column == "simulated" or not (row.never or reason == NO_BOUND):
-                reasons[column, reason].append(name)
-    for (column, reason), names in sorted(reasons.items(), key=lambda found: found[0][0] != "simulated"):
-        label = "" if reason.startswith("never") else f" ({_COLUMNS[column]})"
-        out.print(inert(f"{', '.join(names)}{label}: {reason.rstrip('.')}."), style="dim" if label else "yellow")
+            if reason != NO_BOUND:
+                missing[column, reason].append(name)
+    for reason, names in never.items():
+        out.print(inert(f"{', '.join(names)}: {reason}."), style="yellow")
+    for (column, reason), names in missing.items():
+        out.print(inert(f"{', '.join(names)} ({_COLUMNS[column]}): {reason.rstrip('.')}."), style="dim")
 
 
 def _more(out: Console, total: int, rows: int) -> None:
@@ -68,7 +78,7 @@ def _more(out: Console, total: int, rows: int) -> None:
         out.print(f"... and {total - rows:,} more. --rows 0 or --format json lists them all.")
 
 
-def _saving(found: Plan, design: Design) -> str:
+def _saving(found: Plan, design: BestSampling) -> str:
     said = f"The normal approximation predicts a need of {_size(design.predicted)}."
     if design.saving is None:
         return said + " No simulation confirms that."
@@ -81,7 +91,7 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
     """Print the table and up to `rows` pairs, or all of them if it is 0."""
     sampling = "uniformly" if found.uniform else "by your mu"
     out.print(
-        f"Comparisons that get {_target(found.top)} of {len(found.items)} items right with probability"
+        f"Comparisons that get {Target(found.top)} of {len(found.items)} items right with probability"
         f" {100 * (1 - found.delta):.12g}%, with pairs drawn {sampling}:\n"
     )
     _show_sizes(out, found.algorithms)
@@ -104,11 +114,14 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
 
 
 def _verdict(found: NextPairs) -> str:
-    target = _target(found.top) + (f" among the {len(found.items):,} items of group 1" if found.links else "")
-    risk = f"The risk of error is {'high' if found.risk_now > 0.5 else 'about ' + _percent(found.risk_now)} now"
+    target = str(Target(found.top))
+    if found.links:
+        target += f" among the {len(found.items):,} items of group 1"
+    now = "high" if found.risk_now > _HIGH_RISK else f"about {_percent(found.risk_now)}"
+    risk = f"The risk of error is {now} now"
     spread = f"{plural(found.comparisons, 'more comparison')} on {plural(len(found.pairs), 'pair')}"
     if found.budget is not None:
-        after = "still high" if found.risk_after > 0.5 else "about " + _percent(found.risk_after)
+        after = "still high" if found.risk_after > _HIGH_RISK else "about " + _percent(found.risk_after)
         return f"The best use of the budget for {target}: {spread}. {risk}, and {after} after them."
     if not found.pairs:
         return f"No more comparisons are needed for {target}. {risk}."
@@ -149,5 +162,5 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
     out.print(" ".join([said, *found.notes]))
     if len(found.items) > MAX_SIMULATED:
         return
-    out.print(f"\nFor comparison: {_target(found.top)} from scratch, with uniform pairs and no margin\n", style="bold")
+    out.print(f"\nFor comparison: {Target(found.top)} from scratch, with uniform pairs and no margin\n", style="bold")
     _show_sizes(out, found.algorithms)

@@ -30,7 +30,8 @@ def console(*, stderr: bool = False) -> Console:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Iterable[str] = ()) -> Table:
     """A table of inert cells. A `Text` cell keeps its style, and the columns named in `right` align right."""
-    result, right = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), set(right)
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    right = set(right)
     for header in headers:
         result.add_column(Text(inert(header)), justify="right" if header in right else "left", overflow="fold")
     for row in rows:

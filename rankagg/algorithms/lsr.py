@@ -1,0 +1,41 @@
+"""Luce spectral ranking (Maystre and Grossglauser, 2015), a baseline: rank centrality on counts, not on shares."""
+
+import numpy as np
+
+from rankagg.algorithms.rank_centrality import exact_stationary
+from rankagg.algorithms.record import Algorithm, Preparation
+from rankagg.algorithms.scores import Scores
+from rankagg.model.chain import markov_chain, stationary
+from rankagg.model.conditions import BTL
+from rankagg.model.graphs import strongly_connected
+from rankagg.model.types import MatrixLike
+from rankagg.model.validation import wins_matrix
+
+
+def lsr(wins: MatrixLike) -> Scores:
+    """The stationary vector π of the chain that moves from j to i at the rate `wins[..., i, j]`.
+
+    Degenerate if the chain is reducible, as one unbeaten item makes it. All scores are then 0.
+
+    >>> lsr([[0, 1], [3, 0]]).scores
+    array([0.25, 0.75])
+    """
+    wins = wins_matrix(wins)
+    irreducible = strongly_connected(wins > 0)
+    losses = wins[irreducible].mT
+    pi = np.zeros(wins.shape[:-1])
+    pi[irreducible] = stationary(markov_chain(losses / losses.max((-2, -1), keepdims=True)))
+    return Scores(pi, ~irreducible)
+
+
+LSR = Algorithm(
+    "lsr",
+    lsr,
+    batched=True,
+    needs=BTL,
+    limit=lambda d: exact_stationary(d.expected_wins.T),
+    preparation=Preparation(soften="if reducible"),
+    title="LSR",
+    scale="stationary probability of the chain that follows each game to its winner",
+    score_format="#.3g",
+)

@@ -1,0 +1,82 @@
+"""Tideman's ranked pairs, a baseline."""
+
+from itertools import groupby
+
+import numpy as np
+
+from rankagg.algorithms.copeland import COPELAND
+from rankagg.algorithms.record import Algorithm, Preparation
+from rankagg.algorithms.scores import Scores
+from rankagg.errors import InputError
+from rankagg.model.conditions import GLN
+from rankagg.model.exact import fractions
+from rankagg.model.graphs import acyclic, reachable
+from rankagg.model.ties import majority
+from rankagg.model.types import MatrixLike, Numbers
+from rankagg.model.validation import comparison_matrix
+
+MAX_ITEMS = 500
+
+
+def ranked_pairs(p_hat: MatrixLike) -> Scores:
+    """How many items end up under each, when the majorities of `p_hat` are locked in from the surest down.
+
+    A majority that would close a cycle is skipped. Equal majorities go together, and those among them that would be
+    on a cycle are all skipped, so that the labels break no tie. Degenerate if some pair is left unordered.
+
+    >>> from rankagg.model.exact import upper
+    >>> ranked_pairs(upper(0.1, 0.6, 0.2)).scores  # 0 > 1 > 2 > 0, and the last is the weakest
+    array([2., 1., 0.])
+    """
+    P = comparison_matrix(p_hat)
+    n = P.shape[-1]
+    if n > MAX_ITEMS:
+        raise InputError(f"ranked pairs takes at most {MAX_ITEMS} items, but p_hat has {n}")
+    beats = majority(P)
+    scores = reachable(beats).sum(-1, dtype=float)  # without a cycle, every majority is locked in
+    for trial in np.argwhere(~acyclic(beats)):
+        scores[*trial] = _count_under(P[*trial])
+    return Scores(scores, np.asarray(scores.sum(-1) < n * (n - 1) / 2))
+
+
+def _count_under(P: Numbers) -> list[int]:
+    shares: list[list[float]] = P.T.tolist()
+
+    def share(arc: list[int]) -> float:
+        return shares[arc[0]][arc[1]]
+
+    under = [1 << item for item in range(len(P))]  # each item and those under it, as bits
+    for _, equal in groupby(sorted(np.argwhere(majority(P)).tolist(), key=share, reverse=True), key=share):
+        still_open = [(i, j) for i, j in equal if not under[i] >> j & 1 and not under[j] >> i & 1]
+        with_all = _locked(under, still_open)
+        safe = [(i, j) for i, j in still_open if not with_all[j] >> i & 1]
+        under = with_all if safe == still_open else _locked(under, safe)
+    return [items.bit_count() - 1 for items in under]
+
+
+def _locked(under: list[int], arcs: list[tuple[int, int]]) -> list[int]:
+    """Whoever is the winner or stands over it gains the loser, and all under that."""
+    for winner, loser in arcs:
+        under = [items | under[loser] if items >> winner & 1 else items for items in under]
+    return under
+
+
+# Like Copeland's rule, it meets a target whenever the deciding majorities are right, so it shares that analysis.
+RANKED_PAIRS = Algorithm(
+    "ranked-pairs",
+    ranked_pairs,
+    batched=True,
+    needs=GLN,
+    limit=lambda d: fractions(_count_under(d.P)),
+    preparation=Preparation(soften="always"),  # or a single game would be the surest majority of all
+    sharp_bound=COPELAND.sharp_bound,
+    risk=COPELAND.risk,
+    follows_majorities=True,
+    max_items=MAX_ITEMS,
+    max_compared=200,
+    max_simulated=40,
+    slow=True,
+    title="Ranked pairs",
+    scale="number of items below by ranked pairs",
+    score_format=".0f",
+)

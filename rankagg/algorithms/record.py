@@ -1,0 +1,96 @@
+"""What an algorithm consists of. Commands look these parts up, and never branch on a name."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+from rankagg.bounds.risk import Risk
+from rankagg.errors import InputError
+from rankagg.model.conditions import Condition, as_condition
+from rankagg.model.distribution import Distribution
+from rankagg.model.types import Numbers
+from rankagg.targets.target import Target
+
+_PARTS = {
+    "limit": "exact limit",
+    "preparation": "preparation for real data",
+    "paper_bound": "bound in the paper",
+    "sharp_bound": "sharper bound",
+    "risk": "risk",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    """How real data is repaired for an algorithm, so that its edge cases cannot mislead.
+
+    - `soften` says when a perfect record gets half a win on each side: "always", "never", or "if reducible", which is
+      when some part of the items is unbeaten by the rest.
+    - `fill` gives an unobserved pair the win rate of the Bradley-Terry fit.
+    - `search(wins, time_limit)` takes the function's place if that is a search. It returns what `kemeny` does.
+    """
+
+    soften: Literal["always", "if reducible", "never"] = "never"
+    fill: bool = False
+    search: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.soften not in ("always", "if reducible", "never"):
+            raise InputError(f'soften must be "always", "if reducible" or "never", but is {self.soften!r}')
+
+
+@dataclass(frozen=True, eq=False)
+class Algorithm:
+    """An algorithm and all that is known of it. Pass it wherever the name of a built-in one is taken.
+
+    - `name` is how the output calls it.
+    - `function` is a ranker: it takes `p_hat` or `wins`, as its parameter is named, and returns scores. If it is
+      `batched`, it takes arrays shaped `(..., n, n)`.
+
+    The other parts may be left out. A command that needs one then says so.
+
+    - `needs` is the widest condition under which it converges, whatever μ is.
+    - `limit(d)` gives `Fraction`s that order the items as it does on the exact `Distribution`, or None.
+    - `preparation` is a `Preparation`, which `rank` and `diagnose` need.
+    - `paper_bound(d, delta)` and `sharp_bound(d, delta, target)` are numbers of comparisons that are enough.
+    - `risk(d, target)` gives the function that `plan` minimises to choose μ (see `rankagg.bounds.risk`).
+    - `follows_majorities` says that it returns the majorities' order wherever they form one.
+    - `max_items` is the largest group that `rank` gives it, `max_compared` that in which `diagnose` runs it unasked,
+      and `max_simulated` the most items on which `plan` simulates it. If it is `slow`, as a solver is, it has no
+      bootstrap, and a search enumerates fewer cases.
+    - `title` is its name in a figure, `scale` says what a score is, and `score_format` prints one.
+    """
+
+    name: str
+    function: Callable[..., Any] = field(repr=False)
+    _: KW_ONLY
+    batched: bool = field(default=False, repr=False)
+    needs: Condition | str | None = field(default=None, repr=False)
+    limit: Callable[[Distribution], Numbers | None] | None = field(default=None, repr=False)
+    preparation: Preparation | None = field(default=None, repr=False)
+    paper_bound: Callable[[Distribution, float], int] | None = field(default=None, repr=False)
+    sharp_bound: Callable[[Distribution, float, Target], int] | None = field(default=None, repr=False)
+    risk: Callable[[Distribution, Target], Risk] | None = field(default=None, repr=False)
+    follows_majorities: bool = field(default=False, repr=False)
+    max_items: int = field(default=2000, repr=False)
+    max_compared: int = field(default=2000, repr=False)
+    max_simulated: int = field(default=500, repr=False)
+    slow: bool = field(default=False, repr=False)
+    title: str = field(default="", repr=False)
+    scale: str = field(default="", repr=False)
+    score_format: str = field(default="z.3f", repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def condition(self) -> Condition | None:
+        """`needs`, looked up if it is a name."""
+        return None if self.needs is None else as_condition(self.needs)
+
+    def part(self, name: str) -> Any:
+        """The part with this name, for a command that cannot go on without it."""
+        found = getattr(self, name)
+        if found is None:
+            raise InputError(f"{self.name} has no {_PARTS[name]}: its record lacks `{name}`")
+        return found

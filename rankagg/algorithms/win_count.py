@@ -1,0 +1,31 @@
+"""Counting wins, a baseline. It ignores who met whom, so under an uneven μ it is wrong even for BTL."""
+
+from rankagg.algorithms.record import Algorithm, Preparation
+from rankagg.algorithms.scores import Scores
+from rankagg.model.graphs import complete
+from rankagg.model.types import MatrixLike
+from rankagg.model.validation import wins_matrix
+
+
+def win_count(wins: MatrixLike) -> Scores:
+    """Each item's number of wins, where `wins[..., i, j]` counts the times that i beat j.
+
+    Degenerate if a pair is unobserved, which gives 0 to both its items.
+
+    >>> win_count([[0, 1], [3, 0]]).scores
+    array([1., 3.])
+    """
+    wins = wins_matrix(wins)
+    return Scores(wins.sum(-1), ~complete(wins + wins.mT > 0))
+
+
+WIN_COUNT = Algorithm(
+    "win-count",
+    win_count,
+    batched=True,
+    limit=lambda d: d.expected_wins.sum(1),
+    preparation=Preparation(),  # any repair would change the count
+    title="Win count",
+    scale="number of wins",
+    score_format=",.1f",
+)

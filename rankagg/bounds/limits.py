@@ -1,0 +1,54 @@
+"""Which pairs a sample must keep in order, given that the algorithm gets P itself right.
+
+The sharper bounds and the risks start here. Where there is nothing to build on, the error says why, of "it": the
+caller knows the algorithm's name.
+"""
+
+import numpy as np
+
+from rankagg.errors import InputError
+from rankagg.model.distribution import Distribution
+from rankagg.model.graphs import acyclic
+from rankagg.model.ties import above, first_pair, majority
+from rankagg.model.types import Bools, Floats
+from rankagg.model.validation import refuse
+from rankagg.targets.target import Target
+
+SMALLEST_PROBABILITY = 1e-100
+"""Of μ, P and δ. Its square and cube still fit in a float."""
+
+
+def off_diagonal(d: Distribution) -> Bools:
+    return ~np.eye(d.n, dtype=bool)
+
+
+def refuse_certain_wins(d: Distribution) -> None:
+    refuse((d.P == 0) & off_diagonal(d), d.P, "P", "this bound needs every probability inside (0, 1)")
+
+
+def refuse_ties(d: Distribution) -> None:
+    beats = majority(d.P)
+    refuse(off_diagonal(d) & ~beats & ~beats.T, d.P, "P", "this bound allows no tie")
+
+
+def pairs_to_keep(d: Distribution, target: Target, limit: Floats) -> Bools:
+    """`[a, b]`: the target is met if every such a stays above its b. `limit` are the algorithm's scores on P."""
+    unseen = (d.mu_float < SMALLEST_PROBABILITY) & off_diagonal(d)
+    refuse(unseen, d.mu, "mu", "the sharper bounds need every pair to have a positive weight")
+    tiny = (d.P > 0) & (d.P_float < SMALLEST_PROBABILITY)
+    refuse(tiny, d.P_float, "P", f"a probability under {SMALLEST_PROBABILITY} is too small for the sharper bounds")
+    if target.top is None and not acyclic(majority(d.P)):
+        raise InputError("the majorities of P cycle, and this bound needs an order that agrees with them")
+    truth = target.on(d)
+    if pair := first_pair(truth.wrong(limit) & above(limit).T & truth.arcs):
+        raise InputError("it converges to a wrong order: item {} beats item {}, but scores lower".format(*pair))
+    # For the whole order, a pair whose entry is 1/2 may come either way.
+    needed = truth.decisive if target.top is None else target.pairs(limit)
+    require_kept(needed, above(limit))
+    require_kept(truth.wrong(limit), above(limit))
+    return needed
+
+
+def require_kept(needed: Bools, kept: Bools) -> None:
+    if pair := first_pair(needed & ~kept):
+        raise InputError("items {} and {} tie in the limit, or differ by under 1e-12".format(*pair))

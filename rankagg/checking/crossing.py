@@ -1,0 +1,127 @@
+"""The number of comparisons at which a failure rate crosses δ, found by simulation.
+
+A few trials at each of several sizes bracket that m. The rest go just either side of it, where the rate is taken to be
+Φ(a - b √m). The interval is that fit's 95% likelihood-ratio interval.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri
+
+from rankagg.checking.evidence import at_least
+
+FIRST_TRIALS = 6
+"""A size that is far too small shows itself in this many."""
+BRACKET_LEVEL = 0.02
+"""A wrong turn while bracketing only costs time, so the test is lax."""
+END_LEVEL = 0.005
+"""Of the test that closes an end of the interval, which is repeated at a few sizes."""
+BRACKET_RATIO = 1.6
+"""The bracket is narrowed until its ends are this close."""
+ROUND_SHARES = (0.1, 0.2, 0.3, 0.4)
+"""The shares of the trials in each round of refining. Later rounds are better centred, and so get more."""
+CHI_SQUARED = 3.8415
+"""The 95% point at one degree of freedom."""
+CROSSINGS = 241
+SLOPES = np.geomspace(0.05, 200, 64)
+"""The fit tries this many crossings with each of these slopes."""
+FLAT = 1e-6
+"""Log-likelihoods this close count as equal."""
+Z_AT_5_PERCENT = 1.645
+LEAST_Z = 0.7
+
+
+class Crossing:
+    """The search. `failures(m, trials)` runs that many fresh trials of size m, and counts those that fail."""
+
+    def __init__(self, failures: Callable[[int, int], int], delta: float, max_m: int) -> None:
+        self.failures = failures
+        self.delta = delta
+        self.max_m = max_m
+        self.tally: dict[int, tuple[int, int]] = {}
+        """Failures and trials at each m."""
+
+    @property
+    def trials(self) -> int:
+        return sum(total for _, total in self.tally.values())
+
+    def _run(self, m: int, trials: int) -> tuple[int, int]:
+        failed, total = self.tally.get(m, (0, 0))
+        self.tally[m] = failed + self.failures(m, trials), total + trials
+        return self.tally[m]
+
+    def _verdict(self, m: int, level: float) -> Literal["too few", "enough"] | None:
+        """On which side of δ the failure rate at m significantly lies, if on either."""
+        failed, total = self.tally[m]
+        if at_least(failed, total, self.delta) < level:
+            return "too few"
+        if at_least(total - failed, total, 1 - self.delta) < level:
+            return "enough"
+        return None
+
+    def too_few(self, m: int, most_trials: int, level: float = BRACKET_LEVEL) -> bool:
+        """Whether m comparisons fail more often than δ. It stops as soon as the answer is clear."""
+        failed, total = self._run(m, min(most_trials, FIRST_TRIALS))
+        while total < most_trials and not self._verdict(m, level):
+            failed, total = self._run(m, min(2 * total, most_trials - total))
+        return failed > self.delta * total
+
+    def bracket(self, first: int, most_trials: int) -> int:
+        """Roughly the need, or `max_m`."""
+        low = 0
+        high = min(first, self.max_m)
+        while high < self.max_m and self.too_few(high, most_trials):
+            # The step grows as the fourth root of the size, so that 1e100 takes dozens of steps, not hundreds.
+            step = max(4, math.isqrt(math.isqrt(high)) // 8)
+            low = high
+            high = min(self.max_m, high * step)
+        while high > max(BRACKET_RATIO * low, low + 1):
+            middle = max(math.isqrt(low * high), low + 1) if low else max(high // 3, 1)
+            if self.too_few(middle, most_trials):
+                low = middle
+            else:
+                high = middle
+        return high if high == self.max_m else max(1, math.isqrt(low * high))
+
+    def _fit(self, near: float, reach: float) -> tuple[float, float, float]:
+        """The likeliest crossing by the trials within a factor `reach`, and its interval's ends: 0 or ∞ if not near."""
+        m, failed, total = np.array([(m, *counts) for m, counts in self.tally.items()], float).T
+        kept = (abs(m - near) <= 1) | ((near / reach <= m) & (m <= near * reach))
+        crossings = near * np.geomspace(1 / reach, reach, CROSSINGS)
+        z = ndtri(self.delta) - SLOPES[:, None, None] * (np.sqrt(m[kept] / crossings[:, None]) - 1)
+        by_slope = log_ndtr(z) @ failed[kept] + log_ndtr(-z) @ (total - failed)[kept]
+        likelihood = by_slope.max(0)
+        best = crossings[likelihood >= likelihood.max() - FLAT]
+        inside = np.flatnonzero(likelihood >= likelihood.max() - CHI_SQUARED / 2)
+        edges = np.concatenate([[0], crossings, [np.inf]])  # each end is the first crossing outside
+        return float(best[len(best) // 2]), float(edges[inside[0]]), float(edges[inside[-1] + 2])
+
+    def _end(self, m: float, step: float, wanted: str, trials: int) -> int:
+        """Where the fit leaves an end open: the first size, in steps from m, that is clearly on that side."""
+        m *= step
+        while 1 <= m < self.max_m:
+            self.too_few(round(m), 2 * trials, END_LEVEL)
+            if self._verdict(round(m), END_LEVEL) == wanted:
+                break
+            m *= step
+        return min(max(round(m), 1), self.max_m)
+
+    def refine(self, m: float, trials: int) -> tuple[int, int, int]:
+        """The estimate and its interval's ends, from a start at m."""
+        # The fewer the failures to be seen, the farther apart two sizes must be to show a slope.
+        spread = 1.1 + 1.5 / math.sqrt(trials * min(self.delta, 1 - self.delta))
+        # So too where δ is above 5%, since the curve flattens as δ nears 1/2.
+        spread **= max(1, Z_AT_5_PERCENT / max(abs(ndtri(self.delta)), LEAST_Z))
+        for share in ROUND_SHARES:
+            for size in (math.floor(m / spread), math.ceil(m * spread)):
+                self._run(min(size, self.max_m), math.ceil(share * trials / 2))
+            m, low, high = self._fit(m, 1.5 * spread)
+            m = min(max(m, 1), self.max_m)
+        if low == 0:
+            low = self._end(m, 1 / 2, "too few", trials)
+        if high == np.inf:
+            high = self._end(m, 2, "enough", trials)
+        return math.ceil(m), math.ceil(min(low, m)), min(math.ceil(high), self.max_m)

@@ -1,0 +1,84 @@
+"""What each algorithm makes of the data, and whether the theory backs it there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankagg.algorithms.record import Algorithm
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.diagnosis.findings import Finding, Tests
+from rankagg.leaderboard import groups
+from rankagg.leaderboard.board import Leaderboard
+from rankagg.leaderboard.duels import contradictions
+from rankagg.leaderboard.methods import Method, is_model_fit
+from rankagg.leaderboard.scoring import places
+from rankagg.model.conditions import BTL
+from rankagg.model.conditions.registry import implies
+
+SEARCH_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """One method on the leaderboard's group 1. `reversed_pairs` counts those that it orders against Bradley-Terry.
+
+    `status` is "backed" if the condition that it `needs` is not rejected, "not backed" if it is or there is none, and
+    else "untested". `contradicted` counts the clear head-to-head records that its order goes against. If it was not
+    run, `ranks` is None and `why_not` says why.
+    """
+
+    needs: str | None
+    status: str
+    ranks: dict[str, int] | None = None
+    first: tuple[str, ...] = ()
+    reversed_pairs: int | None = None
+    contradicted: int | None = None
+    why_not: str | None = None
+
+
+def _in_theory(algorithm: Algorithm, findings: dict[str, Finding]) -> Opinion:
+    needs = algorithm.condition
+    if needs is None:
+        return Opinion(None, "not backed")
+    verdict = findings[needs.name].verdict if needs.name in findings else "undecided"
+    if verdict == "rejected":
+        return Opinion(needs.name, "not backed")
+    follows_from_btl = implies(BTL, needs) and findings[BTL.name].verdict == "not rejected"
+    return Opinion(needs.name, "backed" if verdict == "not rejected" or follows_from_btl else "untested")
+
+
+def _why_not_run(algorithm: Algorithm, n: int) -> str | None:
+    if algorithm.preparation is None:
+        return "it has no preparation for real data"
+    if n < 2:
+        return "group 1 has one item"
+    most = min(algorithm.max_compared, algorithm.max_items)
+    return f"over {most:,} items" if n > most else None
+
+
+def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> dict[str, Opinion]:
+    """Those of all the registered algorithms."""
+    data = tests.data
+    main = {entry.item for entry in board.items if entry.group == 1}
+    outside = np.array([item not in main for item in data.items], dtype=np.int64)
+    group = groups.split(data, outside, board.ties)[0]
+    names = [data.items[k] for k in group.members]
+
+    def opinion(algorithm: Algorithm) -> Opinion:
+        in_theory = _in_theory(algorithm, findings)
+        if why_not := _why_not_run(algorithm, group.n):
+            return replace(in_theory, why_not=why_not)
+        scores = group.theta if is_model_fit(algorithm) else Method(algorithm, group).own_scores(SEARCH_SECONDS)
+        order, ranks = places(scores)
+        _, usual = places(group.theta)
+        ranks_of_all = np.zeros(data.n, np.int64)
+        ranks_of_all[group.members] = ranks
+        return replace(
+            in_theory,
+            ranks={names[k]: int(ranks[k]) for k in order},
+            first=tuple(names[k] for k in np.flatnonzero(ranks == 1)),
+            reversed_pairs=int(((ranks[:, None] < ranks) & (usual[:, None] > usual)).sum()),
+            contradicted=len(contradictions(data, tests.duels, outside, ranks_of_all, tests.level)),
+        )
+
+    return {name: opinion(algorithm) for name, algorithm in ALGORITHMS.items()}

@@ -1,0 +1,43 @@
+"""Conditions on P. Each is one `Condition`, decided exactly on `Fraction`s, and within `ties.TOLERANCE` on floats.
+
+The paper has BTL, low noise (LN) and generalized low noise (GLN). With strong and moderate stochastic transitivity,
+BTL ⊂ SST ⊂ MST ⊂ GLN and SST ⊂ LN ⊂ GLN. Neither of MST and LN holds the other.
+"""
+
+from rankagg.model.conditions.btl import BTL, btl_weights, is_btl, is_time_reversible
+from rankagg.model.conditions.choices import Choices
+from rankagg.model.conditions.classification import Classification, classify
+from rankagg.model.conditions.cycles import ANY, CONDORCET, CYCLIC
+from rankagg.model.conditions.gln import GLN, gln_by_definition, is_gln, satisfies_gln
+from rankagg.model.conditions.grid import Grid
+from rankagg.model.conditions.ln import LN, is_ln
+from rankagg.model.conditions.record import Condition, ConditionLike
+from rankagg.model.conditions.registry import CLASSES, CONDITIONS, as_condition
+from rankagg.model.conditions.transitivity import MST, SST
+
+__all__ = [
+    "ANY",
+    "BTL",
+    "CLASSES",
+    "CONDITIONS",
+    "CONDORCET",
+    "CYCLIC",
+    "GLN",
+    "LN",
+    "MST",
+    "SST",
+    "Choices",
+    "Classification",
+    "Condition",
+    "ConditionLike",
+    "Grid",
+    "as_condition",
+    "btl_weights",
+    "classify",
+    "gln_by_definition",
+    "is_btl",
+    "is_gln",
+    "is_ln",
+    "is_time_reversible",
+    "satisfies_gln",
+]

@@ -1,0 +1,77 @@
+"""What a condition consists of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from rankagg.errors import InputError, describe
+from rankagg.model.conditions.choices import Choices
+from rankagg.model.conditions.grid import Grid
+from rankagg.model.types import Ints, MatrixLike, Numbers
+from rankagg.model.validation import preference_matrix
+
+Test: TypeAlias = Callable[[Numbers], bool | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A class of preference matrices. Pass it wherever the name of a built-in one is taken.
+
+    - `name` is how the output calls it.
+    - `test(P)` returns True if P belongs. Otherwise it returns False or a sentence that says why not, or fails an
+      `assert`.
+    - `implies` lists wider conditions, or their names. Without a construction or an enumeration of its own, the
+      condition takes the matrices of the first that pass its test.
+    - `construct(choices, n)` builds a member on n items from `Choices`. It is the condition's Hypothesis strategy. The
+      items are shuffled afterwards.
+    - `enumeration(grid)` gives the numerators of the members on a `Grid`, shaped `(count, n, n)`: each in at least one
+      labelling or, if `lists_every_labelling`, in all.
+    - `min_items` is the size of its smallest member, and `min_exclusive` of the smallest that lies outside the next
+      narrower condition. `max_denominator` is where a search stops enumerating.
+    - `title` is its name in a sentence, if that differs, and `definition` says in a line what it asks.
+    """
+
+    name: str
+    test: Test = field(repr=False)
+    _: KW_ONLY
+    implies: "Sequence[str | Condition] | str" = field(default=(), repr=False)
+    construct: Callable[[Choices, int], Numbers] | None = field(default=None, repr=False)
+    enumeration: Callable[[Grid], Ints] | None = field(default=None, repr=False)
+    lists_every_labelling: bool = field(default=False, repr=False)
+    min_items: int = field(default=2, repr=False)
+    min_exclusive: int = field(default=2, repr=False)
+    max_denominator: int = field(default=60, repr=False)
+    title: str = field(default="", repr=False)
+    definition: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        return self.title or self.name
+
+    def why_not(self, P: MatrixLike) -> str | None:
+        """The reason that the preference matrix `P` does not belong, or None if it does."""
+        answer = self.answer(preference_matrix(P))
+        if isinstance(answer, str):
+            return f"not {self}: {answer}"
+        return None if answer else f"not {self}"
+
+    def holds(self, P: MatrixLike) -> bool:
+        """Whether the preference matrix `P` belongs."""
+        return self.why_not(P) is None
+
+    def answer(self, P: Numbers) -> bool | str:
+        """What the test says of `P`, which must already be a valid matrix: True, False or a reason."""
+        try:
+            answer = self.test(P.copy())
+        except AssertionError as error:
+            return str(error).partition("\n")[0] or False
+        except Exception as error:
+            raise InputError(f"the test of {self} raised {describe(error)} on P = {P.astype(str).tolist()}") from error
+        if not isinstance(answer, bool | np.bool_ | str):
+            raise InputError(f"the test of {self} must return True, False or a reason, but returned {answer!r:.80}")
+        return answer if isinstance(answer, str) else bool(answer)
+
+
+ConditionLike: TypeAlias = str | Condition | Test
+"""A built-in condition's name, a `Condition`, or just its test."""

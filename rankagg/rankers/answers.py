@@ -1,0 +1,75 @@
+"""Telling scores from an order or ranks, which would be misread as scores with no error at all."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rankagg.errors import InputError, option
+from rankagg.model.types import Floats, Ints
+
+PLAIN_GAMES = (18, 2)
+"""In a plain case, the better item of each pair wins so many games, and loses so many."""
+_MEANINGS = {
+    "order": "an order of the items",
+    "ranks": "ranks, where lower is better",
+    "reversed order": "an order of the items, worst first",
+}
+
+
+def lists_places(scores: Floats) -> bool:
+    """Whether these are the whole numbers from 0 or from 1, each once, as an order and ranks are."""
+    first = scores.min()
+    return first in (0, 1) and np.array_equal(np.sort(scores), first + np.arange(len(scores)))
+
+
+def _plain_orders(n: int) -> list[Ints]:
+    """From three items on, a rotation tells an order from ranks, and a swap tells a reversed order from scores."""
+    items = np.arange(n)
+    return [np.roll(items, 1), np.append(items[:-2], [n - 1, n - 2]), items]
+
+
+def plain_wins(order: Ints) -> Floats:
+    """Counts on which any ranker gives this order."""
+    place = np.argsort(order)
+    won, lost = PLAIN_GAMES
+    return np.asarray(won * (place[:, None] < place) + lost * (place[:, None] > place), dtype=float)
+
+
+def what_it_returns(scores_of: Callable[[Floats], Floats], n: int) -> str:
+    """One of "order", "ranks" and "reversed order", if the answers to plain cases of n items are all that; else
+    "scores".
+    """
+    readings = set(_MEANINGS)
+    always_right = True
+    for order in _plain_orders(n):
+        place = np.argsort(order)
+        answer = scores_of(plain_wins(order))
+        if not lists_places(answer):
+            return "scores"
+        answer = answer - answer.min()
+        expected = {"order": order, "ranks": place, "reversed order": order[::-1]}
+        readings = {reading for reading in readings if np.array_equal(answer, expected[reading])}
+        always_right &= np.array_equal(answer, n - 1 - place)
+    if always_right:
+        return "scores"
+    return next((reading for reading in _MEANINGS if reading in readings), "scores")
+
+
+def refuse_misread(name: str, scores_of: Callable[[Floats], Floats], n: int) -> None:
+    """Raise if the ranker plainly returns something other than scores, with the setting that says so."""
+    reading = what_it_returns(scores_of, n)
+    if reading == "scores":
+        return
+    if n == 2:  # where an order and ranks are the same numbers
+        meaning = "an order of the items, or ranks"
+        remedy = f"Say which with {option('returns', 'order')} or {option('returns', 'ranks')}"
+    elif reading == "reversed order":
+        meaning = _MEANINGS[reading]
+        remedy = f"Reverse it, and say so with {option('returns', 'order')}"
+    else:
+        meaning = _MEANINGS[reading]
+        remedy = f"Say so with {option('returns', reading)}"
+    raise InputError(
+        f"{name} seems to return {meaning}, but a ranker returns a score for each item. {remedy} "
+        "(in Python, `rankagg.Ranker` takes that setting)"
+    )

@@ -1,0 +1,109 @@
+"""The one adapter from anything that ranks to scores. Every command calls a ranker through it."""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rankagg.algorithms.record import Algorithm
+from rankagg.algorithms.registry import find_algorithm
+from rankagg.errors import InputError
+from rankagg.model.types import Floats
+from rankagg.rankers.answers import lists_places, refuse_misread
+from rankagg.rankers.conventions import Convention
+from rankagg.rankers.loading import OURS, Function, import_path, label, load
+
+MOST_ROWS = 10**7
+"""The most games that are listed for a ranker that takes a row for each."""
+
+
+class Ranker:
+    """A ranker as a function from `wins`, shaped `(..., n, n)`, to scores, shaped `(..., n)`.
+
+    Every command wraps its ranker in one. Make your own only to give these settings:
+
+    - `ranker` is an algorithm or its name, a function, "module:function" or "file.py:function".
+    - `input` is "wins", "p-hat", "pairs", "columns" or "online". By default the signature decides.
+    - `options` are keyword arguments for every call.
+    - `returns` is "scores" (higher is better), "ranks" (lower is better) or "order" (the items, best first). By
+      default it is scores, and a function that plainly returns something else is refused.
+
+    >>> Ranker(lambda p_hat: p_hat.sum(0))([[0, 1], [3, 0]])
+    array([0.25, 0.75])
+    >>> Ranker(lambda wins: np.argsort(-wins.sum(1)), returns="order")([[0, 1], [3, 0]])
+    array([-1.,  0.])
+    """
+
+    def __init__(
+        self,
+        ranker: "RankerLike",
+        *,
+        input: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        returns: str | None = None,
+    ) -> None:
+        self.name: str = label(ranker)
+        given: dict[str, Any] = {"input": input, "options": options or None, "returns": returns}
+        loaded = load(ranker)
+        is_wrapped = isinstance(loaded, Ranker | Algorithm)
+        if isinstance(loaded, Ranker):
+            given = {name: value or loaded.settings[name] for name, value in given.items()}
+            loaded = loaded.algorithm or loaded.function
+        self.settings: dict[str, Any] = given
+        """The settings as they were given, with None for those left to be worked out."""
+        known = find_algorithm(loaded)
+        self.function: Function = known.function if known else loaded
+        self.path: str = import_path(self.function)
+        """Where a pasted test finds the function."""
+        if isinstance(ranker, str) and ":" in ranker and not self.path.startswith(f"{OURS}:"):
+            self.path = f"{ranker}.function" if is_wrapped else ranker
+        self.convention = Convention.of(self.function, **given)
+        # Called in another way, it is no longer the algorithm that its record describes.
+        as_recorded = known is not None and self.convention == Convention.of(known.function)
+        self.algorithm: Algorithm | None = known if as_recorded else None
+        self._vetted: set[int] = set()
+        """The sizes at which its answers were seen to be scores. On two items, a reversed order looks like them."""
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.algorithm is not None and self.path.startswith(f"{OURS}:")
+
+    def __repr__(self) -> str:
+        return f"Ranker({self.name})"
+
+    def __call__(self, wins: Floats) -> Floats:
+        wins = np.asarray(wins, float)
+        if self.algorithm and self.algorithm.batched:
+            return self._all_at_once(wins)
+        matrices = wins.reshape(-1, *wins.shape[-2:])
+        # The order of the rows follows from the counts, so that it varies, and yet a seeded run repeats.
+        scores = [self.one(matrix, zlib.crc32(matrix.tobytes())) for matrix in matrices]
+        return np.reshape(scores, wins.shape[:-1])
+
+    def _all_at_once(self, wins: Floats) -> Floats:
+        arguments, _ = self.convention.arguments(wins, 0)
+        result = self.function(*arguments)
+        scores = np.asarray(getattr(result, "scores", result), float)
+        if scores.shape != wins.shape[:-1]:
+            raise InputError(f"{self.name} is batched, so it must return shape {wins.shape[:-1]}, not {scores.shape}")
+        return scores
+
+    def one(self, wins: Floats, seed: int | str = 0) -> Floats:
+        """The scores for one matrix. `seed` orders the rows, for a ranker that takes rows."""
+        scores = self._read(wins, seed)
+        if not self.convention.returns_stated and len(wins) not in self._vetted and lists_places(scores):
+            refuse_misread(self.name, self._read, len(wins))
+            self._vetted.add(len(wins))
+        return scores
+
+    def _read(self, wins: Floats, seed: int | str = 0) -> Floats:
+        if self.convention.has_rows and wins.sum() > MOST_ROWS:
+            raise InputError(f"{self.name} takes a row for each game: {MOST_ROWS:,} is the limit, not {wins.sum():.3g}")
+        arguments, keywords = self.convention.arguments(wins, seed)
+        result = self.convention.bind(self.function, len(wins))(*arguments, **keywords)
+        return self.convention.read(result, len(wins))
+
+
+RankerLike: TypeAlias = str | Function | Algorithm | Ranker
+"""An algorithm or its name, a function or its "module:name" or "file.py:name", or a `Ranker`."""
