@@ -28,7 +28,18 @@ def equation_8(Y):
     return -Y.sum(1) / len(Y)
 
 
-@claim("lemma-6", P=sized(btl_matrices, ties=True) | sized(matrices, ties=True, extremes=True), cases=100)
+def nudged(P):
+    """One pair of a BTL matrix, moved by a millionth: the nearest miss for both sides of the lemma."""
+    P = P.copy()
+    P[0, 1] *= 1 - Fraction(1, 10**6)
+    P[1, 0] = 1 - P[0, 1]
+    return P
+
+
+BTL_MATRICES = sized(btl_matrices, ties=True)
+
+
+@claim("lemma-6", P=BTL_MATRICES | BTL_MATRICES.map(nudged) | sized(matrices, ties=True, extremes=True), cases=100)
 def test_lemma_6(check, P):
     """P is time-reversible if and only if it is BTL."""
     assert is_time_reversible(P) == is_btl(P)

@@ -14,7 +14,7 @@ import numpy as np
 
 from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.algorithms.record import Algorithm
-from rankagg.algorithms.registry import AlgorithmLike, as_algorithm
+from rankagg.algorithms.registry import ALGORITHMS, AlgorithmLike, as_algorithm, find_algorithm
 from rankagg.errors import InputError, option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.duels import Contradiction, Duels, contradictions
@@ -180,6 +180,8 @@ def rank(
     - `bootstrap` is a number of resamples, drawn with `rng`. With `cluster="voter"`, whole voters are resampled.
     - `confidence` is that of each score's interval, and of all the rank ranges at once.
     """
+    if isinstance(method, str) and ":" not in method and not find_algorithm(method):
+        raise InputError(f"unknown method {method!r}: choose from {', '.join(ALGORITHMS)}")
     algorithm = as_algorithm(load(method))
     tie_share(ties)  # refuses an unknown value before the file is read
     bootstrap = check_count(bootstrap, "bootstrap", least=FEWEST_RESAMPLES if bootstrap else 0)

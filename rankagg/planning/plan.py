@@ -95,9 +95,9 @@ def _needs_least(rows: dict[str, Sizes]) -> str:
     for name, algorithm in ALGORITHMS.items():
         if algorithm.risk and algorithm is not BRADLEY_TERRY:
             by_risk.setdefault(algorithm.risk, name)  # those that share a risk get the same μ, so the first will do
-    candidates = by_risk.values()
-    needs = {name: need for name in candidates if (need := rows[name].simulated)}
-    return min(needs, key=lambda name: needs[name], default=COPELAND.name)
+    simulated = [name for name in by_risk.values() if rows[name].simulated]
+    # A risk rests on the same hypotheses as the sharper bound, so one that has no bound here is a last resort.
+    return min(simulated, key=lambda name: (rows[name].sharp is None, rows[name].simulated), default=COPELAND.name)
 
 
 def _usual_choice(d: Distribution) -> Ranker | None:
