@@ -1,7 +1,5 @@
 """`rankagg diagnose`."""
 
-from pathlib import Path
-
 import click
 
 from rankagg.cli.options import format_option, seed_option
@@ -25,15 +23,15 @@ def command(
     finding about the data, so the exit status is still 0.
     """
     from rankagg.diagnosis.diagnose import diagnose
-    from rankagg.files import write_whole
+    from rankagg.files import check_writable, write_whole
     from rankagg.report.diagnosis import show_diagnosis, to_html
     from rankagg.report.terminal import console, to_json
 
-    if html is not None and Path(html).resolve() == Path(source.file or "-").resolve():
-        raise click.UsageError("--html would overwrite FILE; name another path.")
+    if html is not None:
+        check_writable(html, [source.file])
     diagnosis = diagnose(source.read(cluster=cluster), level=level, ties=ties, rng=seed)
     if html is not None:
-        write_whole(html, to_html(diagnosis))
+        write_whole(html, to_html(diagnosis), inputs=[source.file])
     if output_format == "json":
         click.echo(to_json(diagnosis.to_dict()))
     else:

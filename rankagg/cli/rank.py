@@ -32,12 +32,14 @@ def command(
     takes a million items, with rank ranges up to 2,000 in a group. The other methods take 2,000, but the SVM and
     ranked pairs 500.
     """
+    from rankagg.files import check_writable
     from rankagg.leaderboard.board import rank
     from rankagg.report import leaderboard, leaderboard_plot
     from rankagg.report.terminal import console, inert, to_json
 
     if plot is not None:
         leaderboard_plot.plot_format(plot)
+        check_writable(plot, [source.file])
     board = rank(source.read(cluster=cluster), rng=seed, **options)
     if plot is not None:
         leaderboard_plot.write_plot(board, plot, top)
