@@ -19,6 +19,7 @@ from .algorithms.win_count import win_count as win_count
 from .auditing.decorator import parametrize_with_checks as parametrize_with_checks
 from .auditing.results import Audit as Audit
 from .auditing.run import audit as audit
+from .bounds.information import information_bound as information_bound
 from .checking.claims import claim as claim
 from .checking.claims import deltas as deltas
 from .checking.claims import sized as sized

@@ -11,11 +11,19 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import acyclic
 from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Floats
-from rankagg.model.validation import refuse
+from rankagg.model.validation import check_delta, refuse
 from rankagg.targets.target import Target
 
 SMALLEST_PROBABILITY = 1e-100
 """Of μ, P and δ. Its square and cube still fit in a float."""
+
+
+def check_risk(delta: float) -> float:
+    """A failure probability that floats can work with."""
+    delta = check_delta(delta)
+    if delta < SMALLEST_PROBABILITY:
+        raise InputError(f"delta must be at least {SMALLEST_PROBABILITY} for this bound, but is {delta}")
+    return delta
 
 
 def off_diagonal(d: Distribution) -> Bools:

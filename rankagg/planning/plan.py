@@ -16,6 +16,8 @@ from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.algorithms.copeland import COPELAND
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.algorithms.theory import algorithm_risk
+from rankagg.bounds.information import information_bound
+from rankagg.bounds.limits import SMALLEST_PROBABILITY
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.model.conditions import BTL, GLN
 from rankagg.model.distribution import Distribution
@@ -54,6 +56,8 @@ class Plan:
     algorithms: dict[str, Sizes]
     design: BestSampling | None = None
     why_no_design: str | None = None
+    information_bound: int = 0
+    """Fewer comparisons are too few for every algorithm, in the sense of `rankagg.information_bound`."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(as_plain(self))
@@ -119,7 +123,8 @@ def plan(
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Plan:
-    """For each algorithm, the paper's bound, the sharper bound and the simulated need on `d`; and the best μ for one.
+    """For each algorithm, the paper's bound, the sharper bound and the simulated need on `d`; the lower bound for
+    them all; and the best μ for one.
 
     - `delta` is the chance of missing the target that you accept.
     - The target is the whole order or, with `top=k`, the set of the first k items.
@@ -147,7 +152,9 @@ def plan(
     seed = int(np.random.default_rng(rng).integers(2**63))
     planner = Planner(d, names, delta, Target(top), trials, seed)
     rows = planner.table(list(rankers.values()), chosen, progress)
-    found = Plan(names, delta, top, len(set(_shares(d))) == 1, rows)
+    # What is too few for a larger δ is too few for a smaller one.
+    too_few = information_bound(d, max(delta, SMALLEST_PROBABILITY), top=top)
+    found = Plan(names, delta, top, len(set(_shares(d))) == 1, rows, information_bound=too_few)
     chosen = chosen or rankers[_needs_least(rows)]
     try:
         return replace(found, design=_best_sampling(planner, chosen, rows[chosen.name]))

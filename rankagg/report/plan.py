@@ -87,6 +87,13 @@ def _saving(found: Plan, design: BestSampling) -> str:
     return said + (f", a saving of {design.saving:.0%}." if design.confirmed else ". That shows no clear saving.")
 
 
+def _lower_bound(found: Plan) -> str:
+    said = f"Lower bound: {_size(found.information_bound)}. With fewer comparisons, no algorithm"
+    if found.uniform:
+        return said + " that ignores the items' labels is right that often."
+    return said + " is right that often both here and with two neighbours swapped."
+
+
 def show_plan(out: Console, found: Plan, rows: int) -> None:
     """Print the table and up to `rows` pairs, or all of them if it is 0."""
     sampling = "uniformly" if found.uniform else "by your mu"
@@ -95,6 +102,8 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
         f" {100 * (1 - found.delta):.12g}%, with pairs drawn {sampling}:\n"
     )
     _show_sizes(out, found.algorithms)
+    if found.information_bound:
+        out.print(_lower_bound(found))
     out.print()
     if (design := found.design) is None:
         out.print(inert(f"No best sampling: {found.why_no_design}."))
