@@ -76,7 +76,7 @@ class LeastError:
         self.rate = laws.rate
         self.aliasing = ALIASING * delta
         step = math.pi / math.log1p(1 / self.aliasing)
-        t = step * np.arange(math.ceil(CUTOFF / step) + 1)
+        t = step * np.arange(math.ceil(CUTOFF / step) + 1, dtype=np.float64)
         self.kernel = step / (2 * math.pi) * np.exp(-(BLUR**2) * (0.25 + t**2) / 2) / (0.25 + t**2)
         self.kernel[0] /= 2
         self.left_out = math.exp(-((BLUR * CUTOFF) ** 2) / 2) / (2 * math.pi * CUTOFF)
