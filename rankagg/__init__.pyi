@@ -20,6 +20,7 @@ from .auditing.decorator import parametrize_with_checks as parametrize_with_chec
 from .auditing.results import Audit as Audit
 from .auditing.run import audit as audit
 from .bounds.information import information_bound as information_bound
+from .checking.about import About as About
 from .checking.claims import claim as claim
 from .checking.claims import deltas as deltas
 from .checking.claims import sized as sized

@@ -5,11 +5,12 @@ claims ran.
 """
 
 import json
+import sys
 from typing import Any
 
 import pytest
 
-from rankagg.checking.ledger import PROPERTY, STREAM_PREFIX, UNKNOWN_CLAIM, Ledger, Row, selects
+from rankagg.checking.ledger import PROPERTY, STREAM_PREFIX, Ledger, Row, selects, unmatched
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -17,6 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--rankagg-seed", type=int, default=0, metavar="N", help="seed of the claims' cases and trials (default 0)")
     add("--rankagg-thorough", action="store_true", help="try many more and larger cases")
     add("--rankagg-claim", action="append", default=[], metavar="ID", help="run only this claim or family of claims")
+    add("--rankagg-all-rows", action="store_true", help="print every row of the ledger, not its summary")
     add("--rankagg-json", metavar="PATH", help="write the ledger as JSON")
     add("--rankagg-stream", action="store_true", help="print each row as it ends, in place of the table")
 
@@ -27,16 +29,13 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if not (selectors := config.option.rankagg_claim):
+    selectors = config.option.rankagg_claim
+    if not selectors:
         return
     claims = {item: item.callspec.params.get("rankagg_claim") for item in items if hasattr(item, "callspec")}
     ids = {item: claim.id for item, claim in claims.items() if claim}
-    for selector in selectors:
-        if not any(selects(selector, claim_id) for claim_id in ids.values()):
-            import difflib
-
-            near = difflib.get_close_matches(selector, list(ids.values()))
-            raise pytest.UsageError(f"{UNKNOWN_CLAIM} {selector!r}" + f"; did you mean {', '.join(near)}?" * bool(near))
+    if error := unmatched(selectors, list(ids.values())):
+        raise pytest.UsageError(error)
     chosen = {item for item in ids if any(selects(selector, ids[item]) for selector in selectors)}
     config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
     items[:] = [item for item in items if item in chosen]
@@ -46,7 +45,8 @@ class _Recorder:
     """Gathers rows in the main process, whichever worker ran them."""
 
     def __init__(self, session: pytest.Session) -> None:
-        self.session, self.option = session, session.config.option
+        self.session = session
+        self.option = session.config.option
         self.rows: list[Row] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -55,15 +55,28 @@ class _Recorder:
             if self.option.rankagg_stream:
                 print(f"\n{STREAM_PREFIX}{self.session.testscollected} {text}", flush=True)
 
+    def _ledger(self) -> Ledger:
+        return Ledger(self.rows, self.option.rankagg_seed, self.option.rankagg_thorough)
+
+    def pytest_sessionfinish(self) -> None:
+        """Not in the terminal's summary, which `--no-summary` turns off."""
+        if not self.rows or not self.option.rankagg_json:
+            return
+        from rankagg.errors import InputError
+        from rankagg.files import write_whole
+        from rankagg.report.terminal import to_json
+
+        try:
+            write_whole(self.option.rankagg_json, to_json(self._ledger().to_dict()))
+        except InputError as error:
+            print(f"\nERROR: {error}", file=sys.stderr)
+            self.session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if not self.rows or self.option.rankagg_stream:
             return
-        from rankagg.files import write_whole
         from rankagg.report.ledger import ledger_text
-        from rankagg.report.terminal import to_json
 
-        ledger = Ledger(self.rows, self.option.rankagg_seed, self.option.rankagg_thorough)
+        text = ledger_text(self._ledger(), all_rows=self.option.rankagg_all_rows, colour=terminalreporter.hasmarkup)
         terminalreporter.section("rankagg ledger")
-        terminalreporter.write(ledger_text(ledger, colour=terminalreporter.hasmarkup))
-        if self.option.rankagg_json:
-            write_whole(self.option.rankagg_json, to_json(ledger.to_dict()))
+        terminalreporter.write(text + "\n")

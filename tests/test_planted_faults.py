@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from rankagg.checking.verify import suites_folder
+from rankagg.checking.suites import suites_folder
 
 # name: (file, original, fault, the claim that must notice)
 FAULTS = {

@@ -66,8 +66,8 @@ def test_a_quick_run_writes_every_figure_and_the_errata(cli, tmp_path):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert set(re.findall(r'href="#([^"]*)"', page)) <= set(re.findall(r'id="([^"]*)"', page))
     assert "quick run" in page
-    errata = set(re.findall(r'<h3>(\S+) <span class="verdict refuted">', page))
-    assert errata == {claim for claim in reproduction.QUICK_CLAIMS if not claim.startswith("section")}
+    assert page.count('class="verdict refuted"') == 3
+    assert all(f'id="claim-{claim}' in page for claim in reproduction.QUICK_CLAIMS)
 
 
 def test_a_surprise_in_the_ledger_is_shown_as_text_and_fails_the_run(cli, tmp_path, monkeypatch):

@@ -1,14 +1,22 @@
 """The ledger, through the plugin and through `rankagg verify`."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import strategies as st
 
+import rankagg as ra
 from rankagg import InputError, strategies
-from rankagg.checking.ledger import selects
+from rankagg.checking.ledger import Ledger, Row, selects
+from rankagg.checking.suites import catalogue
+from rankagg.report.ledger import ledger_text
+from rankagg.report.pages import ledger_page
 
 CLAIMS = '''
 from hypothesis import strategies as st
@@ -56,7 +64,122 @@ def test_each_verdict_reaches_the_table_and_the_json(tmp_path):
     assert rows["mine/false"]["witness"] == {"x": 7}
     assert "4 failed, 2 passed" in done.stdout
     assert "case:   x=7" in done.stdout
-    assert "--seed 5" in done.stdout
+    replay = re.search(r"replay: (.*mine/false.*)", done.stdout)[1]
+    assert replay == "pytest test_mine.py --rankagg-claim mine/false --rankagg-seed 5"
+    again = run_pytest(tmp_path, *shlex.split(replay)[1:])
+    assert "1 failed, 5 deselected" in again.stdout
+
+
+def test_a_claim_runs_without_the_plugin_and_its_replay_loads_it(tmp_path, monkeypatch):
+    (tmp_path / "test_mine.py").write_text(CLAIMS)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    done = run_pytest(tmp_path)
+    assert "4 failed, 2 passed" in done.stdout
+    replay = shlex.split(re.search(r"replay: (.*mine/false.*)", done.stdout)[1])[1:]
+    assert "1 failed, 5 deselected" in run_pytest(tmp_path, *replay, "--no-summary", "--rankagg-json=out").stdout
+    assert [row["id"] for row in json.loads((tmp_path / "out").read_text())["claims"]] == ["mine/false"]
+
+
+def rows_of(test):
+    return {claim.id: claim.run()[0] for claim in test.claims}
+
+
+def test_an_impossible_event_is_an_error_unless_it_is_the_pinned_witness():
+    @ra.claim("drawn", epsilon=st.integers(0, 9))
+    @ra.claim("example", examples=[{"epsilon": 6}])
+    @ra.claim("possible", epsilon=st.integers(0, 5))
+    @ra.claim("pinned", shown_by={"epsilon": 9})
+    def test(check, epsilon):
+        check.deviation(epsilon, largest=5)
+
+    rows = rows_of(test)
+    assert [row.verdict for row in rows.values()] == ["error", "error", "supported", "supported"]
+    assert (rows["drawn"].witness, rows["drawn"].note) == (
+        {"epsilon": 6},
+        "ImpossibleEventError: ε is 6, but no deviation can exceed 5",
+    )
+
+
+def test_evidence_says_what_the_verdict_rests_on():
+    @ra.claim("fixed", step=lambda check: None)
+    @ra.claim("random", step=lambda check: check.rng)
+    @ra.claim("drawn", step=st.just(lambda check: None))
+    @ra.claim("proof", step=lambda check: check.proved(7))
+    @ra.claim("broken proof", step=lambda check: (check.proved(7), 1 / 0))
+    def test(check, step):
+        step(check)
+
+    found = [(row.evidence, row.proved_up_to) for row in rows_of(test).values()]
+    assert found == [("exact", None), ("sampled", None), ("sampled", None), ("proved", 7), ("sampled", None)]
+
+
+def test_headroom_is_the_size_over_the_need():
+    def measure(check):
+        return check.headroom(10**6, 0.05, lambda m: lambda trials, rng: rng.binomial(trials, 0.05 ** (m / 1000)))
+
+    @ra.claim("mine", about=ra.About(headroom=measure))
+    def test(check):
+        pass
+
+    assert 800 < rows_of(test)["mine"].headroom < 1250
+
+
+NUMBERED = re.compile(r"(lemma|theorem|corollary|proposition)-")
+
+
+@pytest.fixture(scope="module")
+def papers():
+    """The rows about the two papers."""
+    return ra.verify([row.id for row in catalogue() if row.paper], seed=1)
+
+
+def test_the_papers_rows_are_fair_hard_to_pass_and_fit_a_screen(papers):
+    assert papers.passed
+    refuted = [row.id for row in papers.rows if row.verdict == "refuted"]
+    assert refuted == [row.id for row in papers.rows if row.kind == "erratum"]
+    assert refuted == ["equation-8/objective", "theorem-16", "lemma-24"]
+    for row in papers.rows:
+        if NUMBERED.match(row.id) and row.witness is None:
+            assert row.cases >= 100, row.id
+            assert row.items.get("2", 0) < row.cases / 2, row.id
+        if row.size and row.family != "figure-1" and row.id not in ("lemma-3.1", "theorem-16"):
+            assert row.headroom > 0.8, row.id
+    assert next(row for row in papers.rows if row.id == "corollary-8").headroom > 1e9
+
+    short = ledger_text(papers).splitlines()
+    assert len(short) <= 55
+    assert [line.split() for line in short if "btl-ml  " in line] == [["btl-ml", "✓", "✓", "✗"]]
+    assert all(row.summary in "\n".join(short) for row in papers.rows)
+    whole = ledger_text(papers, all_rows=True).splitlines()
+    assert {row.id for row in papers.rows} <= {line.partition(" ")[0] for line in whole}
+    assert max(map(len, short + whole)) <= 100
+    assert re.findall(r'id="claim-([^"]*)"', ledger_page(papers)).count("theorem-7") == 1
+    assert len(re.findall(r'id="claim-', ledger_page(papers))) == len(papers.rows)
+
+
+def test_a_surprise_is_shown_in_full_and_stays_text():
+    rows = [Row(f"mine/{k}", "True.", "supported", "supported") for k in range(40)]
+    rows.append(Row("mine/bad", "<b>\x1b[2J", "supported", "refuted", witness={"P": 3}, note="why", replay="again"))
+    ledger = Ledger(rows, 0, False)
+    text = ledger_text(ledger)
+    assert "! mine/bad is REFUTED, not supported: <b>\\x1b[2J\n  case:   P=3\n  why\n  replay: again" in text
+    assert "mine/7" not in text
+    assert "<b>\x1b" not in ledger_page(ledger)
+
+
+def test_list_and_explain_run_no_claim(cli, monkeypatch):
+    monkeypatch.setattr("rankagg.checking.running.Claim.run", None)
+    listed = json.loads(cli("verify", "--list", "--format", "json").stdout)["claims"]
+    assert len({claim["id"] for claim in listed}) == len(listed) > 150
+    assert all(claim["statement"] and "{" not in claim["statement"] for claim in listed)
+    assert max(map(len, cli("verify", "--list").stdout.splitlines())) <= 100
+    said = cli("verify", "--explain", "theorem-16", "corollary-8").stdout
+    for part in ("section 5.2", "sample size:", "999999/1000000", "Rank Aggregation"):
+        assert part in said
+    file, line = re.search(r"check: +(.*):(\d+)", said).groups()
+    assert '"corollary-8"' in "".join(Path(file).read_text("utf-8").splitlines()[int(line) - 1 :][:2])
+    assert "did you mean theorem-7" in cli("verify", "--explain", "theorem7").stderr
+    assert cli("verify", "--explain").exit_code == 2
 
 
 def test_the_plugin_is_silent_and_light_without_claims(tmp_path):
@@ -70,7 +193,7 @@ def test_verify_ignores_the_users_configuration(cli, tmp_path, monkeypatch):
     (tmp_path / "conftest.py").write_text("raise SystemExit(9)")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTEST_ADDOPTS", "--no-such-option")
-    result = cli("verify", "lemma-24", "--format", "json", "--junit", "report.xml")
+    result = cli("verify", "lemma-24", "--format", "json", "--junit", "report.xml", "--html", "page.html")
     claims = json.loads(result.stdout)["claims"]
     assert result.exit_code == 0
     assert [(row["id"], row["verdict"]) for row in claims] == [
@@ -78,12 +201,14 @@ def test_verify_ignores_the_users_configuration(cli, tmp_path, monkeypatch):
         ("lemma-24/repaired", "supported"),
     ]
     assert len(ElementTree.parse("report.xml").findall(".//testcase")) == 2
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["conftest.py", "report.xml"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["conftest.py", "page.html", "report.xml"]
 
 
 def test_a_seed_fixes_the_run_for_any_number_of_workers(cli):
     def run(*args):
-        return json.loads(cli("verify", "lemma-3", "theorem-7", "mallows", "--format", "json", *args).stdout)["claims"]
+        return json.loads(cli("verify", "lemma-3.1", "theorem-7", "mallows/exact", "--format", "json", *args).stdout)[
+            "claims"
+        ]
 
     alone = run("--seed", 3, "--workers", 1)
     assert alone == run("--seed", 3, "--workers", 3)

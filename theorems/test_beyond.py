@@ -62,7 +62,7 @@ def test_missing_pairs_can_prevent_separation(check, p_hat):
 
 @claim("beyond/btl-ml-is-borda", P=sized(matrices, ties=True, extremes=True), cases=60)
 def test_btl_ml_is_borda(check, P):
-    """With every pair observed, BTL-ML and Borda give the same order, ties included."""
+    """With every pair observed, the repaired BTL-ML and Borda give the same order, ties included."""
     assert (above(ra.btl_ml(P).scores) == above(P.sum(0))).all()
 
 
@@ -85,10 +85,12 @@ PERCENT = st.integers(1, 99).map(lambda k: k / 100)
     m=st.tuples(st.integers(0, 99), st.integers(1, 30)).map(math.prod),
     mu=PERCENT,
     p=PERCENT,
-    epsilon=PERCENT,
+    share=PERCENT,
     cases=200,
 )
-def test_entry_tail(check, m, mu, p, epsilon):
+def test_entry_tail(check, m, mu, p, share):
     """For every m, Pr(|P̂_ij - P_ij| ≥ ε) ≤ 2 (1 - μ_ij (1 - exp(-2 ε²)))^m."""
+    epsilon = share * max(p, 1 - p)
+    check.deviation(epsilon, largest=max(p, 1 - p))
     rounding = 1e-15
     assert entry_tail(m, mu, p, p, epsilon) <= 2 * (1 + mu * math.expm1(-2 * epsilon**2)) ** m + rounding

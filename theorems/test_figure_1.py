@@ -2,6 +2,7 @@
 
 import rankagg as ra
 from rankagg.algorithms.theory import exact_scores
+from rankagg.checking.about import by_rajkumar
 from rankagg.checking.claims import claim, sized
 from rankagg.checking.recovery import misses
 from rankagg.strategies import distributions
@@ -10,37 +11,51 @@ from rankagg.targets.order import wrong_pairs
 BTL = sized(distributions, "btl")
 LN = sized(distributions, "ln", exclusive=True, extremes=True)
 GLN = sized(distributions, "gln", exclusive=True, extremes=True)
+TICK = by_rajkumar(where="Figure 1", size="the paper's bound for recovery, and its square")
+CROSS = by_rajkumar(where="Figure 1")
+CALLED = {"btl-ml": "BTL-ML, repaired as for Theorem 16,"}
 
 
-@claim("figure-1/rank-centrality/btl", name="rank-centrality", condition="BTL", d=BTL)
-@claim("figure-1/least-squares/btl", name="least-squares", condition="BTL", d=BTL)
-@claim("figure-1/borda/btl", name="borda", condition="BTL", d=BTL)
-@claim("figure-1/borda/ln", name="borda", condition="LN", d=LN)
-@claim("figure-1/btl-ml/btl", name="btl-ml", condition="BTL", d=BTL)
-@claim("figure-1/btl-ml/ln", name="btl-ml", condition="LN", d=LN)
-@claim("figure-1/svm/btl", name="svm", condition="BTL", d=BTL)
-@claim("figure-1/svm/ln", name="svm", condition="LN", d=LN)
-@claim("figure-1/svm/gln", name="svm", condition="GLN", d=GLN)
-def test_tick(check, name, condition, d):
-    """On every tie-free {condition} distribution, {name} converges to an optimal order."""
+def tick(name, condition, d):
+    label = f"figure-1/{name}/{condition.lower()}"
+    return claim(label, name=name, called=CALLED.get(name, name), condition=condition, d=d, about=TICK)
+
+
+def cross(name, condition, witness):
+    label = f"figure-1/{name}/{condition.lower()}"
+    return claim(label, name=name, called=CALLED.get(name, name), condition=condition, shown_by=witness, about=CROSS)
+
+
+@tick("rank-centrality", "BTL", BTL)
+@tick("least-squares", "BTL", BTL)
+@tick("borda", "BTL", BTL)
+@tick("borda", "LN", LN)
+@tick("btl-ml", "BTL", BTL)
+@tick("btl-ml", "LN", LN)
+@tick("svm", "BTL", BTL)
+@tick("svm", "LN", LN)
+@tick("svm", "GLN", GLN)
+def test_tick(check, name, called, condition, d):
+    """On every tie-free {condition} distribution, {called} converges to an optimal order."""
     assert ra.recovers(exact_scores(name, d), d)
     m = ra.paper_bound(name, d, 0.05)
     check.fails_at_most(0.05, misses(name, d, m))
     check.fails_at_most(0.2, misses(name, d, m**2))
+    check.converges(True)
 
 
 ON_LN = {"d": ra.Distribution(ra.upper(0.1, 0.4, 0.3))}
 ON_GLN = {"d": ra.Distribution(ra.upper(0.1, 0.4, 0.4))}
 
 
-@claim("figure-1/rank-centrality/ln", name="rank-centrality", condition="LN", shown_by=ON_LN)
-@claim("figure-1/rank-centrality/gln", name="rank-centrality", condition="GLN", shown_by=ON_GLN)
-@claim("figure-1/least-squares/ln", name="least-squares", condition="LN", shown_by=ON_LN)
-@claim("figure-1/least-squares/gln", name="least-squares", condition="GLN", shown_by=ON_GLN)
-@claim("figure-1/borda/gln", name="borda", condition="GLN", shown_by=ON_GLN)
-@claim("figure-1/btl-ml/gln", name="btl-ml", condition="GLN", shown_by=ON_GLN)
-def test_cross(check, name, condition, d):
-    """On some {condition} distribution, the chance that {name} recovers an optimal order tends to 0."""
+@cross("rank-centrality", "LN", ON_LN)
+@cross("rank-centrality", "GLN", ON_GLN)
+@cross("least-squares", "LN", ON_LN)
+@cross("least-squares", "GLN", ON_GLN)
+@cross("borda", "GLN", ON_GLN)
+@cross("btl-ml", "GLN", ON_GLN)
+def test_cross(check, name, called, condition, d):
+    """On some {condition} distribution, the chance that {called} recovers an optimal order tends to 0."""
     assert ra.classify(d.P).name == condition.lower()
     assert wrong_pairs(exact_scores(name, d), d.P, strict=True)
     rates = [f"{ra.recovery(name, d, 10**power, 1000, check.rng).rate:.0%}" for power in (2, 3, 4)]
@@ -49,17 +64,20 @@ def test_cross(check, name, condition, d):
     for m, recovers_at_most in [(10**5, 0.05), (10**7, 0.01), (10**30, 0.001)]:
         missed = misses(name, d, m)
         check.fails_at_most(recovers_at_most, lambda trials, rng, missed=missed: trials - missed(trials, rng))
+    check.converges(False)
 
 
-@claim("figure-1/svm/ties", kind="", m=10**12, refuted_by={"d": ra.Distribution(ra.upper(0.9, 0.5, 0.5))})
-@claim("figure-1/svm/ties/repaired", kind="tie-free ", m=10**40, d=sized(distributions, "gln"))
-def test_svm_ticks_need_no_ties(check, kind, m, d):
-    """On every {kind}GLN distribution, the SVM converges to an optimal order."""
-    if ra.classify(d.P).name != "cyclic":
-        check.fails_at_most(0.05, misses("svm", d, m))
+TIES = by_rajkumar("the SVM needs a P with no ties, as Theorem 20 says", "Figure 1", kind="caveat")
 
 
-@claim("figure-1/svm/ties/strict", shown_by={"d": ra.Distribution(ra.upper(0.1, 0.5, 0.5, 0.1, 0.4, 0.5))})
+@claim("figure-1/svm/ties", shown_by={"d": ra.Distribution(ra.upper(0.9, 0.5, 0.5))}, about=TIES)
+def test_svm_ticks_need_no_ties(check, d):
+    """With ties, which Theorem 20 excludes, the SVM can fail: a pair at 1/2 may close a cycle in any sample."""
+    assert ra.classify(d.P).name != "cyclic"
+    check.fails_more_than(0.05, misses("svm", d, 10**12))
+
+
+@claim("figure-1/svm/ties/strict", shown_by={"d": ra.Distribution(ra.upper(0.1, 0.5, 0.5, 0.1, 0.4, 0.5))}, about=TIES)
 def test_ties_can_make_the_svm_strictly_wrong(check, d):
     """On some GLN distribution with ties, the SVM keeps putting a loser strictly above its winner."""
     assert ra.classify(d.P).name != "cyclic"

@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from rankagg.checking.about import by_meila
 from rankagg.checking.claims import claim, sized
 from rankagg.consensus.kemeny.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
 from rankagg.consensus.kemeny.solve import kemeny
@@ -15,7 +16,7 @@ from rankagg.strategies.profiles import profiles
 PROFILES = sized(profiles, min_items=3, min_rankings=2, max_rankings=5, items=(5, 6))
 WEIGHTS = st.integers(2, 7).flatmap(lambda n: arrays(int, (n, n), elements=st.integers(0, 99), fill=st.nothing()))
 CYCLE = [[0, 1, 2, 3, 4]] * 2 + [[4, 0, 1, 2, 3]] * 2 + [[2, 3, 4, 0, 1]]
-"""Pivoting on item 4 and picking the last ranking both cost 24, where the optimum is 14."""
+"""Pivoting on item 4 and picking the last ranking both cost 24, where the optimum is 14: 11/7 is only the mean."""
 
 
 class Script(np.random.Generator):
@@ -54,28 +55,20 @@ def expected_cost(algorithm, data, wins):
     return sum(probability * cost for probability, cost in runs)
 
 
-@claim("mallows/factor-2", profile=PROFILES, refuted_by={"profile": [[*range(8)]] * 4 + [[*range(1, 8), 0]]})
-def test_greedy_distance(check, profile):
-    """The greedy order's factor 2 applies to the criterion (1): it reverses at most twice the least weight."""
-    wins = sufficient_statistics(profile).wins
-    assert reversed_by(greedy_order(wins), wins) <= 2 * kemeny(wins).cost
-
-
-@claim("mallows/factor-2/repaired", wins=WEIGHTS, cases=50)
+@claim("mallows/greedy-agreement", wins=WEIGHTS, cases=50)
 def test_greedy_agreement(check, wins):
     """On any weights, the greedy order agrees with at least half of the weight, so half of what the best order does."""
     order = greedy_order(wins)
     assert reversed_by(order[::-1], wins) >= reversed_by(order, wins)
 
 
-@claim("mallows/eleven-sevenths", profile=PROFILES, refuted_by={"profile": CYCLE})
-def test_every_run(check, profile):
-    """The randomized algorithm achieves 11/7: no run of it costs more than 11/7 of the optimum."""
-    wins = sufficient_statistics(profile).wins
-    assert all(7 * cost <= 11 * kemeny(wins).cost for _, cost in every_run(kwiksort_or_pick, profile, wins))
-
-
-@claim("mallows/eleven-sevenths/repaired", profile=PROFILES, examples=[{"profile": CYCLE}], cases=25)
+@claim(
+    "mallows/eleven-sevenths",
+    profile=PROFILES,
+    examples=[{"profile": CYCLE}],
+    cases=25,
+    about=by_meila("a randomized 11/7", "after Eq. 2"),
+)
 def test_expectation(check, profile):
     """In exact expectation, the better of KwikSort and Pick-a-Perm is within 11/7 of the optimum, and each within 2."""
     wins = sufficient_statistics(profile).wins

@@ -7,13 +7,16 @@ import numpy as np
 from hypothesis import strategies as st
 from pytest import approx
 
+from rankagg.checking.about import by_meila
 from rankagg.checking.claims import claim, sized
-from rankagg.consensus.mallows.fit import fit_mallows
+from rankagg.consensus.mallows.fit import theta_about
 from rankagg.consensus.mallows.kendall import kendall_distance, stage_counts, stage_distance
 from rankagg.consensus.mallows.model import Mallows
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.model.conditions import classify, is_btl, is_ln
 from rankagg.strategies.profiles import mallows_models, profiles, thetas
+
+STATISTICS = by_meila("their law is known", "the paragraph on sufficient statistics")
 
 
 def models(**options):
@@ -27,7 +30,11 @@ def law(model):
     return rankings, weights / weights.sum()
 
 
-@claim("mallows/kendall", profile=sized(profiles, min_rankings=2, max_rankings=2, items=(12, 40)))
+@claim(
+    "mallows/kendall",
+    profile=sized(profiles, min_rankings=2, max_rankings=2, items=(12, 40)),
+    about=by_meila("Kendall's distance", "Eq. 1"),
+)
 def test_kendall(check, profile):
     """Eq. 1: Kendall's distance counts the pairs that two rankings order differently, and is the sum of the V_j."""
     ranking, center = profile
@@ -36,27 +43,15 @@ def test_kendall(check, profile):
     assert kendall_distance(ranking, center) == len(reversed_pairs)
 
 
-@claim(
-    "mallows/distance",
-    profile=profiles(min_items=3, max_items=3, min_rankings=3, max_rankings=3),
-    theta=st.lists(thetas(edges=False), min_size=2, max_size=2),
-    kind="any θ",
-    refuted_by={"profile": [[0, 1, 2], [1, 2, 0], [0, 1, 2]], "theta": [1, 2]},
-)
-@claim(
-    "mallows/distance/repaired",
-    profile=profiles(min_rankings=3, max_rankings=3),
-    theta=thetas(edges=False),
-    kind="a single θ",
-)
-def test_distance(check, profile, theta, kind):
-    """d_θ is a distance for {kind}: it is symmetric, and obeys the triangle inequality."""
+@claim("mallows/metric", profile=profiles(min_rankings=3, max_rankings=3), theta=thetas(edges=False))
+def test_metric(check, profile, theta):
+    """With a single θ, d_θ is a metric: it is symmetric, and obeys the triangle inequality."""
     a, b, c = profile
     assert stage_distance(a, b, theta) == approx(stage_distance(b, a, theta))
     assert stage_distance(a, c, theta) <= stage_distance(a, b, theta) + stage_distance(b, c, theta) + 1e-12
 
 
-@claim("mallows/model", model=models())
+@claim("mallows/model", model=models(), about=by_meila("the exponential model", "Eq. 2"))
 def test_model(check, model):
     """Eq. 2: the normaliser is a product over the stages, and the sampler draws each ranking with its probability."""
     rankings, probabilities = law(model)
@@ -66,20 +61,31 @@ def test_model(check, model):
     check.frequencies(counts[rankings @ codes], trials, probabilities)
 
 
-@claim("mallows/finite-estimate", profile=profiles(), refuted_by={"profile": [[0, 1, 2], [0, 2, 1]]})
-def test_finite_estimate(check, profile):
-    """For a fixed centre, estimating θ is straightforward: the likelihood has a finite maximiser."""
-    assert np.isfinite(fit_mallows(profile, per_stage=True).theta).all()
+@claim(
+    "mallows/fixed-centre",
+    profile=profiles(min_items=3, min_rankings=2),
+    about=by_meila("θ is easy about a fixed centre", "after Eq. 2"),
+)
+def test_fixed_centre(check, profile):
+    """About a fixed centre, each θ_j is estimated by itself from the mean of V_j. It is infinite only if that is 0."""
+    n = len(profile[0])
+    center = np.arange(n)
+    theta = theta_about(sufficient_statistics(profile), center, per_stage=True)
+    for j in range(n - 1):
+        counts = [sum(ranking.index(later) < ranking.index(j) for later in range(j + 1, n)) for ranking in profile]
+        mean = np.mean(counts)
+        assert np.isinf(theta[j]) == (mean == 0)
+        if mean:  # the likelihood's maximum over θ_j ≥ 0 matches the mean, unless that is above the uniform one
+            weights = np.exp(-theta[j] * np.arange(n - j))
+            assert np.average(np.arange(n - j), weights=weights) == approx(min(mean, (n - j - 1) / 2))
 
 
-@claim("mallows/finite-estimate/repaired", profile=profiles())
-def test_finite_estimate_repaired(check, profile):
-    """θ_j has a finite estimate exactly when some ranking has V_j > 0."""
-    fit = fit_mallows(profile, per_stage=True)
-    assert (np.isfinite(fit.theta) == stage_counts(profile, fit.center).any(axis=0)).all()
-
-
-@claim("mallows/sufficient", model=models(), size=st.integers(1, 20))
+@claim(
+    "mallows/sufficient",
+    model=models(),
+    size=st.integers(1, 20),
+    about=by_meila("n(n-1)/2 statistics suffice", "the paragraph on sufficient statistics"),
+)
 def test_sufficient(check, model, size):
     """The n(n-1)/2 pairwise shares Q give the likelihood of every centre and θ, so they are sufficient."""
     profile = Mallows(model.center, 0.5).sample(size, check.rng)
@@ -88,9 +94,9 @@ def test_sufficient(check, model, size):
     assert model.log_likelihood(data) == approx(model.log_prob(profile).sum())
 
 
-@claim("mallows/statistics/pairs", model=models(max_items=4), cases=20)
+@claim("mallows/statistics/pairs", model=models(max_items=4), cases=20, about=STATISTICS)
 def test_pair_counts(check, model):
-    """Each count N·Q_ab is binomial, about a mean that has a closed form or an O(n³) recursion."""
+    """As we derive it: each count N·Q_ab is binomial, about a mean that has a closed form or an O(n³) recursion."""
     rankings, probabilities = law(model)
     ahead = rankings.argsort()[:, :, None] < rankings.argsort()[:, None]
     assert model.marginals() == approx(np.tensordot(probabilities, ahead, 1))
@@ -98,9 +104,9 @@ def test_pair_counts(check, model):
     assert model.pair_count_law(3, 0, model.n - 1) == approx(np.convolve(np.convolve(once, once), once))
 
 
-@claim("mallows/statistics/stages", model=models(max_items=4), cases=20)
+@claim("mallows/statistics/stages", model=models(max_items=4), cases=20, about=STATISTICS)
 def test_stage_totals(check, model):
-    """At the true centre, the totals of the V_j are independent sums of truncated geometric variables."""
+    """As we derive it: at the true centre, the totals of the V_j are independent sums of truncated geometrics."""
     rankings, probabilities = law(model)
     counts, laws = stage_counts(rankings, model.center), [model.stage_total_law(2, j) for j in range(model.n - 1)]
     joint = np.zeros([len(each) for each in laws])
@@ -108,9 +114,9 @@ def test_stage_totals(check, model):
     assert joint.ravel() == approx(np.prod(list(product(*laws)), axis=1))
 
 
-@claim("mallows/statistics/joint", model=models(max_items=3), cases=10)
+@claim("mallows/statistics/joint", model=models(max_items=3), cases=10, about=STATISTICS)
 def test_joint_law(check, model):
-    """The probability of Q is the number of samples that give it, times the likelihood of any one."""
+    """As we derive it: the probability of Q is the number of samples that give it, times the likelihood of any one."""
     rankings, probabilities = law(model)
     mass, samples, example = Counter(), Counter(), {}
     for drawn in map(list, product(range(len(rankings)), repeat=2)):

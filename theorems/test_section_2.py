@@ -7,12 +7,19 @@ from hypothesis import strategies as st
 
 import rankagg as ra
 from rankagg.bounds import paper
+from rankagg.checking import headroom
+from rankagg.checking.about import by_rajkumar
 from rankagg.checking.claims import claim, deltas, sized
 from rankagg.checking.entry_law import entry_tail
+from rankagg.checking.recovery import occurrences
 from rankagg.strategies import distributions
 
 
-@claim("equation-2", d=sized(distributions, items=(4, 5), ties=True, extremes=True))
+@claim(
+    "equation-2",
+    d=sized(distributions, items=(4, 5), ties=True, extremes=True),
+    about=by_rajkumar("what an optimal order is", "section 2"),
+)
 def test_optimal_orders(check, d):
     """The orders that rankagg calls optimal are exactly those of least disagreement error (Eq. 1)."""
     pairs = list(permutations(range(d.n), 2))
@@ -27,15 +34,44 @@ def test_optimal_orders(check, d):
         assert ra.is_optimal(order, d) == (error == least)
 
 
-@claim("theorem-2", pairs=st.integers(1, 10), percent=st.integers(0, 99), times=st.integers(1, 20), delta=deltas)
-def test_theorem_2(check, pairs, percent, times, delta):
-    """A strongly difference-bounded function leaves its mean by ε with probability at most 4 exp(-m ε² / 8 λ²).
+def entry_constants(d):
+    """λ and K for an entry of P̂, from Lemma 3.1."""
+    return 2 / float(d.mu_min), float(d.mu_min) ** 2 / 2
+
+
+def size_for(lam, K, epsilon, delta):
+    """The m at which Theorem 2 applies, and its tail is at most δ."""
+    return max(paper.theorem_2(1, lam, K), math.ceil(8 * lam**2 * math.log(4 / delta) / epsilon**2))
+
+
+def entry_strays(d, epsilon, m):
+    mean = d.P_float[0, 1] * (1 - (1 - d.mu_float[0, 1]) ** m)
+    return occurrences(lambda sample: abs(sample.p_hat[:, 0, 1] - mean) >= epsilon, d, m)
+
+
+@claim(
+    "theorem-2",
+    d=sized(distributions, items=(4, 5), skewed=False, ties=True, max_exponent=0),
+    percent=st.integers(20, 99),
+    delta=deltas,
+    cases=100,
+    about=by_rajkumar(
+        "Kutin's inequality",
+        "section 2",
+        size="m ≥ max(b/λ, 3 (6/K + 3) ln(6/K + 3))",
+        headroom=headroom.of_deviation(entry_strays, lambda d, *aim: size_for(*entry_constants(d), *aim)),
+    ),
+)
+def test_theorem_2(check, d, percent, delta):
+    """A function that is strongly difference-bounded by (b, λ/m, exp(-K m)) leaves its mean by ε ≤ 2 λ √K with
+    probability at most 4 exp(-m ε² / 8 λ²).
 
     The functions are an entry of P̂, whose constants Lemma 3.1 gives, and a plain mean, which has no bad event.
     """
-    p = percent / 100
-    for mu, lam, K in [(1 / pairs, 2 * pairs, 1 / (2 * pairs**2)), (1, 1, 10)]:
-        m = paper.theorem_2(1, lam, K) * times
+    p = d.P_float[0, 1]
+    for mu, lam, K in [(d.mu_float[0, 1], *entry_constants(d)), (1, 1, 10)]:
+        m = size_for(lam, K, percent / 100 * max(p, 1 - p), delta)
         epsilon = lam * math.sqrt(8 * math.log(4 / delta) / m)
         mean = p * (1 - (1 - mu) ** m)
+        check.deviation(epsilon, largest=max(mean, 1 - mean))
         assert entry_tail(m, mu, p, mean, epsilon) <= paper.theorem_2_tail(lam, K, m, epsilon)

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 import rankagg as ra
 from rankagg.algorithms.theory import exact_scores
 from rankagg.bounds import paper
+from rankagg.checking import headroom
+from rankagg.checking.about import by_rajkumar
 from rankagg.checking.claims import claim, deltas, sized
 from rankagg.checking.recovery import misses, occurrences
 from rankagg.model.conditions import is_ln
@@ -19,35 +21,59 @@ LN = sized(distributions, "ln") | sized(distributions, "ln", ties=True, extremes
 LN_NOT_ALL_TIED = LN.filter(lambda d: majority(d.P).any())
 
 
-@claim("lemma-13", P=sized(btl_matrices, ties=True), cases=60)
+@claim("lemma-13", P=sized(btl_matrices, ties=True), cases=100, about=by_rajkumar("BTL implies LN", "section 5"))
 def test_lemma_13(check, P):
     """Every BTL matrix is LN."""
     assert is_ln(P)
 
 
-@claim("equation-9", d=sized(distributions, "gln", ties=True, extremes=True), cases=60)
+@claim(
+    "equation-9",
+    d=sized(distributions, "gln", ties=True, extremes=True),
+    cases=60,
+    about=by_rajkumar("Borda's limit is right on LN", "section 5"),
+)
 def test_equation_9(check, d):
     """Every order by the f* of Eq. 9 is optimal if P is LN, and only then."""
     assert ra.recovers(exact_scores("borda", d), d) == is_ln(d.P)
 
 
+def f_strays(d, epsilon, m):
+    f = d.P_float.sum(0) / d.n
+    return occurrences(lambda sample: abs(ra.borda(sample.p_hat).scores - f).max(-1) > epsilon, d, m)
+
+
 @claim(
     "theorem-14",
-    d=sized(distributions, ties=True, extremes=True),
-    epsilon=st.sampled_from([0.01, 5, 0.1, 1e-4]),
+    # Two items of which one always wins leave nothing to chance.
+    d=sized(distributions, ties=True, extremes=True).filter(lambda d: d.n > 2 or d.P_min > 0),
+    share=st.sampled_from([0.01, 0.99, 0.1, 1e-4]),
     delta=deltas,
+    cases=100,
+    about=by_rajkumar(
+        "Borda's error",
+        "section 5.1",
+        size="m ≥ max(128 ln(4 n²/δ) / (ε μ_min)², B(μ_min))",
+        headroom=headroom.of_deviation(f_strays, paper.theorem_14),
+    ),
 )
-def test_theorem_14(check, d, epsilon, delta):
+def test_theorem_14(check, d, share, delta):
     """For any P, Borda has ‖f̂ - f*‖∞ ≤ ε with probability at least 1 - δ."""
     f = d.P_float.sum(0) / d.n
+    highest = (d.P > 0).sum(0) / d.n  # an item may win every game that it can, or none at all
+    largest = max(f.max(), (highest - f).max())
+    epsilon = share * largest
+    check.deviation(epsilon, largest=largest)
+    check.fails_at_most(delta, f_strays(d, epsilon, paper.theorem_14(d, epsilon, delta)))
 
-    def far(sample):
-        return abs(ra.borda(sample.p_hat).scores - f).max(-1) > epsilon
 
-    check.fails_at_most(delta, occurrences(far, d, paper.theorem_14(d, epsilon, delta)))
+LN_SIZE = "that of Theorem 14 at ε = r_min / 3, where r_min is the least gap between distinct entries of f*"
+COROLLARY_15 = by_rajkumar(
+    "Borda recovers", "section 5.1", size=LN_SIZE, headroom=headroom.of_recovery("borda", paper.corollary_15)
+)
 
 
-@claim("corollary-15", d=LN_NOT_ALL_TIED, delta=deltas)
+@claim("corollary-15", d=LN_NOT_ALL_TIED, delta=deltas, cases=100, about=COROLLARY_15)
 def test_corollary_15(check, d, delta):
     """Under LN, Borda recovers an optimal order with probability at least 1 - δ."""
     check.fails_at_most(delta, misses("borda", d, paper.corollary_15(d, delta)))
@@ -60,7 +86,10 @@ def counting_wins_misses(d, delta):
     return occurrences(lambda sample: ~ra.recovers(sample.wins.sum(-1), d), d, m)
 
 
-@claim("footnote-2", d=sized(distributions, "gln", max_exponent=2), cases=60)
+FOOTNOTE_2 = by_rajkumar("counting wins depends on μ", "section 5.1, footnote 2")
+
+
+@claim("footnote-2", d=sized(distributions, "gln", max_exponent=2), cases=60, about=FOOTNOTE_2)
 def test_footnote_2(check, d):
     """Counting wins converges if P is LN with μ_ki P_ki in place of P_ki, and not if that reverses a pair."""
     totals = d.expected_wins.sum(1)
@@ -70,14 +99,23 @@ def test_footnote_2(check, d):
         check.fails_more_than(0.9, counting_wins_misses(d, 0.001))
 
 
-@claim("footnote-2/skew", shown_by={"d": ra.Distribution.btl([5, 4, 1], [2, 1, 7])})
+@claim("footnote-2/skew", shown_by={"d": ra.Distribution.btl([5, 4, 1], [2, 1, 7])}, about=FOOTNOTE_2)
 def test_counting_wins_depends_on_mu(check, d):
     """Counting wins converges to a wrong winner on some BTL distribution."""
     assert d.expected_wins.sum(1).argmax() != ra.optimal_order(d)[0]
     check.fails_more_than(0.9, counting_wins_misses(d, 0.001))
 
 
-@claim("theorem-16", refuted_by={"d": ra.Distribution(ra.upper(0.999999)), "delta": 0.05})
+@claim(
+    "theorem-16",
+    refuted_by={"d": ra.Distribution(ra.upper(0.999999)), "delta": 0.05},
+    about=by_rajkumar(
+        "a gap: Algorithm 4 may have no minimiser",
+        "section 5.2",
+        kind="erratum",
+        size=LN_SIZE,
+    ),
+)
 def test_theorem_16(check, d, delta):
     """Under LN, Algorithm 4 as printed recovers an optimal order with probability at least 1 - δ."""
 
@@ -93,9 +131,15 @@ def test_theorem_16(check, d, delta):
     d=LN_NOT_ALL_TIED,
     delta=deltas,
     examples=[{"d": ra.Distribution(ra.upper(0.999999)), "delta": 0.05}],
+    cases=100,
+    about=by_rajkumar(
+        where="section 5.2", kind="further", size=LN_SIZE, headroom=headroom.of_recovery("btl-ml", paper.theorem_16)
+    ),
 )
 def test_theorem_16_repaired(check, d, delta):
-    """Theorem 16 holds if Algorithm 4 returns Borda's order when it has no minimiser."""
+    """Under LN, the repaired Algorithm 4, which returns Borda's order when it has no minimiser, recovers an optimal
+    order with probability at least 1 - δ.
+    """
     check.fails_at_most(delta, misses("btl-ml", d, paper.theorem_16(d, delta)))
 
 
@@ -104,18 +148,29 @@ def fitted(theta):
     return 1 / (1 + np.exp(theta[..., :, None] - theta[..., None, :]))
 
 
-@claim("equation-13", refuted_by={"p_hat": np.array([[0, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0]])})
+@claim(
+    "equation-13",
+    shown_by={"p_hat": np.array([[0, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0]])},
+    about=by_rajkumar("to run Algorithm 4 on unobserved pairs, leave them out", "proof of Theorem 16", kind="caveat"),
+)
 def test_equation_13(check, p_hat):
-    """At the minimiser of Algorithm 4 as printed, each column of P^θ adds up to that of P̂."""
+    """With an unobserved pair, which the proof counts as a bad event, Algorithm 4 can read a certain win into it, and
+    the columns of P^θ then do not add up to those of P̂.
+    """
     as_printed = np.triu(p_hat) + np.tril(1 - p_hat.T, -1)  # the objective reads only the entries with i < j
     theta = ra.btl_ml(as_printed).scores
     check.note(f"θ = {theta.round(3) + 0}")
-    assert np.allclose(fitted(theta).sum(0) - 1 / 2, p_hat.sum(0))
+    assert not np.allclose(fitted(theta).sum(0) - 1 / 2, p_hat.sum(0))
 
 
-@claim("equation-13/repaired", d=sized(distributions, max_exponent=0), games=st.integers(1, 20))
+@claim(
+    "equation-13/repaired",
+    d=sized(distributions, max_exponent=0),
+    games=st.integers(1, 20),
+    about=by_rajkumar(where="proof of Theorem 16", kind="further"),
+)
 def test_equation_13_repaired(check, d, games):
-    """Eq. 13 holds when both the objective and the sums leave out the unobserved pairs."""
+    """For the repaired Algorithm 4, which leaves out unobserved pairs, Eq. 13 holds over the observed ones."""
     p_hat = d.sample(games * d.n, 50, check.rng).p_hat
     fit, observed = ra.btl_ml(p_hat), p_hat + p_hat.mT > 0
     check.count(50)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from rankagg.algorithms.registry import PAPER_ALGORITHMS
 from rankagg.algorithms.svm import svm_rank
-from rankagg.algorithms.theory import exact_scores, paper_bound
+from rankagg.algorithms.theory import exact_scores, paper_bound, sharp_bound
 from rankagg.bounds.paper import corollary_8, corollary_11, corollary_15
+from rankagg.checking.about import by_rajkumar
 from rankagg.checking.claims import claim, sized
 from rankagg.checking.need import samples_needed
 from rankagg.checking.recovery import misses
@@ -19,7 +20,13 @@ from rankagg.model.exact import fractions
 from rankagg.strategies import distributions, pair_weights
 from rankagg.targets.order import wrong_pairs
 
-DELTA, LARGE = 0.05, 10**12
+DELTA = 0.05
+LARGE = 10**12
+UNDER_BTL = by_rajkumar("all five recover under BTL", "section 7.1, Figure 2")
+UNDER_LN = by_rajkumar("two fail on the LN matrix", "section 7.2, Figure 3")
+UNDER_GLN = by_rajkumar("only the SVM on the GLN matrix", "section 7.3, Figure 3")
+LOOSEST = by_rajkumar("Corollary 8 is the loosest", "section 7.4, Figure 4")
+OURS = by_rajkumar(where="section 7.4", kind="further")
 
 
 def weights(n):
@@ -36,17 +43,23 @@ def ratio_of(d):
     return pi.max() / pi.min()
 
 
-@claim("section-7.1/n-5", w=weights(5), mu=None, cases=6)
-@claim("section-7.1/n-10", w=weights(10), mu=None, cases=4)
-@claim("section-7.1/n-20", w=weights(20), mu=None, cases=3)
-@claim("section-7.1/non-uniform", w=weights(10), mu=random_mu(10), cases=4)
+@claim("section-7.1/n-5", w=weights(5), mu=None, cases=6, about=UNDER_BTL)
+@claim("section-7.1/n-10", w=weights(10), mu=None, cases=4, about=UNDER_BTL)
+@claim("section-7.1/n-20", w=weights(20), mu=None, cases=3, about=UNDER_BTL)
+@claim("section-7.1/non-uniform", w=weights(10), mu=random_mu(10), cases=4, about=UNDER_BTL)
 def test_all_five_recover_under_btl(check, w, mu):
-    """Under BTL with random weights, all five algorithms recover an optimal order from enough comparisons (10¹²)."""
+    """Under BTL with random weights, each of the five algorithms goes from mostly wrong, on n comparisons, to right at
+    least 95% of the time, as Figure 2 shows.
+
+    The larger size is twice our sharper bound, and so within a small factor of where the curve really rises.
+    """
+    d = Distribution.btl(w, mu)
     for name in PAPER_ALGORITHMS:
-        check.fails_at_most(DELTA, misses(name, Distribution.btl(w, mu), LARGE))
+        check.fails_more_than(0.5, misses(name, d, d.n))
+        check.fails_at_most(DELTA, misses(name, d, 2 * sharp_bound(name, d, DELTA)))
 
 
-@claim("section-7.2/matrix")
+@claim("section-7.2/matrix", about=UNDER_LN)
 def test_the_ln_matrix(check):
     """The matrix of section 7.2 is LN but not BTL."""
     assert is_ln(LN_MATRIX)
@@ -57,16 +70,19 @@ def only_these_recover(check, d, winners):
     for name in PAPER_ALGORITHMS:
         wrong = wrong_pairs(exact_scores(name, d), d.P, strict=True)
         assert bool(wrong) == (name not in winners), f"{name} reverses {wrong} in the limit"
-        (check.fails_more_than if wrong else check.fails_at_most)(0.9 if wrong else DELTA, misses(name, d, LARGE))
+        if wrong:
+            check.fails_more_than(0.9, misses(name, d, LARGE))
+        else:
+            check.fails_at_most(DELTA, misses(name, d, LARGE))
 
 
-@claim("section-7.2/recovery", mu=random_mu(4), cases=8)
+@claim("section-7.2/recovery", mu=random_mu(4), cases=8, about=UNDER_LN)
 def test_two_fail_under_ln(check, mu):
     """On the matrix of section 7.2, with a random μ, rank centrality and least squares fail and the others recover."""
     only_these_recover(check, Distribution(LN_MATRIX, mu), ("borda", "btl-ml", "svm"))
 
 
-@claim("section-7.3/gln")
+@claim("section-7.3/gln", about=UNDER_GLN)
 def test_the_printed_alpha(check):
     """The matrix of section 7.3 is GLN with the printed α, which is the hard-margin solution to four decimals."""
     assert satisfies_gln(GLN_MATRIX, fractions([str(x) for x in GLN_ALPHA]))
@@ -75,7 +91,7 @@ def test_the_printed_alpha(check):
     assert np.abs(fit.alpha - GLN_ALPHA).max() <= 0.00005
 
 
-@claim("section-7.3/not-ln")
+@claim("section-7.3/not-ln", about=UNDER_GLN)
 def test_the_printed_reason(check):
     """The matrix of section 7.3 is not LN: P₁₂ > P₂₁, yet its first column adds up to more than its second."""
     P = GLN_MATRIX
@@ -84,16 +100,23 @@ def test_the_printed_reason(check):
     assert not is_ln(P)
 
 
-@claim("section-7.3/recovery", mu=random_mu(5), cases=8)
+@claim("section-7.3/recovery", mu=random_mu(5), cases=8, about=UNDER_GLN)
 def test_only_the_svm_recovers_under_gln(check, mu):
     """On the matrix of section 7.3, with a random μ, only the SVM recovers an optimal order."""
     only_these_recover(check, Distribution(GLN_MATRIX, mu), ("svm",))
 
 
-@claim("section-7.4/loosest", w=st.integers(5, 8).flatmap(weights), cases=4, examples=[{"w": [1, 2, 3, 4, 5]}])
+@claim(
+    "section-7.4/loosest",
+    w=st.integers(5, 8).flatmap(weights),
+    cases=4,
+    examples=[{"w": [1, 2, 3, 4, 5]}],
+    about=LOOSEST,
+)
 def test_rank_centrality_has_the_loosest_bound(check, w):
-    """Rank centrality's bound is significantly looser than the others: it has at least 10 times their slack."""
-    d, slack = Distribution.btl(w), {}
+    """Rank centrality's bound is significantly looser than the others. We ask for 10 times their slack."""
+    d = Distribution.btl(w)
+    slack = {}
     for name in PAPER_ALGORITHMS:
         need = samples_needed(name, d, DELTA, trials=400, rng=check.rng)
         check.count(need.trials)
@@ -101,7 +124,7 @@ def test_rank_centrality_has_the_loosest_bound(check, w):
     assert slack.pop("rank-centrality") >= 10 * max(slack.values())
 
 
-@claim("section-7.4/ratio-term", ratio=st.integers(4, 99), power=st.integers(1, 6), cases=15)
+@claim("section-7.4/ratio-term", ratio=st.integers(4, 99), power=st.integers(1, 6), cases=15, about=LOOSEST)
 def test_only_one_bound_has_the_ratio(check, ratio, power):
     """As π_max/π_min grows with Borda's r_min fixed, Corollary 8 grows by its cube or more, and Corollary 15 stays."""
     near, far = lopsided_btl(ratio), lopsided_btl(ratio * 10**power)
@@ -110,13 +133,17 @@ def test_only_one_bound_has_the_ratio(check, ratio, power):
     assert abs(corollary_15(far, DELTA) - corollary_15(near, DELTA)) <= 1
 
 
-@claim("section-7.4/ratio-superfluous", d=sized(distributions, "btl", max_exponent=2), cases=25)
+@claim("section-7.4/ratio-superfluous", d=sized(distributions, "btl", max_exponent=2), cases=25, about=OURS)
 def test_the_ratio_is_superfluous(check, d):
     """Corollary 8 still holds when its bound is divided by (π_max/π_min)³."""
     check.fails_at_most(DELTA, misses("rank-centrality", d, corollary_8(d, DELTA) // ratio_of(d) ** 3))
 
 
-@claim("footnote-3/p-min", d=sized(distributions, "btl"))
+@claim(
+    "footnote-3/p-min",
+    d=sized(distributions, "btl"),
+    about=by_rajkumar("P_min fixes the ratio in π", "section 7.4, footnote 3"),
+)
 def test_the_ratio_is_p_min(check, d):
     """Under BTL, π_max/π_min is connected to P_min: P_min = 1 / (1 + π_max/π_min)."""
     assert d.P_min == 1 / (1 + ratio_of(d))
@@ -126,21 +153,31 @@ def one_champion(K):
     return Distribution.btl([1, 2, 3, 4, K])
 
 
-@claim("footnote-3", refuted_by={"K": 10**5})
-def test_the_need_follows_the_bound(check, K):
-    """Corollary 11 captures the dependence on P_min, read as: from w = (1, 2, 3, 4, 100) to (1, 2, 3, 4, K), the need
-    of least squares grows as the bound does, by 1/P_min², to within a factor of 10.
+@claim(
+    "footnote-3",
+    shown_by={"K": 10**5},
+    about=by_rajkumar(
+        "on a family of ours, least squares' need grows more slowly than its bound",
+        "section 7.4, footnote 3",
+        kind="caveat",
+    ),
+)
+def test_the_need_lags_the_bound(check, K):
+    """The footnote says of one figure that Corollary 11 appears to capture the dependence on P_min. On a family of our
+    own that is not borne out: from w = (1, 2, 3, 4, 100) to (1, 2, 3, 4, K), the need grows under a tenth as much.
     """
-    too_few, growth = 1600, Fraction(corollary_11(one_champion(K), DELTA), corollary_11(one_champion(100), DELTA))
+    too_few = 1600
+    growth = Fraction(corollary_11(one_champion(K), DELTA), corollary_11(one_champion(100), DELTA))
     check.note(f"{too_few:,} comparisons are too few at K = 100, and the bound grows {float(growth):,.0f} times")
-    check.fails_more_than(DELTA, misses("least-squares", one_champion(K), too_few * growth // 10))
+    check.fails_more_than(DELTA, misses("least-squares", one_champion(100), too_few))
+    check.fails_at_most(DELTA, misses("least-squares", one_champion(K), too_few * growth // 10))
 
 
 champions = st.builds(lambda digits, power: digits * 10**power, st.integers(10, 99), st.integers(1, 8))
 
 
-@claim("footnote-3/repaired", name="least-squares", K=champions, cases=10, examples=[{"K": 100}])
-@claim("footnote-3/rank-centrality", name="rank-centrality", K=champions, cases=10)
+@claim("footnote-3/least-squares", name="least-squares", K=champions, cases=10, examples=[{"K": 100}], about=OURS)
+@claim("footnote-3/rank-centrality", name="rank-centrality", K=champions, cases=10, about=OURS)
 def test_the_need_is_linear(check, name, K):
     """The need of {name} grows as 1/P_min: for w = (1, 2, 3, 4, K) and K ≥ 100 it lies between 16K and 64K."""
     check.fails_more_than(DELTA, misses(name, one_champion(K), 16 * K))

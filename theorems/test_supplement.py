@@ -7,12 +7,16 @@ import numpy as np
 from hypothesis import strategies as st
 
 from rankagg.bounds import paper
+from rankagg.checking import headroom
+from rankagg.checking.about import About, by_rajkumar
 from rankagg.checking.claims import claim, deltas, sized
 from rankagg.checking.recovery import occurrences
 from rankagg.model.chain import markov_chain, stationary
 from rankagg.strategies import distributions
 
 ROUNDING = 1e-10
+WHERE = "supplement, proof of Theorem 7"
+STATES = st.sampled_from([2, 3, 3, 4, 4, 5, 5, 6])
 
 
 def square(n, least):
@@ -32,39 +36,82 @@ def lambda_2(Q):
     return np.sort(abs(np.linalg.eigvals(Q)))[-2]
 
 
+def distance(p_hat, d):
+    return np.linalg.matrix_norm(markov_chain(p_hat) - markov_chain(d.P_float), ord=2)
+
+
+def chain_strays(d, epsilon, m):
+    return occurrences(lambda sample: distance(sample.p_hat, d) > epsilon, d, m)
+
+
+def extreme_samples(d):
+    """P̂ where each pair is won by its underdog if that can win, and where all the games go one way in one pair."""
+    possible = d.P > 0
+    upsets = np.where(possible.T, possible & ((d.P < d.P.T) | np.triu(d.P == d.P.T)), possible)
+    one_pair = np.eye(d.n**2)[possible.ravel()].reshape(-1, d.n, d.n)
+    return np.concatenate([upsets[None], one_pair])
+
+
 @claim(
-    "lemma-21", d=sized(distributions, ties=True, extremes=True), epsilon=st.sampled_from([0.1, 8, 1e-3]), delta=deltas
+    "lemma-21",
+    # Two items of which one always wins leave nothing to chance.
+    d=sized(distributions, ties=True, extremes=True).filter(lambda d: d.n > 2 or d.P_min > 0),
+    share=st.sampled_from([0.1, 0.99, 1e-3]),
+    delta=deltas,
+    cases=100,
+    about=by_rajkumar(
+        "the chain's error",
+        WHERE,
+        size="m ≥ max(256 n ln(8 n²/δ) / (ε μ_min)², B(μ_min))",
+        headroom=headroom.of_deviation(chain_strays, paper.lemma_21),
+    ),
 )
-def test_lemma_21(check, d, epsilon, delta):
-    """The empirical chain has ‖Q̂ - Q‖₂ ≤ ε with probability at least 1 - δ."""
-
-    def far(sample):
-        return np.linalg.matrix_norm(markov_chain(sample.p_hat) - markov_chain(d.P_float), ord=2) > epsilon
-
-    check.fails_at_most(delta, occurrences(far, d, paper.lemma_21(d, epsilon, delta)))
+def test_lemma_21(check, d, share, delta):
+    """For any P, the empirical chain has ‖Q̂ - Q‖₂ ≤ ε with probability at least 1 - δ."""
+    largest = distance(extreme_samples(d), d).max()  # these do occur, so the true largest is no less
+    epsilon = share * largest
+    check.deviation(epsilon, largest=largest)
+    check.fails_at_most(delta, chain_strays(d, epsilon, paper.lemma_21(d, epsilon, delta)))
 
 
 @st.composite
 def chains_on_one_graph(draw):
-    n = draw(st.integers(2, 5))
+    n = draw(STATES)
     graph = np.triu(draw(square(n, 0)) < 60) | np.eye(n, k=1, dtype=bool)  # the path keeps it connected
     return [reversible(draw(square(n, 1)), graph | graph.T) for _ in range(2)]
 
 
-@claim("lemma-22", edges="includes", chains=chains_on_one_graph(), cases=60)
-@claim(
-    "lemma-22/without-loops", edges="omits", refuted_by={"chains": np.array([[[1, 3], [3, 1]], [[2, 2], [2, 2]]]) / 4}
-)
-def test_lemma_22(check, edges, chains):
-    """Two reversible chains on one graph have 1 - λ_(2)(Q) ≥ (α/β)(1 - λ_(2)(Q̃)), where E {edges} the self-loops."""
+def gaps_compare(chains, loops):
     Q, other = chains
     pi, other_pi = stationary(Q), stationary(other)
-    E = (Q > 0) & (True if edges == "includes" else ~np.eye(len(Q), dtype=bool))
-    alpha, beta = ((pi[:, None] * Q)[E] / (other_pi[:, None] * other)[E]).min(), (pi / other_pi).max()
-    assert 1 - lambda_2(Q) >= alpha / beta * (1 - lambda_2(other)) - ROUNDING
+    E = (Q > 0) & (loops | ~np.eye(len(Q), dtype=bool))
+    alpha = ((pi[:, None] * Q)[E] / (other_pi[:, None] * other)[E]).min()
+    beta = (pi / other_pi).max()
+    return 1 - lambda_2(Q) >= alpha / beta * (1 - lambda_2(other)) - ROUNDING
 
 
-@claim("lemma-23", Q=st.integers(2, 6).flatmap(lambda n: square(n, 1)).map(reversible), cases=60)
+@claim("lemma-22", chains=chains_on_one_graph(), cases=100, about=by_rajkumar("two chains' gaps compare", WHERE))
+def test_lemma_22(check, chains):
+    """Two reversible chains on one graph, self-loops included, have 1 - λ_(2)(Q) ≥ (α/β)(1 - λ_(2)(Q̃))."""
+    assert gaps_compare(chains, loops=True)
+
+
+@claim(
+    "lemma-22/without-loops",
+    shown_by={"Q": np.array([[1, 3], [3, 1]]) / 4, "Q_other": np.array([[2, 2], [2, 2]]) / 4},
+    about=About(kind="self-test"),
+)
+def test_lemma_22_needs_its_loops(check, Q, Q_other):
+    """Negative control: our check of Lemma 22 can fail, as it does if the graph's self-loops are left out."""
+    assert not gaps_compare((Q, Q_other), loops=False)
+
+
+@claim(
+    "lemma-23",
+    Q=STATES.flatmap(lambda n: square(n, 1)).map(reversible),
+    cases=100,
+    about=by_rajkumar("a floor on the spectral gap", WHERE),
+)
 def test_lemma_23(check, Q):
     """A positive reversible chain has 1 - λ_(2)(Q) ≥ n (π_min / π_max) Q_min."""
     pi = stationary(Q)
@@ -79,32 +126,48 @@ def distortion(Q):
 @st.composite
 def nearby_chains(draw):
     """Q, a Q̂ whose distance from it keeps ρ below 1, and a start."""
-    n = draw(st.integers(2, 5))
+    n = draw(STATES)
     Q, far, start = reversible(draw(square(n, 1))), chain(draw(square(n, 1))), chain(draw(square(n, 1)))[0]
     room = draw(st.integers(0, 99)) / 100 * (1 - lambda_2(Q)) / distortion(Q)
     return Q, Q + (far - Q) * min(1, room / (np.linalg.norm(far - Q, 2) + ROUNDING)), start
 
 
-@claim(
-    "lemma-24",
-    when="any ρ",
-    refuted_by={"chains": (np.array([[3, 1], [1, 3]]) / 4, np.array([[1, 3], [3, 1]]) / 4, np.array([0.5, 0.5]))},
-)
-@claim("lemma-24/repaired", when="ρ < 1", chains=nearby_chains(), cases=60)
-def test_lemma_24(check, when, chains):
-    """For {when}, ‖q_t - π‖/‖π‖ ≤ (ρ^t ‖q_0 - π‖/‖π‖ + ‖Q̂ - Q‖₂/(1 - ρ)) √(π_max/π_min)."""
-    Q, Q_hat, q = chains
-    pi, drift = stationary(Q), np.linalg.norm(Q_hat - Q, 2) * distortion(Q)
+def stays_close(Q, Q_hat, q):
+    pi = stationary(Q)
+    drift = np.linalg.norm(Q_hat - Q, 2) * distortion(Q)
     rho = lambda_2(Q) + drift
     errors = [np.linalg.norm(q @ np.linalg.matrix_power(Q_hat, t) - pi) / np.linalg.norm(pi) for t in range(20)]
-    for t, error in enumerate(errors):
-        assert error <= rho**t * errors[0] * distortion(Q) + drift / (1 - rho) + ROUNDING
+    bounds = [rho**t * errors[0] * distortion(Q) + drift / (1 - rho) for t in range(20)]
+    return all(error <= bound + ROUNDING for error, bound in zip(errors, bounds))
+
+
+@claim(
+    "lemma-24",
+    refuted_by={"Q": np.array([[3, 1], [1, 3]]) / 4, "Q_hat": np.array([[1, 3], [3, 1]]) / 4, "q": np.full(2, 0.5)},
+    about=by_rajkumar("an omitted hypothesis, ρ < 1, which holds where it is used", WHERE, kind="erratum"),
+)
+def test_lemma_24(check, Q, Q_hat, q):
+    """For any ρ, ‖q_t - π‖/‖π‖ ≤ (ρ^t ‖q_0 - π‖/‖π‖ + ‖Q̂ - Q‖₂/(1 - ρ)) √(π_max/π_min)."""
+    assert stays_close(Q, Q_hat, q)
+
+
+@claim("lemma-24/repaired", chains=nearby_chains(), cases=100, about=by_rajkumar(where=WHERE, kind="further"))
+def test_lemma_24_repaired(check, chains):
+    """The inequality of Lemma 24 holds whenever ρ < 1."""
+    assert stays_close(*chains)
 
 
 SHARES = st.integers(1, 99).map(lambda k: Fraction(k, 100))
 
 
-@claim("lemma-25", u=SHARES, share=SHARES, step=st.integers(-9, 9), cases=200)
+@claim(
+    "lemma-25",
+    u=SHARES,
+    share=SHARES,
+    step=st.integers(-9, 9),
+    cases=200,
+    about=by_rajkumar("how far a logarithm moves", "supplement, proof of Theorem 10"),
+)
 def test_lemma_25(check, u, share, step):
     """For 0 < ε < u, |u - u'| ≤ ε implies |ln u - ln u'| ≤ ε / (u - ε)."""
     epsilon = share * u

@@ -10,14 +10,37 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rankagg.checking.ledger import STREAM_PREFIX, UNKNOWN_CLAIM, Ledger, Row
+from rankagg.checking.suites import suite_paths, suites_folder
 from rankagg.errors import InputError
 from rankagg.files import write_whole
 
+FEW_IDS = 3
+"""Up to this many ids run sooner in one process than workers would start."""
+LAST_LINES = 8
+"""So much of pytest's output is kept, if it breaks off."""
 
-def suites_folder() -> Path:
-    """Where `theorems/` and `properties/` are: inside an installed package, or beside it in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "_suites" if (package / "_suites").is_dir() else package.parent
+
+def _processes(ids: Sequence[str], thorough: bool, workers: int | None) -> str:
+    """The value of pytest-xdist's `-n`, where 0 means none but the main process."""
+    if workers is not None:
+        return str(workers if workers > 1 else 0)
+    return "0" if 0 < len(ids) <= FEW_IDS and not thorough else "auto"
+
+
+def _command(ids: Sequence[str], seed: int, thorough: bool, workers: int | None) -> list[str]:
+    command = [sys.executable, "-m", "pytest", *map(str, suite_paths()), "-q", "--tb=short"]
+    command += ["-c", "pytest.ini", f"--rootdir={suites_folder()}", "--noconftest", "--import-mode=importlib"]
+    command += ["-p", "no:cacheprovider", "-p", "rankagg.plugin", "-p", "xdist.plugin"]
+    command += ["-n", _processes(ids, thorough, workers), "--dist=worksteal"]
+    command += ["--junitxml=junit.xml", "--rankagg-stream", f"--rankagg-seed={seed}"]
+    if thorough:
+        command.append("--rankagg-thorough")
+    return command + [f"--rankagg-claim={selector}" for selector in ids]
+
+
+def _environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return inherited | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
 
 
 def verify(
@@ -28,27 +51,27 @@ def verify(
     progress: Callable[[float, float], None] | None = None,
     junit: str | Path | None = None,
 ) -> Ledger:
-    """Check the claims that `ids` select, or all of them. By default a whole or thorough run uses every core."""
-    ids = [ids] if isinstance(ids, str) else ids
-    root, rows, output = suites_folder(), [], []
-    if workers is None:
-        processes = "auto" if thorough or not ids or len(ids) > 3 else "0"
-    else:
-        processes = str(workers if workers > 1 else 0)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
+    """Check the claims that `ids` select, or all of them.
+
+    - `seed` fixes the cases and the trials.
+    - `thorough` tries ten times the cases, and larger ones.
+    - `workers` is the number of processes. By default a whole or thorough run uses every core.
+    - `progress(done, total)` is called after each claim.
+    - `junit` is a path at which to write a JUnit XML report.
+    """
+    if isinstance(ids, str):
+        ids = [ids]
+    rows = []
+    output = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pytest.ini").write_text("[pytest]\n")
-        command = [
-            *(sys.executable, "-m", "pytest", str(root / "theorems"), str(root / "properties"), "-q", "--tb=short"),
-            *("-c", "pytest.ini", f"--rootdir={root}", "--noconftest", "--import-mode=importlib"),
-            *("-p", "no:cacheprovider", "-p", "rankagg.plugin", "-p", "xdist.plugin", "-n", processes),
-            *("--junitxml=junit.xml", "--rankagg-stream", f"--rankagg-seed={seed}"),
-            *["--rankagg-thorough"] * thorough,
-            *(f"--rankagg-claim={selector}" for selector in ids),
-        ]
         with subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+            _command(ids, seed, thorough, workers),
+            cwd=folder,
+            env=_environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
         ) as run:
             for line in run.stdout or ():
                 if line.startswith(STREAM_PREFIX):
@@ -60,8 +83,9 @@ def verify(
                     output.append(line)
         if unknown := re.search(f"{UNKNOWN_CLAIM}.*", "".join(output)):
             raise InputError(unknown[0])
-        if run.returncode and all(row.as_expected for row in rows):
-            rows.append(Row("pytest", "The suites run to their end.", "supported", note="".join(output[-8:])))
+        if run.returncode and all(row.as_expected for row in rows):  # it failed, but no row says so
+            note = "".join(output[-LAST_LINES:])
+            rows.append(Row("pytest", "The suites run to their end.", "supported", kind="self-test", note=note))
         if junit:
             write_whole(junit, Path(folder, "junit.xml").read_bytes())
     return Ledger(rows, seed, thorough)

@@ -1,6 +1,7 @@
 """`rankagg verify`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -10,23 +11,66 @@ from rankagg.cli.options import format_option, seed_option
 @click.command("verify", short_help="Check the papers' claims, and print the ledger.")
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @seed_option
+@click.option("--list", "listing", is_flag=True, help="List the claims, and run none.")
+@click.option("--explain", is_flag=True, help="Say in full what the claims of the IDs are, and run none.")
+@click.option("--all-rows", is_flag=True, help="Print every row, in place of the summary.")
+@click.option("--html", metavar="FILE", help="Also write the whole ledger as one page.")
 @click.option("--thorough", is_flag=True, help="Try ten times as many cases, and larger ones.")
 @click.option("--workers", type=click.IntRange(min=1), help="Processes to use.  [default: every core]")
 @click.option("--junit", type=click.Path(dir_okay=False), help="Also write a JUnit XML report here.")
 @format_option()
 def command(
-    ids: tuple[str, ...], seed: int, thorough: bool, workers: int | None, junit: str | None, output_format: str
+    ids: tuple[str, ...],
+    listing: bool,
+    explain: bool,
+    all_rows: bool,
+    html: str | None,
+    output_format: str,
+    **settings: Any,
 ) -> None:
     """Check every claim, or those that the IDs name, and print the ledger.
 
-    An ID is a claim (theorem-7, lemma-3.5, figure-1/borda/gln) or a family (lemma-3, figure-1, mallows, sharp,
+    An ID is a claim (theorem-7, lemma-3.5, figure-1/borda/gln) or a family (lemma-3, figure-1, atlas, mallows, sharp,
     property). The exit status is 1 if a verdict is not the expected one.
     """
+    outputs = [path for path in (html, settings["junit"]) if path is not None]
+    if listing or explain:
+        if outputs:
+            raise click.UsageError("--list and --explain run no claim, so there is no ledger to write.")
+        if explain and not ids:
+            raise click.UsageError("--explain needs an ID. --list shows them.")
+        _describe(ids, explain, output_format)
+        return
+
     from rankagg.checking.verify import verify
+    from rankagg.files import check_writable, write_whole
     from rankagg.report.ledger import ledger_text
     from rankagg.report.terminal import progress, to_json
 
+    for path in outputs:
+        check_writable(path)
     with progress("Checking claims") as update:
-        ledger = verify(ids, seed, thorough, workers, update, junit)
-    click.echo(to_json(ledger.to_dict()) if output_format == "json" else ledger_text(ledger, colour=True).rstrip())
+        ledger = verify(ids, progress=update, **settings)
+    if output_format == "json":
+        click.echo(to_json(ledger.to_dict()))
+    else:
+        click.echo(ledger_text(ledger, all_rows=all_rows, colour=True))  # click drops the colour off a terminal
+    if html is not None:
+        from rankagg.report.pages import ledger_page
+
+        write_whole(html, ledger_page(ledger))
     sys.exit(not ledger.passed)
+
+
+def _describe(ids: tuple[str, ...], explain: bool, output_format: str) -> None:
+    from rankagg.checking.suites import catalogue, full_place
+    from rankagg.report.ledger import explanation, list_text
+    from rankagg.report.terminal import to_json
+
+    rows = catalogue(ids)
+    if output_format == "json":
+        click.echo(to_json({"claims": [row.description() for row in rows]}))
+    elif explain:
+        click.echo("\n\n".join(explanation(row, full_place(row)) for row in rows))
+    else:
+        click.echo(list_text(rows))

@@ -1,77 +1,216 @@
-"""The ledger as a table."""
+"""The ledger for the terminal: on one screen, row by row, or one claim in full."""
 
-from collections import Counter
-from typing import Any
+import textwrap
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
-from rich.text import Text
+import click
 
-from rankagg.checking.ledger import Ledger, Row
-from rankagg.report.terminal import console, table
+from rankagg.checking.ledger import PAPERS, Ledger, Row
+from rankagg.report.outline import NO, SAMPLED, SURPRISE, YES, Grid, Group, Outline, graded_tick, tally, tick
+from rankagg.report.terminal import inert
+from rankagg.report.witnesses import times, witness_parts, witness_text
 
-
-def _compact(value: Any) -> str:
-    if isinstance(value, dict):
-        return witness_text(value)
-    if isinstance(value, list):
-        return f"[{','.join(map(_compact, value))}]"
-    if isinstance(value, int) and value >= 10**9:
-        return f"{value:.3g}"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def witness_text(witness: dict[str, Any] | None) -> str:
-    """A case on one line. `U(x,y,z)` is the P with these entries above its diagonal, and a uniform μ is left out."""
-    parts = []
-    for name, value in (witness or {}).items():
-        if name == "P":
-            parts.append(f"P=U({','.join(_compact(x) for i, row in enumerate(value) for x in row[i + 1 :])})")
-        elif isinstance(value, dict):
-            parts.append(witness_text(value))
-        elif name != "mu" or len(set(map(str, value))) > 1:
-            parts.append(f"{name}={_compact(value)}")
-    return " ".join(parts)
+WIDTH = 100
+COLUMN = 50
+LABEL = 16
+"""A paper's statements stand in two columns, each with a label and a few words."""
+ID_WIDTH = 46
+FEW_ROWS = 25
+"""So few rows fit a screen one by one."""
+LONGEST_WITNESS = 170
+"""In the table. The JSON has the whole of a longer one."""
+_COLOURS = {YES: "green", NO: "yellow", SURPRISE: "red"}
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= 84 else f"{text[:60]}... (whole in the JSON)"
+def _wrapped(text: str, indent: str = "", first: str | None = None) -> list[str]:
+    first = indent if first is None else first
+    return textwrap.wrap(inert(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _verdict(row: Row) -> Text:
-    if not row.as_expected:
-        return Text(f"{row.verdict.upper()} (expected {row.expected})", "bold red")
-    return Text(row.verdict, "green" if row.verdict == "supported" else "yellow")
+def _mark(passed: bool) -> str:
+    return YES if passed else SURPRISE
 
 
-def ledger_text(ledger: Ledger, *, colour: bool = False) -> str:
-    """The table, what its verdicts mean, and how to replay each surprise."""
-    rows = table(
-        ["claim", "verdict", "cases", "trials", "witness or measurement"],
-        [
-            [
-                row.id,
-                _verdict(row),
-                f"{row.cases:,}",
-                f"{row.trials:,}" if row.trials else "",
-                "; ".join(filter(None, [_clipped(witness_text(row.witness)), row.note])),
-            ]
-            for row in ledger.rows
-        ],
-        right=["cases", "trials"],
-    )
-    rows.columns[0].no_wrap = True
-    counts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(row.verdict for row in ledger.rows).most_common())
-    surprises = [row for row in ledger.rows if not row.as_expected]
-    lines = [
-        "",
-        f"{counts}; {f'{len(surprises)} NOT' if surprises else 'all'} as expected (seed {ledger.seed}).",
-        '"supported": no counterexample in the cases shown or, for an existence claim, a confirmed witness.',
-        '"refuted": the witness contradicts the statement. U(...) lists P above its diagonal; P[i,j] = Pr(j beats i).',
+def _grid(grid: Grid, cell: Callable[[Row], str]) -> list[str]:
+    texts = {
+        name: [" / ".join(map(cell, own.get(condition, []))) for condition in grid.conditions]
+        for name, own in grid.cells.items()
+    }
+    lines = {"": [condition.upper() for condition in grid.conditions], **texts}
+    first = max(map(len, lines))
+    widths = [max(map(len, column)) for column in zip(*lines.values())]
+    return [
+        f"  {name:<{first}}" + "".join(f"   {text:<{width}}" for text, width in zip(line, widths))
+        for name, line in lines.items()
     ]
-    for row in surprises:
-        lines += ["", f"{row.id}: {row.statement}", f"  case:   {witness_text(row.witness)}", f"  {row.note}"]
-        lines.append(f"  replay: {ledger.replay(row)}")
-    screen = console()
-    screen.no_color = not colour
-    with screen.capture() as captured:
-        screen.print(rows)
-    return "\n".join([*(line.rstrip() for line in captured.get().splitlines()), *lines, ""])
+
+
+def _figure(grid: Grid) -> list[str]:
+    heading = f"Figure 1: {YES} converges to an optimal order, {NO} need not (btl-ml as repaired; no ties for svm)"
+    return [heading, *_grid(grid, tick)]
+
+
+def atlas_lines(grid: Grid) -> list[str]:
+    return [
+        "The atlas: the whole order / the winner, whatever μ is. CONDORCET gives only a winner.",
+        *_grid(grid, graded_tick),
+        f"  {YES}N proved for up to N items; {SAMPLED} no counterexample in the cases tried; {NO} a witness",
+    ]
+
+
+def _statements(paper: str, groups: Sequence[Group]) -> list[str]:
+    families = {group.rows[0].family for group in groups}
+    prefix = f"{families.pop()}/" if len(families) == 1 and len(groups) > 1 else ""
+    entries = []
+    for group in groups:
+        entry = f"{_mark(group.passed)} {group.label.removeprefix(prefix):<{LABEL}} {inert(group.title)}"
+        headroom = times(group.headroom) if group.headroom else ""
+        entries.append(entry[: COLUMN - 1 - len(headroom)].ljust(COLUMN - 1 - len(headroom)) + headroom)
+    half = (len(entries) + 1) // 2
+    heading = inert(paper or "Statements")
+    if prefix:
+        heading += f", ids from {prefix}"
+    if any(group.headroom for group in groups):
+        heading += ": N× is how much smaller the sample size could be on w = 1..5"
+    return [
+        heading,
+        *(f"{left} {right}" for left, right in zip_longest(entries[:half], entries[half:], fillvalue="")),
+    ]
+
+
+def _noted(mark: str, label: str, text: str) -> list[str]:
+    lead = f"{mark} {inert(label):<21} "
+    return _wrapped(text, " " * len(lead), lead)
+
+
+def _errata(outline: Outline) -> list[str]:
+    lines = []
+    if outline.errata:
+        lines.append(f"Errata: {NO} false as printed, on a witness")
+    for row, repair in outline.errata:
+        text = row.summary or row.statement
+        if repair:
+            text += f"; repair {_mark(repair.as_expected)}"
+        if repair and repair.headroom:
+            text += f" {times(repair.headroom)}"
+        lines += _noted(NO if row.as_expected else SURPRISE, row.id, text)
+    if outline.caveats:
+        lines.append("Caveats: no error in the paper, but a limit that a witness shows")
+    for group in outline.caveats:
+        lines += _noted(_mark(group.passed), group.label, group.title)
+    return lines
+
+
+def _family(group: Group) -> list[str]:
+    said = tally(group.rows)
+    proved = sum(row.evidence == "proved" for row in group.rows)
+    if proved:
+        said += f" ({proved} by a proof)"
+    return _noted(_mark(group.passed), group.label, f"{group.title}: {said}" if group.title else said)
+
+
+def _overview(outline: Outline) -> list[list[str]]:
+    parts = [_statements(paper, groups) for paper, groups in outline.papers.items()]
+    if outline.figure:
+        parts.insert(0, _figure(outline.figure))
+    parts.append(_errata(outline))
+    if outline.families:
+        parts.append(
+            ["Further results and self-tests", *(line for group in outline.families for line in _family(group))]
+        )
+    return parts
+
+
+def evidence_text(row: Row) -> str:
+    return f"proved to {row.proved_up_to}" if row.proved_up_to else row.evidence
+
+
+def _table(rows: Sequence[Row]) -> list[str]:
+    def line(claim: str, verdict: str, evidence: str, cases: str, trials: str, headroom: str) -> str:
+        return f"{claim:<{ID_WIDTH}} {verdict:<12} {evidence:<12} {cases:>6} {trials:>10} {headroom:>8}"
+
+    lines = [line("claim", "verdict", "evidence", "cases", "trials", "headroom")]
+    for row in rows:
+        verdict = row.verdict if row.as_expected else row.verdict.upper()
+        trials = f"{row.trials:,}" if row.trials else ""
+        headroom = times(row.headroom) if row.headroom else ""
+        lines.append(line(inert(row.id), verdict, evidence_text(row), f"{row.cases:,}", trials, headroom))
+        witness = textwrap.shorten(witness_text(row.witness), LONGEST_WITNESS, placeholder=" ... (whole in the JSON)")
+        lines += _wrapped("; ".join(filter(None, [witness, row.note])), " " * 4)
+    return lines
+
+
+def _surprise(row: Row) -> list[str]:
+    lines = _wrapped(f"{SURPRISE} {row.id} is {row.verdict.upper()}, not {row.expected}: {row.statement}", "  ", "")
+    if row.witness:
+        lines += _wrapped(witness_text(row.witness), " " * 10, "  case:   ")
+    for part in row.note.splitlines():
+        lines += _wrapped(part, "  ")
+    if row.replay:
+        lines.append(f"  replay: {inert(row.replay)}")  # on one line, to be pasted
+    return lines
+
+
+def _coloured(line: str) -> str:
+    return "".join(click.style(letter, fg=_COLOURS[letter]) if letter in _COLOURS else letter for letter in line)
+
+
+def ledger_text(ledger: Ledger, *, all_rows: bool = False, colour: bool = False) -> str:
+    """The ledger on about one screen or, with `all_rows`, row by row. Each surprise follows in full."""
+    outline = Outline(ledger)
+    only_atlas = outline.atlas is not None and all(row.family == "atlas" for row in ledger.rows)
+    row_by_row = all_rows or len(ledger.rows) <= FEW_ROWS
+    parts = []
+    if row_by_row:
+        parts.append(_table(ledger.rows))
+    elif not only_atlas:
+        parts += _overview(outline)
+    if outline.atlas and (only_atlas or all_rows):
+        parts.append(atlas_lines(outline.atlas))
+
+    outcome = f"{len(outline.surprises)} NOT" if outline.surprises else "all"
+    closing = [
+        f"{tally(ledger.rows)}; {outcome} as expected (seed {ledger.seed}).",
+        "Supported means no counterexample in the cases tried, or a confirmed witness. It is not a proof.",
+    ]
+    if row_by_row and any(row.witness for row in ledger.rows):
+        closing.append("U(...) lists P above its diagonal, where P[i,j] is the probability that j beats i.")
+    if not row_by_row:
+        closing.append("For more, `rankagg verify` takes --all-rows, --explain ID and --html FILE.")
+    parts += [closing, *map(_surprise, outline.surprises)]
+    text = "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts if part)
+    return _coloured(text) if colour else text
+
+
+def list_text(rows: Sequence[Row]) -> str:
+    """A line for each claim, with as much of what it says as fits."""
+    lines = [f"{row.id:<{ID_WIDTH}} {row.kind:<9} {row.summary or row.statement}" for row in rows]
+    return "\n".join(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…" for line in lines)
+
+
+def _matrix(cells: list[list[str]]) -> list[str]:
+    width = max(len(cell) for row in cells for cell in row)
+    return ["    " + "  ".join(cell.rjust(width) for cell in row) for row in cells]
+
+
+def explanation(row: Row, place: str) -> str:
+    """All that is known of a claim before it runs. `place` is the path and line of its check."""
+    facts = {
+        "statement": row.statement,
+        "in short": row.summary,
+        "sample size": row.size,
+        "kind": f"{row.kind}, expected to be {row.expected}",
+        "paper": f"{row.paper}, {PAPERS[row.paper]}" if row.paper in PAPERS else row.paper,
+        "where": row.where,
+    }
+    matrices, rest = witness_parts(row.witness)
+    facts["witness"] = rest
+    lines = [row.id]
+    for name, fact in facts.items():
+        lead = f"  {name + ':':<13}"
+        lines += _wrapped(fact, " " * len(lead), lead)
+    for name, cells in matrices.items():
+        meaning = "" if name.startswith("Q") else ", where [i, j] is the probability that j beats i"
+        lines += [f"  the witness's {name}{meaning}:", *_matrix(cells)]
+    return "\n".join([*lines, f"  check:       {place}"])

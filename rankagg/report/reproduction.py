@@ -1,15 +1,10 @@
 """What `rankagg reproduce` writes and prints."""
 
-import base64
 import csv
-import html
 import io
-import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from rankagg.checking.ledger import Ledger
@@ -18,7 +13,8 @@ from rankagg.experiments.reproduction import Reproduction, versions
 from rankagg.experiments.sweeps import DELTA, NEED_FACTOR, Row
 from rankagg.report import figures
 from rankagg.report.figures import NAMES, magnitude, title
-from rankagg.report.ledger import witness_text
+from rankagg.report.outline import tally
+from rankagg.report.pages import render
 from rankagg.report.terminal import console, table, to_json
 
 SLACK_HEADERS = (
@@ -85,8 +81,7 @@ def _slack_ranges(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _tally(ledger: Ledger) -> str:
-    verdicts = Counter(row.verdict for row in ledger.rows)
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    counts = tally(ledger.rows)
     surprises = [row.id for row in ledger.rows if not row.as_expected]
     if surprises:
         return f"{counts}; NOT as expected: {', '.join(surprises)}"
@@ -101,24 +96,6 @@ def _unsolved(result: Reproduction) -> str:
         return ""
     runs = sum(row.get("trials", 0) for row in rows)
     return f"A solver gave up on {count:,} of {runs:,} runs, which count as failures."
-
-
-def _typeset(statement: str) -> str:
-    """Escape a statement, and lower what follows a one-letter symbol and an underscore, as in P_min."""
-    return re.sub(r"(?<![A-Za-z]{2})_([A-Za-z0-9]+)", r"<sub>\1</sub>", html.escape(statement))
-
-
-def _data_url(content: bytes, kind: str = "image/svg+xml") -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("rankagg.report")
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(
-        url=_data_url, witness=witness_text, instance=title, cells=_slack_cells, tally=_tally, typeset=_typeset
-    )
-    return environment.get_template("reproduction.html")
 
 
 def files(
@@ -136,7 +113,9 @@ def files(
         written[f"{name}.csv"] = numbers
         shown[name] = {"plot": plot, "panels": figures.pieces(plot), "legend": figures.swatches(plot), "csv": numbers}
     slack = result.figures.get("slack", [])
-    page = _template().render(
+    page = render(
+        "reproduction.html",
+        {"instance": title, "cells": _slack_cells},
         settings=result.settings,
         command=command,
         versions=versions(),
@@ -168,6 +147,10 @@ def print_summary(result: Reproduction, ledger: Ledger | None, page: object) -> 
     if unsolved:
         screen.print(unsolved, soft_wrap=True)
     if ledger:
-        scope = " (a quick run checks only the errata and the printed matrices)" if result.settings.quick else ""
+        scope = (
+            " (a quick run checks only the errata, the caveats and the printed matrices)"
+            if result.settings.quick
+            else ""
+        )
         screen.print(f"Claims{scope}: {_tally(ledger)}.", soft_wrap=True)
     screen.print(f"Open {page}", soft_wrap=True)

@@ -29,7 +29,9 @@ def _sizes(min_items: int, max_items: int | None, least: int) -> st.SearchStrate
     high = max(low, USUAL_MAX_ITEMS) if max_items is None else check_count(max_items, "max_items", least=low)
     if high > MOST_ITEMS:
         raise InputError(f"the strategies draw at most {MOST_ITEMS} items, but were asked for {high}")
-    return st.integers(low, high)
+    # Two items meet every condition and test little, and Hypothesis favours the least value. So each larger size is
+    # listed three times.
+    return st.sampled_from([n for n in range(low, high + 1) for _ in range(1 if n == 2 else 3)])
 
 
 def _candidate(condition: Condition, choices: Choices, n: int) -> Numbers:
