@@ -2,6 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 from rankagg.algorithms.rank_centrality import rank_centrality
 from rankagg.algorithms.theory import sharp_bound
@@ -10,9 +11,13 @@ from rankagg.checking.claims import claim, sized
 from rankagg.checking.need import samples_needed
 from rankagg.checking.recovery import misses
 from rankagg.model.distribution import Distribution
+from rankagg.model.exact import upper
+from rankagg.rankers.ranker import Ranker
 from rankagg.strategies import distributions
+from rankagg.targets.target import recovers
 
 deltas = st.sampled_from([0.2, 0.05])
+quick_names = st.sampled_from(["rank-centrality", "least-squares", "borda", "btl-ml", "copeland"])
 ONE_TO_FIVE = Distribution.btl([1, 2, 3, 4, 5])
 FIXED = [{"d": ONE_TO_FIVE, "delta": 0.05}]
 
@@ -22,18 +27,60 @@ def under(condition, **options):
     return sized(distributions, condition, max_exponent=3, **options)
 
 
+def holds_by_sampling(check, name, d, delta, top=None):
+    m = sharp_bound(name, d, delta, top=top)
+    # At m itself the failure rate can be within a few percent of δ, too near for sampling to support.
+    check.not_refuted(delta, misses(name, d, m, top=top), looks=2 if name == "svm" else 4)
+    check.fails_at_most(delta, misses(name, d, 2 * m, top=top))
+
+
 @claim("sharp/rank-centrality", name="rank-centrality", d=under("btl", ties=True), delta=deltas, examples=FIXED)
 @claim("sharp/least-squares", name="least-squares", d=under("btl", ties=True), delta=deltas, examples=FIXED)
 @claim("sharp/borda", name="borda", d=under("ln", ties=True, extremes=True), delta=deltas, examples=FIXED)
-@claim("sharp/btl-ml", name="btl-ml", d=under("ln", extremes=True), delta=deltas, examples=FIXED, cases=15)
-@claim("sharp/svm", name="svm", d=under("gln", extremes=True), delta=deltas, examples=FIXED, cases=5)
+@claim("sharp/svm", name="svm", d=under("gln", extremes=True), delta=0.2, examples=[{"d": ONE_TO_FIVE}], cases=20)
 @claim("sharp/copeland", name="copeland", d=under("gln", extremes=True), delta=deltas, examples=FIXED)
 def test_sharp_bound(check, name, d, delta):
     """From the sharper bound on, {name} recovers an optimal order with probability at least 1 - δ."""
-    m = sharp_bound(name, d, delta)
-    # At m itself the failure rate can be within a few percent of δ, too near for sampling to support.
-    check.not_refuted(delta, misses(name, d, m), looks=2 if name == "svm" else 4)
-    check.fails_at_most(delta, misses(name, d, 2 * m))
+    holds_by_sampling(check, name, d, delta)
+
+
+@claim("sharp/btl-ml", d=under("ln", extremes=True), delta=deltas, examples=FIXED, cases=15)
+def test_btl_ml(check, d, delta):
+    """From the sharper bound on, the repaired BTL-ML, which returns Borda's order where there is no minimiser, recovers
+    an optimal order with probability at least 1 - δ."""
+    holds_by_sampling(check, "btl-ml", d, delta)
+
+
+@claim("sharp/top", name=quick_names, d=under("btl", min_items=3), place=st.integers(0, 10), delta=deltas)
+def test_top(check, name, d, place, delta):
+    """From the sharper bound for a top k on, an algorithm finds that set with probability at least 1 - δ."""
+    holds_by_sampling(check, name, d, delta, top=1 + place % (d.n - 1))
+
+
+@claim("sharp/small-delta", name=quick_names, d=under("btl", min_items=3), cases=12)
+def test_small_delta(check, name, d):
+    """At δ = 0.005 too, an algorithm fails with probability at most δ from the sharper bound on."""
+    holds_by_sampling(check, name, d, 0.005)
+
+
+@claim(
+    "sharp/two-items",
+    name=quick_names,
+    p=st.integers(1, 45).map(lambda percent: percent / 100) | st.sampled_from([0.005, 0.002]),
+    delta=st.integers(2, 40).map(lambda digits: 10.0**-digits),
+    examples=[{"name": name, "p": 2.886e-31, "delta": 3.4e-91} for name in ("copeland", "borda")],
+)
+def test_two_items(check, name, p, delta):
+    """On two items, the exact failure probability is at most δ at the sharper bound and just past it, for a tiny δ."""
+    d = Distribution(upper(p))
+    least = sharp_bound(name, d, delta)
+    for m in (least, least + 1):
+        upsets = np.arange(m + 1)
+        wins = np.zeros((m + 1, 2, 2))
+        wins[:, 0, 1] = m - upsets
+        wins[:, 1, 0] = upsets
+        failed = ~recovers(Ranker(name)(wins), d)
+        assert binom.pmf(upsets[failed], m, p).sum() <= delta
 
 
 @claim("sharp/rank-centrality/slack", name="rank-centrality", factor=4)

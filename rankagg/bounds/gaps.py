@@ -4,8 +4,11 @@ Each class takes the pairs (a, b) whose scores must stay in that order, and has 
 docs/bounds.md derives each, from "From gaps to an order" on. Any split of a risk, and any tilt, gives a true bound.
 """
 
+import math
+
 import numpy as np
 
+from rankagg.bounds.limits import LEAST_SHARE, MARGIN, as_sampled, require_clear
 from rankagg.bounds.tails import Quotas, best_tilt, box, ceiling, linear_tail, proxy, quotas
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import strongly_connected
@@ -21,15 +24,16 @@ NEGLIGIBLE_TAILS = 1e-4
 
 
 class Gaps:
-    """Borda's gaps, times n. They are linear in y."""
+    """Borda's gaps less their margin, times n. They are linear in y."""
 
     def __init__(self, d: Distribution, scores: Floats, a: Ints, b: Ints) -> None:
-        P = d.P_float
+        P = as_sampled(d)
         self.n = d.n
         self.row, self.column = np.nonzero((P < P.T) | np.triu(P == P.T, 1))  # each pair once, with p at most 1/2
         self.p = P[self.row, self.column]
         self.mu = d.mu_float[self.row, self.column]
         self.gap, self.pairs, self.c = self.expand(P, scores, a, b)
+        require_clear(self.gap, a, b)
         self.tilt = best_tilt(self.c, self.gap, self.p[self.pairs], self.mu[self.pairs])
         exponent = self.tilt * self.gap
         urgency = (exponent.min() / exponent) ** URGENCY_POWER + LEAST_URGENCY
@@ -42,12 +46,21 @@ class Gaps:
         matrix[self.row, self.column] = matrix[self.column, self.row] = values
         return matrix
 
+    def margin(self, log_odds: float) -> float:
+        """The gap in scores that floats are sure to keep, if no finite log odds in the sample exceed `log_odds`.
+
+        BTL-ML shares it. Its tolerance grows with its largest θ, and its gaps are at least 4 times Borda's.
+        """
+        largest_theta = (self.n - 1) * (log_odds + math.log(self.n**2 / 4))
+        return MARGIN * (1 + largest_theta / 4)
+
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         """The gaps, `pairs` and `c`. Row g of `c` has a coefficient for each pair in row g of `pairs`.
 
         Where all gaps depend on the same pairs, `pairs` has one row.
         """
-        gap = self.n * (scores[a] - scores[b])
+        log_odds = -math.log(LEAST_SHARE * P[P > 0].min())
+        gap = self.n * (scores[a] - scores[b] - self.margin(log_odds))
         a = a[:, None]
         b = b[:, None]
 
@@ -95,6 +108,9 @@ class Gaps:
 class LogOddsGaps(Gaps):
     """The gaps of least squares, times n: Borda's, with each P̂ replaced by its log odds."""
 
+    def margin(self, log_odds: float) -> float:
+        return MARGIN * log_odds  # no score is larger than they are
+
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         gap, pairs, self.signs = super().expand(P, scores, a, b)
         return gap, pairs, self.signs / (self.p * (1 - self.p))[pairs]
@@ -121,12 +137,12 @@ class StationaryGaps(Gaps):
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         pi = self.pi = scores
         Z = np.linalg.inv(pi - P + np.diag(P.sum(1)))
-        self.h = (Z[:, a] - Z[:, b]).T
+        self.h = (Z[:, a] - (1 + MARGIN) * Z[:, b]).T  # all of π is positive, so its tolerance is relative
         self.X = Z / np.sqrt(pi)  # Z D⁻¹
         self.distance = ((self.X[:, None] - self.X) ** 2).sum(-1)  # squared, between the rows of X
         c = (pi[self.row] + pi[self.column]) * (self.h[:, self.row] - self.h[:, self.column])
         every_pair = np.arange(len(self.p))[None]
-        return pi[a] - pi[b], every_pair, c
+        return pi[a] - (1 + MARGIN) * pi[b], every_pair, c
 
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
         """The box and the feedback get an eighth of the risk each, the drift a quarter, and the pulls half."""

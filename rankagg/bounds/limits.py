@@ -9,13 +9,17 @@ import numpy as np
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import acyclic
-from rankagg.model.ties import above, first_pair, majority
-from rankagg.model.types import Bools, Floats
+from rankagg.model.ties import TOLERANCE, above, first_pair, majority
+from rankagg.model.types import Bools, Floats, Ints
 from rankagg.model.validation import check_delta, refuse
 from rankagg.targets.target import Target
 
 SMALLEST_PROBABILITY = 1e-100
 """Of μ, P and δ. Its square and cube still fit in a float."""
+MARGIN = 2 * TOLERANCE
+"""Scores that are too close count as tied, which fails. This is that tolerance, and as much again for rounding."""
+LEAST_SHARE = 1e-4
+"""A P̂ that is not 0 is at least this share of its P, except with probability exp(-1250)."""
 
 
 def check_risk(delta: float) -> float:
@@ -24,6 +28,13 @@ def check_risk(delta: float) -> float:
     if delta < SMALLEST_PROBABILITY:
         raise InputError(f"delta must be at least {SMALLEST_PROBABILITY} for this bound, but is {delta}")
     return delta
+
+
+def as_sampled(d: Distribution) -> Floats:
+    """P as samples are drawn from it. Where two floats do not add up to exactly 1, the underdog's counts."""
+    P = d.P_float
+    favourite = (P > P.T) | np.tril(P == P.T, -1)
+    return np.where(favourite, 1 - P.T, P)
 
 
 def off_diagonal(d: Distribution) -> Bools:
@@ -60,3 +71,12 @@ def pairs_to_keep(d: Distribution, target: Target, limit: Floats) -> Bools:
 def require_kept(needed: Bools, kept: Bools) -> None:
     if pair := first_pair(needed & ~kept):
         raise InputError("items {} and {} tie in the limit, or differ by under 1e-12".format(*pair))
+
+
+def require_clear(gaps: Floats, a: Ints, b: Ints) -> None:
+    """`gaps` are what the margin leaves of the lead of each item in `a` over its item in `b`."""
+    if gaps.min(initial=1) <= 0:
+        closest = gaps.argmin()
+        raise InputError(
+            f"items {a[closest]} and {b[closest]} are too close in the limit for floats to keep them apart"
+        )

@@ -11,7 +11,15 @@ from fractions import Fraction
 import numpy as np
 
 from rankagg.bounds.gaps import Gaps, LogOddsGaps, StationaryGaps
-from rankagg.bounds.limits import pairs_to_keep, refuse_certain_wins, refuse_ties, require_kept
+from rankagg.bounds.limits import (
+    MARGIN,
+    as_sampled,
+    pairs_to_keep,
+    refuse_certain_wins,
+    refuse_ties,
+    require_clear,
+    require_kept,
+)
 from rankagg.bounds.risk import Risk, linear_risk
 from rankagg.bounds.tails import upset_tail
 from rankagg.errors import InputError
@@ -32,6 +40,10 @@ WIDEST_RATIO = 1e10
 LARGEST_BOUND = 10**250
 PRECISION = 2000
 """The search for the least m stops within one part in this many."""
+SPENDABLE = 1 - 1e-6
+"""The share of δ that the tails may add up to. The rest covers their rounding, and events rarer than exp(-1000)."""
+NARROWEST_MAJORITY = 2 * MARGIN
+"""How far from 1/2 a deciding entry must be. At half of this, the tail of an upset stops falling with m."""
 NOTHING_NEEDED = "every order is optimal, so no comparison is needed"
 
 
@@ -74,16 +86,18 @@ class ByMajorities:
             target = WHOLE_ORDER
         if target.top is None:
             refuse_ties(d)
-        beats = majority(d.P_float)
+        P = as_sampled(d)
+        beats = majority(P)
         needed = pairs_to_keep(d, target, beats.sum(1, dtype=float))
         require_kept(needed, beats)
+        require_clear(0.5 - P[needed] - NARROWEST_MAJORITY, *np.nonzero(needed))
         return needed
 
     def bound(self, d: Distribution, delta: float, target: Target) -> int:
         needed = self.needed(d, target)
         if delta == 1:
             return 0
-        return _least(lambda m: upset_tail(float(m), d.mu_float[needed], d.P_float[needed]).sum() <= delta)
+        return _least(lambda m: upset_tail(float(m), d.mu_float[needed], d.P_float[needed]).sum() <= SPENDABLE * delta)
 
     def risk(self, d: Distribution, target: Target) -> Risk:
         p, index = _upsets(d)
@@ -109,7 +123,7 @@ class ByGaps:
 
     def gaps(self, d: Distribution, target: Target) -> Gaps | None:
         """The gaps that imply all those which the target needs, or None if it needs none."""
-        scores = self.limit(d.P_float)
+        scores = self.limit(as_sampled(d))
         needed = pairs_to_keep(d, target, scores)
         a, b = np.nonzero(needed & ~then(needed, needed))
         terms = len(a) * self.terms(d.n)
@@ -121,7 +135,7 @@ class ByGaps:
         gaps = self.gaps(d, target)
         if gaps is None or delta == 1:
             return 0
-        return _least(lambda m: any(gaps.failure(float(m), share * delta) <= delta for share in SHARES))
+        return _least(lambda m: any(gaps.failure(float(m), share * delta) <= SPENDABLE * delta for share in SHARES))
 
     def risk(self, d: Distribution, target: Target) -> Risk:
         gaps = self.gaps(d, target)
@@ -171,12 +185,15 @@ def rank_centrality_closed_form(d: Distribution, delta: float = 0.05, *, top: in
     """
     delta = check_delta(delta)
     refuse_certain_wins(d)
-    pi = stationary(markov_chain(d.P_float))
-    r_min = (pi[:, None] - pi)[pairs_to_keep(d, Target(top), pi)].min(initial=1)
+    pi = stationary(markov_chain(as_sampled(d)))
+    a, b = np.nonzero(pairs_to_keep(d, Target(top), pi))
+    gaps = pi[a] / (1 + MARGIN) - pi[b]
+    require_clear(gaps, a, b)
+    r_min = gaps.min(initial=1)
     x = (Fraction(r_min) * Fraction(d.P_min)) ** 2 / 2
     # x may be too small for a float. Two terms of the series then err on the safe side.
     rate = x - x**2 / 2 if x < 1e-9 else Fraction(-math.expm1(-x))
-    return math.ceil(Fraction(math.log(d.n * (d.n - 1) / delta)) / (Fraction(d.mu_min) * rate))
+    return math.ceil(Fraction(math.log(d.n * (d.n - 1)) - math.log(delta)) / (Fraction(d.mu_min) * rate))
 
 
 def svm_closed_form(d: Distribution, delta: float = 0.05) -> int:
@@ -185,5 +202,7 @@ def svm_closed_form(d: Distribution, delta: float = 0.05) -> int:
     `d` and `delta` are as for `sharp_bound`.
     """
     delta = check_delta(delta)
-    gamma = Fraction((d.P.T - d.P)[ByMajorities().needed(d, WHOLE_ORDER)].min()) / 2
-    return math.ceil(Fraction(math.log(d.n * (d.n - 1) / 2 / delta)) / (2 * gamma**2 * Fraction(d.mu_min)))
+    closest = d.P[ByMajorities().needed(d, WHOLE_ORDER)].max()
+    gamma = Fraction(1, 2) - Fraction(closest) - Fraction(MARGIN) / 2
+    log = math.log(d.n * (d.n - 1) / 2) - math.log(delta)
+    return math.ceil(Fraction(log) / (2 * gamma**2 * Fraction(d.mu_min)))

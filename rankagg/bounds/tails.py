@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankagg.bounds.limits import MARGIN
 from rankagg.model.types import Floats
 
 BERRY_ESSEEN = 0.56
@@ -26,8 +27,12 @@ MAX_EXPONENT = 700
 """`exp` overflows a little above this."""
 SMALL_THETA = 1e-4
 """Below this the cumulant's formula loses digits, and its quadratic term is off by under half this share."""
-ABOVE_ZERO = 1e-15
-"""Keeps the argument of a logarithm, or a divisor, positive."""
+ROUNDING = 1e-14
+"""Where 1 - x may cancel, x is first moved by this share of itself, in the direction that loosens the bound."""
+LARGEST_SHARE = 1 - 1e-6
+"""Of one pair among several. A larger μ leaves too few digits in 1 - μ, and takes the lower quota of this one."""
+NEAR_TIE = 1e-4
+"""A pair further than this from 1/2 has a lead within the margin with probability under exp(-9000)."""
 MAX_TILT = 50
 """`best_tilt` stops where tilt × gap is this. A gap that the sum cannot reach would send it to infinity."""
 TILT_OCTAVES = 256
@@ -78,7 +83,8 @@ def quotas(m: float, mu: Floats, risk: float) -> Quotas | None:
     if len(mu) == 1:
         return Quotas(m, mu, mu, LONE_QUOTA * mu)
     ends = 2 * len(mu)  # they share the risk equally
-    low, high = edges(mu, math.log(ends / risk) / m)
+    low, high = edges(np.minimum(mu, LARGEST_SHARE), math.log(ends / risk) / m)
+    high[mu > LARGEST_SHARE] = 1
     return Quotas(m, mu, low, high) if low.all() else None
 
 
@@ -86,7 +92,7 @@ def box(m: float, mu: Floats, p: Floats, risk: float) -> tuple[Floats, Floats]:
     """Ends that every P̂ keeps between, except with probability `risk`. An end at 0 or 1 may be reached."""
     # Each end gets an equal share of the risk: solve (1 - μ drop)^m = share, where drop = 1 - exp(-KL).
     share = risk / (2 * len(p))
-    drop = -math.expm1(math.log(share) / m) / mu
+    drop = -math.expm1(math.log(share) / m) / mu * (1 + ROUNDING)
     solvable = drop < 1  # otherwise the pair goes unobserved more often than its share allows
     level = -np.log1p(-np.where(solvable, drop, 0))
     return edges(p, np.where(solvable, level, UNREACHABLE))
@@ -127,7 +133,7 @@ def linear_tail(c: Floats, gap: Floats, p: Floats, q: Quotas, tilt: Floats) -> F
     slope = (at_high - at_low) / (q.high - q.low)
     intercept = (at_low - slope * q.low).sum(-1)
     generating = (q.mu * np.expm1(slope)).sum(-1)  # Σ μ exp(slope) - 1
-    growth = np.log1p(np.maximum(generating, ABOVE_ZERO - 1))  # clipping only loosens the bound
+    growth = np.log1p(generating + ROUNDING * np.abs(generating))
     exponent = q.m * (intercept + growth - tilt * gap)
     chernoff = np.exp(np.minimum(exponent, 0))
 
@@ -160,14 +166,22 @@ def best_tilt(c: Floats, gap: Floats, p: Floats, mu: Floats) -> Floats:
 
 
 def upset_tail(m: float, mu: Floats, p: Floats) -> Floats:
-    """For each pair, the probability that its favourite does not win a strict majority of its games."""
+    """For each pair, the probability that its favourite's share of the games does not lead by the margin."""
     from scipy.special import i0e
 
     root_p = np.sqrt(p)
     root_q = np.sqrt(1 - p)
     lead = (1 - 2 * p) / (root_p + root_q)  # √q - √p, with no cancellation near a tie
-    loss = np.minimum(mu * lead**2, 1 - ABOVE_ZERO)  # 1 - ρ
-    moves = 2 * mu * root_p * root_q / (1 - loss)  # a: how often the tilted walk moves
+    near_tie = p > 0.5 - NEAR_TIE
+    margin_cost = np.expm1(MARGIN * np.log1p(lead / np.where(near_tie, root_p, np.inf)))  # (q/p)^(τ/2) - 1, or 0
+    moving = 2 * mu * root_p * root_q
+
+    # ρ and 1 - ρ are computed apart, since either can be too small to get from the other.
+    rho = (1 - mu) + moving * (1 + margin_cost)
+    loss = mu * lead**2 - moving * margin_cost
+    chernoff = np.where(loss < 0.5, np.exp(m * np.log1p(-np.minimum(loss, 0.5))), np.minimum(rho, 1) ** m)
+
+    moves = moving * (1 + margin_cost) / np.where(rho > 0, rho, 1)  # a: how often the tilted walk moves
     peak = i0e(m * moves) * np.where(moves > 0.5, 2, 1)  # the most probability that the walk has at one point
-    chernoff = np.exp(m * np.log1p(-loss))
-    return np.asarray(chernoff * np.minimum(peak * root_q / lead, 1))
+    parity = np.where(near_tie, 2 * root_q / (root_p + root_q), 1)
+    return np.asarray(chernoff * np.minimum(parity * peak * root_q / lead, 1))
