@@ -1,4 +1,4 @@
-"""The supplementary material: Lemmas 21 to 25. λ_(2) is the second-largest modulus of an eigenvalue."""
+"""The supplementary material: Lemmas 21 to 25. λ_2 is the second-largest modulus of an eigenvalue."""
 
 import math
 from fractions import Fraction
@@ -92,7 +92,7 @@ def gaps_compare(chains, loops):
 
 @claim("lemma-22", chains=chains_on_one_graph(), cases=100, about=by_rajkumar("two chains' gaps compare", WHERE))
 def test_lemma_22(check, chains):
-    """Two reversible chains on one graph, self-loops included, have 1 - λ_(2)(Q) ≥ (α/β)(1 - λ_(2)(Q̃))."""
+    """Two reversible chains on one graph, self-loops included, have 1 - λ_2(Q) ≥ (α/β)(1 - λ_2(Q̃))."""
     assert gaps_compare(chains, loops=True)
 
 
@@ -113,7 +113,7 @@ def test_lemma_22_needs_its_loops(check, Q, Q_other):
     about=by_rajkumar("a floor on the spectral gap", WHERE),
 )
 def test_lemma_23(check, Q):
-    """A positive reversible chain has 1 - λ_(2)(Q) ≥ n (π_min / π_max) Q_min."""
+    """A positive reversible chain has 1 - λ_2(Q) ≥ n (π_min / π_max) Q_min."""
     pi = stationary(Q)
     assert 1 - lambda_2(Q) >= len(Q) * pi.min() / pi.max() * Q.min() - ROUNDING
 
@@ -147,7 +147,7 @@ def stays_close(Q, Q_hat, q):
     about=by_rajkumar("an omitted hypothesis, ρ < 1, which holds where it is used", WHERE, kind="erratum"),
 )
 def test_lemma_24(check, Q, Q_hat, q):
-    """For any ρ, ‖q_t - π‖/‖π‖ ≤ (ρ^t ‖q_0 - π‖/‖π‖ + ‖Q̂ - Q‖₂/(1 - ρ)) √(π_max/π_min)."""
+    """For any ρ, ‖q_t - π‖/‖π‖ ≤ (ρᵗ ‖q_0 - π‖/‖π‖ + ‖Q̂ - Q‖₂/(1 - ρ)) √(π_max/π_min)."""
     assert stays_close(Q, Q_hat, q)
 
 

@@ -196,12 +196,14 @@ def _matrix(cells: list[list[str]]) -> list[str]:
 
 def explanation(row: Row, place: str) -> str:
     """All that is known of a claim before it runs. `place` is the path and line of its check."""
+    source = f"{row.paper}, {PAPERS[row.paper]}" if row.paper in PAPERS else row.paper
     facts = {
         "statement": row.statement,
         "in short": row.summary,
         "sample size": row.size,
         "kind": f"{row.kind}, expected to be {row.expected}",
-        "paper": f"{row.paper}, {PAPERS[row.paper]}" if row.paper in PAPERS else row.paper,
+        # Our own result may stand beside a paper's statement, but is not the paper's.
+        "beside" if row.kind == "further" and row.paper in PAPERS else "paper": source,
         "where": row.where,
     }
     matrices, rest = witness_parts(row.witness)
