@@ -241,3 +241,19 @@ def test_selection_stops_at_whole_parts():
 def test_strategies_refuse_impossible_requests(call):
     with pytest.raises(InputError):
         call()
+
+
+def test_a_body_that_checks_nothing_cannot_pass():
+    @ra.claim("mine")
+    def test(check):
+        return False
+
+    def yields(check):
+        yield
+
+    assert rows_of(test)["mine"].verdict == "refuted"
+    for body, cause in [(yields, "yields or awaits"), (lambda self, check: None, "is a method")]:
+        with pytest.raises(InputError, match=cause):
+            ra.claim("mine")(body)
+    with pytest.raises(InputError, match="unknown kind"):
+        ra.About(kind="theorem")

@@ -70,7 +70,9 @@ def test_greedy_agreement(check, wins):
     about=by_meila("a randomized 11/7", "after Eq. 2"),
 )
 def test_expectation(check, profile):
-    """In exact expectation, the better of KwikSort and Pick-a-Perm is within 11/7 of the optimum, and each within 2."""
+    """The randomized algorithm that the abstract cites is within 11/7 of the optimum, in expectation. We run it as the
+    better of KwikSort and Pick-a-Perm, and add that each alone is within 2.
+    """
     wins = sufficient_statistics(profile).wins
     sort, pick = expected_cost(kwiksort, wins, wins), expected_cost(pick_a_perm, profile, wins)
     optimum = int(kemeny(wins).cost)

@@ -67,7 +67,9 @@ def test_model(check, model):
     about=by_meila("θ is easy about a fixed centre", "after Eq. 2"),
 )
 def test_fixed_centre(check, profile):
-    """About a fixed centre, each θ_j is estimated by itself from the mean of V_j. It is infinite only if that is 0."""
+    """About a fixed centre, estimating θ is straightforward. As we derive it, each θ_j follows from the mean of V_j
+    alone, and is infinite only if that is 0.
+    """
     n = len(profile[0])
     center = np.arange(n)
     theta = theta_about(sufficient_statistics(profile), center, per_stage=True)

@@ -34,7 +34,7 @@ def test_lemma_13(check, P):
     about=by_rajkumar("Borda's limit is right on LN", "section 5"),
 )
 def test_equation_9(check, d):
-    """Every order by the f* of Eq. 9 is optimal if P is LN, and only then."""
+    """Every order by the f* of Eq. 9 is optimal if P is LN. We add: and only then."""
     assert ra.recovers(exact_scores("borda", d), d) == is_ln(d.P)
 
 
@@ -91,7 +91,9 @@ FOOTNOTE_2 = by_rajkumar("counting wins depends on μ", "section 5.1, footnote 2
 
 @claim("footnote-2", d=sized(distributions, "gln", max_exponent=2), cases=60, about=FOOTNOTE_2)
 def test_footnote_2(check, d):
-    """Counting wins converges if P is LN with μ_ki P_ki in place of P_ki, and not if that reverses a pair."""
+    """Counting wins converges under a condition on both μ and P. We take it to be LN with μ_ki P_ki in place of P_ki,
+    and add that it fails if those sums reverse a pair.
+    """
     totals = d.expected_wins.sum(1)
     if not wrong_pairs(totals, d.P):
         check.fails_at_most(0.05, counting_wins_misses(d, 0.001))
@@ -101,7 +103,7 @@ def test_footnote_2(check, d):
 
 @claim("footnote-2/skew", shown_by={"d": ra.Distribution.btl([5, 4, 1], [2, 1, 7])}, about=FOOTNOTE_2)
 def test_counting_wins_depends_on_mu(check, d):
-    """Counting wins converges to a wrong winner on some BTL distribution."""
+    """That condition must involve μ: on our witness, which is BTL, counting wins converges to a wrong winner."""
     assert d.expected_wins.sum(1).argmax() != ra.optimal_order(d)[0]
     check.fails_more_than(0.9, counting_wins_misses(d, 0.001))
 

@@ -65,7 +65,7 @@ def test_proposition_19(check, P):
     cases=100,
     about=by_rajkumar(
         "the SVM recovers",
-        "section 6.1",
+        "section 6.2",
         size="m ≥ max(2048 n ln(16 n³/δ) / (r_min μ_min)², 128 ln(8 n²/δ) / (γ μ_min)², B(μ_min))",
         headroom=headroom.of_recovery("svm", paper.theorem_20),
     ),

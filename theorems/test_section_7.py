@@ -84,7 +84,7 @@ def test_two_fail_under_ln(check, mu):
 
 @claim("section-7.3/gln", about=UNDER_GLN)
 def test_the_printed_alpha(check):
-    """The matrix of section 7.3 is GLN with the printed α, which is the hard-margin solution to four decimals."""
+    """The matrix of section 7.3 is GLN with the printed α. We add: it is the hard margin's, to four decimals."""
     assert satisfies_gln(GLN_MATRIX, fractions([str(x) for x in GLN_ALPHA]))
     fit = svm_rank(GLN_MATRIX)
     assert fit.hard_margin
@@ -145,7 +145,7 @@ def test_the_ratio_is_superfluous(check, d):
     about=by_rajkumar("P_min fixes the ratio in π", "section 7.4, footnote 3"),
 )
 def test_the_ratio_is_p_min(check, d):
-    """Under BTL, π_max/π_min is connected to P_min: P_min = 1 / (1 + π_max/π_min)."""
+    """Under BTL, π_max/π_min is connected to P_min. As we derive it, P_min = 1 / (1 + π_max/π_min)."""
     assert d.P_min == 1 / (1 + ratio_of(d))
 
 

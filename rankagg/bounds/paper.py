@@ -80,43 +80,52 @@ def _or_B(d: Distribution, *terms: Fraction) -> int:
 
 
 def theorem_2(b: float, lam: float, K: float) -> int:
-    """For a function that is strongly difference-bounded by (b, lam / m, exp(-K m))."""
+    """For a function that is strongly difference-bounded by (`b`, `lam` / m, exp(-`K` m))."""
     return math.ceil(max(b / lam, 3 * (6 / K + 3) * math.log(6 / K + 3)))
 
 
 def theorem_2_tail(lam: float, K: float, m: int, epsilon: float) -> float:
+    """The bound on a deviation of `epsilon` after `m` draws, with `lam` and `K` as for `theorem_2`."""
     return 4 * math.exp(-m * _epsilon(epsilon, 2 * lam * math.sqrt(K)) ** 2 / (8 * lam**2))
 
 
 def lemma_3_1(d: Distribution) -> int:
+    """From this m on, an entry of P̂ is strongly difference-bounded."""
     return math.ceil(4 / _mu_min(d))
 
 
 def lemma_3_2(d: Distribution) -> int:
+    """From this m on, `lemma_3_2_tail` holds."""
     return math.ceil(B(_mu_min(d)))
 
 
 def lemma_3_2_tail(d: Distribution, m: int, epsilon: float) -> float:
+    """The bound on the chance that an entry of P̂ is `epsilon` from its mean, after `m` comparisons."""
     return 4 * math.exp(-m * _epsilon(epsilon, 2 * math.sqrt(2), strict=True) ** 2 * _mu_min(d) ** 2 / 32)
 
 
 def lemma_3_3(d: Distribution, epsilon: float) -> int:
+    """From this m on, the mean of an entry of P̂ is within `epsilon` of P's."""
     return max(0, math.ceil(ln(1 / _epsilon(epsilon, math.inf, strict=True)) / _mu_min(d)))
 
 
 def lemma_3_4(d: Distribution, epsilon: float) -> int:
+    """From this m on, `lemma_3_4_tail` holds."""
     return _or_B(d, ln(2 / _epsilon(epsilon, 4 * math.sqrt(2), strict=True)) / _mu_min(d))
 
 
 def lemma_3_4_tail(d: Distribution, m: int, epsilon: float) -> float:
+    """The bound on the chance that an entry of P̂ is `epsilon` from P's, after `m` comparisons."""
     return 4 * math.exp(-m * _epsilon(epsilon, 4 * math.sqrt(2), strict=True) ** 2 * _mu_min(d) ** 2 / 128)
 
 
 def lemma_3_5(d: Distribution, delta: float) -> int:
+    """From this m on, P̂ has no zero off its diagonal."""
     return math.ceil(_log(d.n * (d.n - 1), delta) / (_mu_min(d) * _P_min(d)))
 
 
 def lemma_21(d: Distribution, epsilon: float, delta: float) -> int:
+    """From this m on, ‖Q̂ - Q‖₂ ≤ `epsilon`."""
     return _or_B(d, 256 * d.n / (_epsilon(epsilon, 8) * _mu_min(d)) ** 2 * _log(8 * d.n**2, delta))
 
 
@@ -126,6 +135,7 @@ def _rank_centrality(d: Distribution, pi: Numbers, epsilon: Fraction, delta: flo
 
 
 def theorem_7(d: Distribution, epsilon: float, delta: float) -> int:
+    """From this m on, rank centrality has ‖π̂ - π‖₂ ≤ `epsilon`."""
     return _rank_centrality(d, _weights(d, "Theorem 7"), _epsilon(epsilon, 1), delta)
 
 
@@ -140,6 +150,7 @@ def _least_squares(d: Distribution, epsilon: Fraction, delta: float) -> int:
 
 
 def theorem_10(d: Distribution, epsilon: float, delta: float) -> int:
+    """From this m on, least squares has ‖f̂ - f*‖∞ ≤ `epsilon`."""
     return _least_squares(d, _epsilon(epsilon, 1), delta)
 
 
@@ -150,21 +161,23 @@ def corollary_11(d: Distribution, delta: float) -> int:
 
 
 def theorem_14(d: Distribution, epsilon: Any, delta: float) -> int:
+    """From this m on, Borda has ‖f̂ - f*‖∞ ≤ `epsilon`."""
     return _or_B(d, 128 / (_epsilon(epsilon, 4 * math.sqrt(2)) * _mu_min(d)) ** 2 * _log(4 * d.n**2, delta))
 
 
 def corollary_15(d: Distribution, delta: float, *, statement: str = "Corollary 15") -> int:
-    """Theorem 14 at ε = r_min / 3."""
+    """Theorem 14 at ε = r_min / 3. An error names the `statement`."""
     _require(LN, d, statement)
     return theorem_14(d, min(high - low for low, high in _neighbours(d, d.P.sum(0) / d.n)) / 3, delta)
 
 
 def theorem_16(d: Distribution, delta: float) -> int:
+    """The same m as in Corollary 15."""
     return corollary_15(d, delta, statement="Theorem 16")
 
 
 def theorem_20(d: Distribution, delta: float, alpha: MatrixLike = None) -> int:
-    """With r_min over i ≠ j. The default α is the one of widest margin, which gives the least bound."""
+    """With r_min over i ≠ j. `alpha` meets Definition 17: by default with the widest margin, for the least bound."""
     if check_delta(delta) == 1:
         raise InputError("Theorem 20 needs delta in (0, 1), but it is 1")
     _require(GLN, d, "Theorem 20")

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from typing import get_args
 
 from rankagg.checking.check import Check
 from rankagg.checking.ledger import MEILA, RAJKUMAR, Kind
+from rankagg.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class About:
     kind: Kind = "further"
     size: str = ""
     headroom: Callable[[Check], float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(f"unknown kind {self.kind!r}: choose from {', '.join(get_args(Kind))}")
 
 
 by_rajkumar = partial(About, paper=RAJKUMAR, kind="statement")

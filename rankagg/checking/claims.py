@@ -1,5 +1,6 @@
 """`@claim`: turns a statement into a pytest test that runs under Hypothesis and writes a row of the ledger."""
 
+import inspect
 import json
 import os
 import shlex
@@ -14,6 +15,7 @@ from rankagg.checking.about import About
 from rankagg.checking.ledger import PROPERTY
 from rankagg.checking.running import Case, Claim, is_thorough
 from rankagg.checking.suites import is_ours
+from rankagg.errors import InputError
 
 T = TypeVar("T")
 
@@ -55,6 +57,13 @@ def _run_as_test(request: pytest.FixtureRequest, claim: Claim) -> None:
         ) from failure
 
 
+def _check_body(claim_id: str, body: Callable[..., Any]) -> None:
+    if inspect.isgeneratorfunction(body) or inspect.iscoroutinefunction(body):
+        raise InputError(f"the claim {claim_id} yields or awaits, so calling it would run none of its checks")
+    if body.__code__.co_varnames[:1] == ("self",):
+        raise InputError(f"the claim {claim_id} is a method: make it a function whose first parameter is `check`")
+
+
 def claim(
     claim_id: str,
     /,
@@ -66,7 +75,8 @@ def claim(
     about: About | None = None,
     **arguments: Any,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Declare `body(check, **arguments)` a claim. Its docstring is the statement, and a failed `assert` refutes it.
+    """Declare `body(check, **arguments)` a claim. Its docstring is the statement. A failed `assert` refutes it, and so
+    does returning False.
 
     - `claim_id` names the row. What comes before a slash is its family.
     - Those `arguments` that are strategies are drawn until there are `cases` distinct cases. Any other is passed as it
@@ -88,6 +98,7 @@ def claim(
         others: list[Claim] = getattr(body, "claims", [])
         if others:  # what we were given is the test that the `@claim` below made
             body = others[0].body
+        _check_body(claim_id, body)
         claims = [Claim(claim_id, body, strategies, constants, cases, examples, witness, expected, known), *others]
 
         def test(request: pytest.FixtureRequest, rankagg_claim: Claim) -> None:

@@ -34,7 +34,7 @@ class Claim:
     """The parameters are those of `claim`."""
 
     id: str
-    body: Callable[..., None]
+    body: Callable[..., Any]
     strategies: Mapping[str, st.SearchStrategy[Any]]
     constants: Case
     cases: int
@@ -121,7 +121,10 @@ class _Run:
             return
         self.sizes[key] = next(filter(None, map(_items, case.values())), None)
         try:
-            self.claim.body(self._check(key, pinned=case is self.claim.witness), **self.claim.constants, **case)
+            check = self._check(key, pinned=case is self.claim.witness)
+            answer = self.claim.body(check, **self.claim.constants, **case)
+            if answer is False or answer is np.False_:
+                raise AssertionError("the claim returned False")
         except UnsatisfiedAssumption:
             del self.sizes[key]
             raise

@@ -14,7 +14,8 @@ from rankagg.reading.reader import read_matrix
 
 MAX_EXACT = 50
 """Up to this many items, ties and conditions are decided in exact arithmetic."""
-SMALLEST, LARGEST = 1e-30, 1e30
+SMALLEST = 1e-30
+LARGEST = 1e30
 """A typed number is kept between these, or `1e999999999` would become an integer of that many digits."""
 LONGEST_EXACT = 10**12
 """A longer decimal is a float written out, which is BTL only within rounding."""

@@ -184,9 +184,8 @@ def ledger_text(ledger: Ledger, *, all_rows: bool = False, colour: bool = False)
 
 
 def list_text(rows: Sequence[Row]) -> str:
-    """A line for each claim, with as much of what it says as fits."""
-    lines = [f"{row.id:<{ID_WIDTH}} {row.kind:<9} {row.summary or row.statement}" for row in rows]
-    return "\n".join(line if len(line) <= WIDTH else line[: WIDTH - 1] + "…" for line in lines)
+    """Each claim's id and kind, over its statement."""
+    return "\n".join(line for row in rows for line in [f"{row.id} ({row.kind})", *_wrapped(row.statement, " " * 4)])
 
 
 def _matrix(cells: list[list[str]]) -> list[str]:

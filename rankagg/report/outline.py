@@ -9,7 +9,7 @@ from rankagg.checking.ledger import PAPERS, Ledger, Row
 
 FIGURE = "figure-1"
 ATLAS = "atlas"
-ASIDES = "(asides)"
+ASIDES = "(various ids)"
 FAMILIES = {
     "beyond": "Results beyond the paper",
     "sharp": "The sharper bounds",
