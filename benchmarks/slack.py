@@ -4,12 +4,14 @@ import numpy as np
 from scipy.special import bdtrc
 
 from rankagg.algorithms.theory import paper_bound, sharp_bound
+from rankagg.bounds.information import hardest_swaps, information_bound
 from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
 from rankagg.experiments.instances import GLN_MATRIX, LN_MATRIX, draw_from_class, random_weights
 from rankagg.model.distribution import Distribution
 from rankagg.planning.plan import plan
+from rankagg.targets.target import WHOLE_ORDER
 
 NAMES = ("rank-centrality", "least-squares", "borda", "copeland")
 """BTL-ML has Borda's bound and order, and the SVM has Copeland's bound."""
@@ -47,6 +49,10 @@ def fixed(rng):
         "w = 1..20": Distribution.btl(range(1, 21)),
         "w = 1, 2, 3, 4, 1000": Distribution.btl([1, 2, 3, 4, 1000]),
         "w = 1, 3, 9": Distribution.btl([1, 3, 9]),
+        "w = 1, 10, 100": Distribution.btl([1, 10, 100]),
+        "w = 1, 10⁶, 10¹²": Distribution.btl([1, 10**6, 10**12]),
+        "w = 1, 10, 100, 1000": Distribution.btl([1, 10, 100, 1000]),
+        "w = 1, 10, 100, ..., 10⁷": Distribution.btl(10 ** np.arange(8)),
         "w = 1, 2, 4, ..., 512": Distribution.btl(2 ** np.arange(10)),
         "section 7.2 (LN)": Distribution(LN_MATRIX),
         "section 7.3 (GLN)": Distribution(GLN_MATRIX),
@@ -65,6 +71,15 @@ def random(rng):
             kept = [column[~np.isnan(column)] for column in np.transpose(found)]
             cells = (f"{np.median(r):.2f} ({r.max():.1f})" if len(r) else "never" for r in kept)
             line(condition.upper(), str(n), "skewed" if skewed else "uniform", *cells)
+
+
+def from_below(rng):
+    heading("w, uniform μ", "δ", "closed form", "`information_bound`", "Borda's `sharp_bound`")
+    for n, delta in ((5, 0.05), (5, 1e-6), (20, 0.05)):
+        d = Distribution.btl(range(1, n + 1))
+        closed_form = next(hardest_swaps(d, WHOLE_ORDER)).closed_form(delta)
+        sizes = (closed_form, information_bound(d, delta), sharp_bound("borda", d, delta))
+        line(f"1..{n}", str(delta), *(f"{m:,}" for m in sizes))
 
 
 def coverage(rng, runs=1000):
@@ -86,5 +101,5 @@ def savings(rng):
 
 
 if __name__ == "__main__":
-    for part in (one_to_five, fixed, random, coverage, savings):
+    for part in (one_to_five, fixed, random, from_below, coverage, savings):
         part(np.random.default_rng(0))

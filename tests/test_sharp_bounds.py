@@ -186,7 +186,7 @@ def test_closed_forms():
     assert rank_centrality_closed_form(SKEWED, top=1) == math.ceil(13 * math.log(240) / -math.expm1(-1 / 3200))
     assert svm_closed_form(SKEWED) == math.ceil(13 * math.log(120) / (2 * (1 / 14) ** 2))
     wide = Distribution.btl([1, 10**6, 10**12])
-    assert sharp_bound("rank-centrality", wide) == pytest.approx(3 * math.log(120) * 2 / 1e-36, rel=1e-4)
+    assert rank_centrality_closed_form(wide) == pytest.approx(3 * math.log(120) * 2 / 1e-36, rel=1e-4)
 
 
 def test_an_easier_target_takes_fewer():
@@ -247,7 +247,7 @@ def test_the_closed_form_on_wide_gaps_and_on_a_certain_win():
 def test_only_rank_centrality_falls_back_on_its_closed_form(monkeypatch):
     monkeypatch.setattr(sharp, "rank_centrality_closed_form", lambda *args, **options: 7)
     assert sharp_bound("rank-centrality", ONE_TO_FIVE) == 7
-    assert min(sharp_bound("borda", ONE_TO_FIVE), sharp_bound("rank-centrality", Distribution(upper(0.3, 0, 0.3)))) > 99
+    assert min(sharp_bound("borda", ONE_TO_FIVE), sharp_bound("rank-centrality", Distribution(upper(0.3, 0, 0.3)))) > 7
 
 
 def test_rank_centrality_needs_a_box_that_keeps_the_chain_irreducible():
@@ -267,8 +267,9 @@ def test_the_limit_on_terms(name, terms, monkeypatch):
 def test_the_search_for_m_is_exact_when_small_and_gives_up_past_floats():
     assert [sharp._least(lambda m, need=need: m >= need) for need in range(1, 300)] == list(range(1, 300))
     assert 10**240 <= sharp._least(lambda m: m >= 10**240) <= 1.0005e240
+    assert sharp._least(lambda m: m >= 10**252) is None
     with pytest.raises(InputError, match="1e250"):
-        sharp._least(lambda m: m >= 10**252)
+        sharp._found(None)
 
 
 def test_a_majority_too_narrow_for_floats_has_no_bound():

@@ -83,6 +83,50 @@ def test_two_items(check, name, p, delta):
         assert binom.pmf(upsets[failed], m, p).sum() <= delta
 
 
+def exact_failure(name, d, m):
+    """The probability of all the samples that fail. Those too rare to list count as failures."""
+    i, j = np.nonzero(d.expected_wins)
+    chances = d.expected_wins[i, j].astype(float)
+    counts = np.zeros((1, 0), int)
+    probability = np.ones(1)
+    for k in range(len(chances) - 1):  # given the counts so far, the next is binomial
+        left = m - counts.sum(1)
+        table = binom.pmf(np.arange(m + 1), np.arange(m + 1)[:, None], chances[k] / chances[k:].sum())
+        joint = probability[:, None] * table[left]
+        row, count = np.nonzero(joint > 1e-8)
+        counts = np.column_stack([counts[row], count])
+        probability = joint[row, count]
+    wins = np.zeros((len(counts), d.n, d.n))
+    wins[:, i, j] = np.column_stack([counts, m - counts.sum(1)])
+    return 1 - probability[recovers(Ranker(name)(wins), d)].sum()
+
+
+@claim("sharp/rank-centrality/exact", name="rank-centrality", weights=(1, 3, 9))
+@claim("sharp/least-squares/exact", name="least-squares", weights=(1, 10, 100))
+@claim("sharp/borda/exact", name="borda", weights=(1, 3, 9))
+def test_exact(check, name, weights):
+    """For w = {weights}, the exact failure probability of {name} is at most 0.05 at the sharper bound, and above
+    that at three quarters of it."""
+    d = Distribution.btl(weights)
+    m = sharp_bound(name, d, 0.05)
+    at_the_bound = exact_failure(name, d, m)
+    assert at_the_bound <= 0.05 < exact_failure(name, d, 3 * m // 4)
+    check.note(f"at {m}, it fails with probability {at_the_bound:.4f}")
+
+
+@claim("sharp/rank-centrality/lopsided", name="rank-centrality")
+@claim("sharp/least-squares/lopsided", name="least-squares")
+def test_lopsided(check, name):
+    """For w = (1, 1e6, 1e12) and δ = 0.05, the sharper bound for {name} holds from there on, and is false once
+    divided by 1.25."""
+    d = Distribution.btl([1, 10**6, 10**12])
+    m = sharp_bound(name, d, 0.05)
+    check.not_refuted(0.05, misses(name, d, m), looks=6)
+    for digits in range(8):  # past where the outer pair sees its first upset
+        check.fails_at_most(0.05, misses(name, d, 2 * m * 10**digits))
+    check.fails_more_than(0.05, misses(name, d, int(m / 1.25)))
+
+
 @claim("sharp/rank-centrality/slack", name="rank-centrality", factor=4)
 @claim("sharp/least-squares/slack", name="least-squares", factor=3)
 @claim("sharp/borda/slack", name="borda", factor=2)

@@ -2,17 +2,19 @@
 
 Each class takes the pairs (a, b) whose scores must stay in that order, and has one row of `c` for each.
 docs/bounds.md derives each, from "From gaps to an order" on. Any split of a risk, and any tilt, gives a true bound.
+Each class can also tell, with no expansion, whether a whole box of win rates keeps its gaps open.
 """
 
 import math
 
 import numpy as np
 
+from rankagg.bounds.boxes import Boxes, flows_favour, most_lost, safely_irreducible
 from rankagg.bounds.limits import LEAST_SHARE, MARGIN, as_sampled, require_clear
 from rankagg.bounds.tails import Quotas, best_tilt, box, ceiling, linear_tail, proxy, quotas
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import strongly_connected
-from rankagg.model.types import Floats, Ints
+from rankagg.model.types import Bools, Floats, Ints
 
 TILTS = (1.0, 0.7, 1.2, 0.3)
 """The multiples of `best_tilt` that are tried. Uneven counts favour less, and the bound's second factor more."""
@@ -78,6 +80,12 @@ class Gaps:
         to_b = (column == b).astype(float) - (row == b)
         return gap, pairs, to_b - to_a
 
+    def kept_in(self, boxes: Boxes) -> Bools:
+        """For each box, whether every P̂ in it keeps all the gaps open."""
+        p = self.p[:, None]
+        lost = most_lost(self.c, self.pairs, boxes.least - p, boxes.high - p)
+        return np.asarray((lost < self.gap[:, None]).all(0))
+
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
         """What each remainder stays under, and the probability, at most `risk`, that one does not."""
         return 0, 0
@@ -115,6 +123,14 @@ class LogOddsGaps(Gaps):
         gap, pairs, self.signs = super().expand(P, scores, a, b)
         return gap, pairs, self.signs / (self.p * (1 - self.p))[pairs]
 
+    def kept_in(self, boxes: Boxes) -> Bools:
+        limit = _log_odds(self.p[:, None])
+        lowest = _log_odds(boxes.low)  # never above 0 where the box allows 0
+        highest = _log_odds(boxes.high)
+        highest = np.where(boxes.or_zero, np.maximum(highest, 0), highest)
+        lost = most_lost(self.signs, self.pairs, lowest - limit, highest - limit)
+        return np.asarray((lost < self.gap[:, None]).all(0))
+
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
         """A quarter of the risk goes to the box, and the gaps share the rest."""
         p = self.p
@@ -136,6 +152,7 @@ class StationaryGaps(Gaps):
 
     def expand(self, P: Floats, scores: Floats, a: Ints, b: Ints) -> tuple[Floats, Ints, Floats]:
         pi = self.pi = scores
+        self.ends = list(zip(a, b))
         Z = np.linalg.inv(pi - P + np.diag(P.sum(1)))
         self.h = (Z[:, a] - (1 + MARGIN) * Z[:, b]).T  # all of π is positive, so its tolerance is relative
         self.X = Z / np.sqrt(pi)  # Z D⁻¹
@@ -143,6 +160,23 @@ class StationaryGaps(Gaps):
         c = (pi[self.row] + pi[self.column]) * (self.h[:, self.row] - self.h[:, self.column])
         every_pair = np.arange(len(self.p))[None]
         return pi[a] - (1 + MARGIN) * pi[b], every_pair, c
+
+    def kept_in(self, boxes: Boxes) -> Bools:
+        slowest = self._rates(boxes.least, 1 - boxes.high)
+        fastest = self._rates(boxes.high, 1 - boxes.least)
+        kept = safely_irreducible(slowest)
+        best_first = np.argsort(-self.pi)
+        for a, b in self.ends:
+            others = best_first[(best_first != a) & (best_first != b)]
+            kept &= flows_favour(slowest, fastest, np.r_[a, b, others], 1 + MARGIN)
+        return kept
+
+    def _rates(self, to_underdog: Floats, to_favourite: Floats) -> Floats:
+        """The chain's rates, shaped `(n, n, boxes)`."""
+        rates = np.zeros((self.n, self.n, to_underdog.shape[1]))
+        rates[self.row, self.column] = to_underdog
+        rates[self.column, self.row] = to_favourite
+        return rates
 
     def remainder(self, q: Quotas, risk: float) -> tuple[Floats | float, float]:
         """The box and the feedback get an eighth of the risk each, the drift a quarter, and the pulls half."""
@@ -174,6 +208,12 @@ class StationaryGaps(Gaps):
         project = (identity - np.sqrt(np.outer(pi, pi))) * np.sqrt(pi)
         covariance = project @ (pulls + identity * pulls.sum(-1, keepdims=True)) @ project.T
         return drift * _norm(covariance, risk / 2 * self.shares), risk
+
+
+def _log_odds(share: Floats) -> Floats:
+    """As least squares takes them: a perfect record reads as a tie."""
+    share = np.where((share > 0) & (share < 1), share, 0.5)
+    return np.log(share) - np.log1p(-share)
 
 
 def _ceiling_of(eigenvalues: Floats, risk: Floats | float) -> Floats:

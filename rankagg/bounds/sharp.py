@@ -10,6 +10,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from rankagg.bounds import cells
+from rankagg.bounds.boxes import likely_boxes
 from rankagg.bounds.gaps import Gaps, LogOddsGaps, StationaryGaps
 from rankagg.bounds.limits import (
     MARGIN,
@@ -35,8 +37,10 @@ SHARES = (0.11, 0.03, 0.25)
 """The shares of δ that are tried for each side condition."""
 MAX_TERMS = 1_700_000
 """The most coefficients in all the gaps. For a whole order: 150 items for rank centrality, 923 for the rest."""
+MAX_BOX_TERMS = 15_000
+"""Boxes are tried up to this many coefficients. For a whole order: 31 items for rank centrality, 87 for the rest."""
 WIDEST_RATIO = 1e10
-"""Past this π_max / π_min, floats cannot hold rank centrality's coefficients, and its closed form takes over."""
+"""Past this π_max / π_min, floats cannot hold rank centrality's coefficients, and its expansion is not used."""
 LARGEST_BOUND = 10**250
 PRECISION = 2000
 """The search for the least m stops within one part in this many."""
@@ -47,15 +51,20 @@ NARROWEST_MAJORITY = 2 * MARGIN
 NOTHING_NEEDED = "every order is optimal, so no comparison is needed"
 
 
-def _least(enough: Callable[[int], bool]) -> int:
-    """An m that is enough, within 0.05% of one that is not."""
+def _least(enough: Callable[[int], bool]) -> int | None:
+    """An m that is enough, within 0.05% of one that is not; or None if floats give out first."""
     low = 0
     high = 1
     while not enough(high):
         if high > LARGEST_BOUND:
-            raise InputError("the bound is above 1e250, where floats give out")
+            return None
         low = high
         high *= 16
+    return _bisect(enough, low, high)
+
+
+def _bisect(enough: Callable[[int], bool], low: int, high: int) -> int:
+    """The same, between a `low` that is not enough and a `high` that is."""
     while high > low + 1 + low // PRECISION:
         middle = max(math.isqrt(low * high), low + 1)
         if enough(middle):
@@ -63,6 +72,32 @@ def _least(enough: Callable[[int], bool]) -> int:
         else:
             low = middle
     return high
+
+
+def _found(m: int | None) -> int:
+    if m is None:
+        raise InputError("the bound is above 1e250, where floats give out")
+    return m
+
+
+def _by_boxes(gaps: Gaps, delta: float, known: int | None) -> int | None:
+    """A bound from one box that keeps every gap open, if that beats the `known` one, which is returned otherwise."""
+
+    def enough(m: int) -> bool:
+        return bool(gaps.kept_in(likely_boxes(float(m), gaps.mu, gaps.p, SPENDABLE * delta)).any())
+
+    highest = min(known or LARGEST_BOUND, LARGEST_BOUND)
+    if gaps.c.size > MAX_BOX_TERMS or not enough(highest):
+        return known
+    return _bisect(enough, 0, highest)
+
+
+def _by_cells(gaps: Gaps, delta: float, known: int) -> int:
+    """Lower the `known` bound past each m whose own failure probability is small enough."""
+    if len(gaps.p) > cells.MOST_PAIRS or known > cells.MOST_COMPARISONS:
+        return known
+    enough = cells.failures(known, gaps.mu, gaps.p, delta, gaps.kept_in) <= SPENDABLE * delta
+    return int(np.flatnonzero(~enough)[-1]) + 1  # m = 0 is never enough
 
 
 def _upsets(d: Distribution) -> tuple[Floats, Ints]:
@@ -97,7 +132,9 @@ class ByMajorities:
         needed = self.needed(d, target)
         if delta == 1:
             return 0
-        return _least(lambda m: upset_tail(float(m), d.mu_float[needed], d.P_float[needed]).sum() <= SPENDABLE * delta)
+        mu = d.mu_float[needed]
+        p = d.P_float[needed]
+        return _found(_least(lambda m: upset_tail(float(m), mu, p).sum() <= SPENDABLE * delta))
 
     def risk(self, d: Distribution, target: Target) -> Risk:
         p, index = _upsets(d)
@@ -135,6 +172,12 @@ class ByGaps:
         gaps = self.gaps(d, target)
         if gaps is None or delta == 1:
             return 0
+        m = self.by_expansion(d, gaps, delta, target)
+        m = _found(_by_boxes(gaps, delta, m))
+        return _by_cells(gaps, delta, m)
+
+    def by_expansion(self, d: Distribution, gaps: Gaps, delta: float, target: Target) -> int | None:
+        """The bound from the gaps' linear terms and remainders. It is the best where every pair has many upsets."""
         return _least(lambda m: any(gaps.failure(float(m), share * delta) <= SPENDABLE * delta for share in SHARES))
 
     def risk(self, d: Distribution, target: Target) -> Risk:
@@ -168,14 +211,15 @@ class ByStationaryGaps(ByGaps):
     def terms(self, n: int) -> int:
         return n * (n - 1) // 2
 
-    def bound(self, d: Distribution, delta: float, target: Target) -> int:
+    def by_expansion(self, d: Distribution, gaps: Gaps, delta: float, target: Target) -> int | None:
+        """Or the closed form, where that is less."""
         pi = self.limit(d.P_float)
-        if delta < 1 and pi.max() > WIDEST_RATIO * pi.min():
-            return rank_centrality_closed_form(d, delta, top=target.top)
-        m = super().bound(d, delta, target)
-        if d.P_min == 0:
-            return m
-        return min(m, rank_centrality_closed_form(d, delta, top=target.top))
+        bounds = []
+        if pi.max() <= WIDEST_RATIO * pi.min():
+            bounds.append(super().by_expansion(d, gaps, delta, target))
+        if d.P_min > 0:
+            bounds.append(rank_centrality_closed_form(d, delta, top=target.top))
+        return min((m for m in bounds if m is not None), default=None)
 
 
 def rank_centrality_closed_form(d: Distribution, delta: float = 0.05, *, top: int | None = None) -> int:

@@ -88,14 +88,18 @@ def quotas(m: float, mu: Floats, risk: float) -> Quotas | None:
     return Quotas(m, mu, low, high) if low.all() else None
 
 
-def box(m: float, mu: Floats, p: Floats, risk: float) -> tuple[Floats, Floats]:
-    """Ends that every P̂ keeps between, except with probability `risk`. An end at 0 or 1 may be reached."""
-    # Each end gets an equal share of the risk: solve (1 - μ drop)^m = share, where drop = 1 - exp(-KL).
-    share = risk / (2 * len(p))
-    drop = -math.expm1(math.log(share) / m) / mu * (1 + ROUNDING)
+def levels(m: float, mu: Floats, share: Floats | float) -> Floats:
+    """The divergence of an end such that P̂ passes it, or is unobserved, with probability at most `share`."""
+    # Solve (1 - μ drop)^m = share, where drop = 1 - exp(-KL).
+    drop = -np.expm1(np.log(share) / m) / mu * (1 + ROUNDING)
     solvable = drop < 1  # otherwise the pair goes unobserved more often than its share allows
     level = -np.log1p(-np.where(solvable, drop, 0))
-    return edges(p, np.where(solvable, level, UNREACHABLE))
+    return np.where(solvable, level, UNREACHABLE)
+
+
+def box(m: float, mu: Floats, p: Floats, risk: float) -> tuple[Floats, Floats]:
+    """Ends that every P̂ keeps between, except with probability `risk`. An end at 0 or 1 may be reached."""
+    return edges(p, levels(m, mu, risk / (2 * len(p))))  # each end gets an equal share
 
 
 def proxy(p: Floats, high: Floats) -> Floats:
@@ -140,7 +144,7 @@ def linear_tail(c: Floats, gap: Floats, p: Floats, q: Quotas, tilt: Floats) -> F
     # Berry and Esseen's factor, which is min(1, spread / deviation).
     tilted_odds = logit(p) + pull / q.low
     least_variance = np.minimum(p * (1 - p), expit(tilted_odds) * expit(-tilted_odds))
-    deviation = np.sqrt(q.m * (c**2 * least_variance / q.high).sum(-1))
+    deviation = math.sqrt(q.m) * np.sqrt((c**2 * least_variance / q.high).sum(-1))  # one root could overflow
     spread = 1 / (tilt * math.sqrt(2 * math.pi)) + 2 * BERRY_ESSEEN * (np.abs(c) / q.low).max(-1)
     both = chernoff * spread / np.maximum(deviation, spread)
 

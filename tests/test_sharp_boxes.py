@@ -1,0 +1,134 @@
+"""Boxes and cells against exact probabilities, and against the algorithms themselves."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, xlogy
+from scipy.stats import binom
+
+from rankagg.algorithms import borda, least_squares, rank_centrality
+from rankagg.algorithms.theory import sharp_bound
+from rankagg.bounds import cells
+from rankagg.bounds.boxes import Boxes, likely_boxes
+from rankagg.checking.recovery import recovery
+from rankagg.model.distribution import Distribution
+from rankagg.model.exact import upper
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.target import Target, recovers
+
+ANALYSES = {
+    "rank-centrality": rank_centrality.ANALYSIS,
+    "least-squares": least_squares.ANALYSIS,
+    "borda": borda.ANALYSIS,
+    "btl-ml": borda.ANALYSIS,
+}
+
+
+def chance_of_leaving(boxes, m, mu, p):
+    """For each box, the exact probabilities that a pair leaves it, added up over the pairs."""
+    games = np.arange(1, m + 1)[:, None]
+    total = 0
+    for pair, (low, high, or_zero) in enumerate(zip(boxes.low, boxes.high, boxes.or_zero)):
+        under = binom.cdf(np.ceil(games * low) - 1, games, p[pair])
+        zero = (1 - p[pair]) ** games
+        inside = binom.cdf(games * high, games, p[pair]) - under + zero * (or_zero & (low > 0))
+        total += 1 - binom.pmf(games[:, 0], m, mu[pair]) @ inside
+    return total
+
+
+@pytest.mark.parametrize(
+    ("m", "mu", "p"),
+    [
+        (60, [1], [0.1]),
+        (120, [1 / 3] * 3, [0.09, 0.01, 0.09]),
+        (200, [0.2, 0.5, 0.3], [0.3, 1e-5, 0]),
+        (700, [1 / 3] * 3, [0.02, 0.004, 0.4]),
+    ],
+)
+def test_a_box_is_left_within_its_risk_at_m_and_above(m, mu, p):
+    boxes = likely_boxes(m, np.array(mu, float), np.array(p), 0.1)
+    left = np.array([chance_of_leaving(boxes, size, mu, p) for size in (m, m + 1, 2 * m, 5 * m, 30 * m)])
+    assert 0.005 < left.max() <= 0.1
+
+
+def test_no_box_while_a_pair_may_well_go_unobserved():
+    assert likely_boxes(5, np.full(3, 1 / 3), np.array([0.1, 1e-9, 0]), 0.05).low.shape == (3, 0)
+
+
+def right_at(name, gaps, d, top, shares):
+    """Whether the algorithm meets the target where the underdogs win these shares, shaped `(..., pairs)`."""
+    wins = np.zeros((*shares.shape[:-1], d.n, d.n))
+    wins[..., gaps.column, gaps.row] = shares
+    wins[..., gaps.row, gaps.column] = 1 - shares
+    return recovers(Ranker(name)(wins), d, top=top)
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize(("weights", "top"), [([9, 1, 3], None), ([1, 5, 125, 25], None), ([1, 9, 3, 50], 2)])
+def test_a_kept_box_is_right_at_every_corner_and_inside(name, weights, top):
+    d = Distribution.btl(weights)
+    gaps = ANALYSES[name].gaps(d, Target(top))
+    rng = np.random.default_rng(0)
+    shape = (len(gaps.p), 150)
+    width = rng.uniform(0, 1.5, shape[1])
+    low = gaps.p[:, None] * np.exp(-width * rng.random(shape))
+    high = np.minimum(gaps.p[:, None] * np.exp(width * rng.random(shape)), 0.9)
+    boxes = Boxes(low, high, rng.random(shape) < 0.1)
+    kept = gaps.kept_in(boxes)
+    assert 10 < kept.sum() < 140
+
+    choices = np.stack([boxes.least, low, high])
+    picks = np.array(list(itertools.product(range(3), repeat=shape[0])))
+    corners = choices[picks, np.arange(shape[0])].transpose(0, 2, 1)
+    right = right_at(name, gaps, d, top, corners).all(0)
+    assert right[kept].all()
+    assert right_at(name, gaps, d, top, rng.uniform(low.T, high.T, (20, *low.T.shape)))[:, kept].all()
+    if d.n == 3 or name != "rank-centrality":  # only then is the test exact
+        assert (right == kept).all()
+
+
+def exact_failures(name, d, top, sizes):
+    i, j = np.nonzero(~np.eye(d.n, dtype=bool))
+    for m in sizes:
+        bars = np.array(list(itertools.combinations(range(m + len(i) - 1), len(i) - 1)))
+        counts = np.diff(bars, prepend=-1, append=m + len(i) - 1) - 1
+        logs = gammaln(m + 1) + (xlogy(counts, d.expected_wins.astype(float)[i, j]) - gammaln(counts + 1)).sum(1)
+        wins = np.zeros((len(counts), d.n, d.n))
+        wins[:, i, j] = counts
+        yield np.exp(logs)[~recovers(Ranker(name)(wins), d, top=top)].sum()
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize(
+    ("d", "top", "sizes"),
+    [
+        (Distribution.btl([1, 2]), None, range(1, 40)),
+        (Distribution.btl([9, 1, 3], mu=[4, 3, 5]), None, (14, 19)),
+        (Distribution.btl([1, 2, 8]), 1, (17,)),
+    ],
+)
+def test_cells_bound_the_exact_failure_closely(name, d, top, sizes):
+    gaps = ANALYSES[name].gaps(d, Target(top))
+    bound = cells.failures(60, gaps.mu, gaps.p, 0.05, gaps.kept_in)[list(sizes)]
+    exact = np.array(list(exact_failures(name, d, top, sizes)))
+    assert (exact <= bound * (1 + 1e-9)).all()
+    assert (bound < 1.5 * exact + 0.02).all()
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize(("p", "delta"), [(0.3, 0.05), (0.1, 1e-9), (0.25, 1e-40)])
+def test_two_items_at_every_m_from_the_bound_on(name, p, delta):
+    d = Distribution(upper(p))
+    m = sharp_bound(name, d, delta)
+    assert max(exact_failures(name, d, None, [*range(m, m + 30), 2 * m, 3 * m])) <= delta
+    assert max(exact_failures(name, d, None, range(m * 2 // 3, m * 2 // 3 + 2))) > delta
+
+
+@pytest.mark.parametrize("name", ["rank-centrality", "least-squares"])
+@pytest.mark.parametrize("weights", [[1, 10**6, 10**12], [1, 10, 100], [1, 3, 9], [1, 10**40, 10**80]])
+def test_lopsided_weights_are_within_a_factor_of_1_5(name, weights):
+    d = Distribution.btl(weights)
+    m = sharp_bound(name, d)
+    assert recovery(name, d, m, trials=20_000, rng=0).interval[1] > 0.95
+    assert recovery(name, d, m * 2 // 3, trials=20_000, rng=0).interval[1] < 0.95
