@@ -44,6 +44,7 @@ def chance_of_leaving(boxes, m, mu, p):
         (120, [1 / 3] * 3, [0.09, 0.01, 0.09]),
         (200, [0.2, 0.5, 0.3], [0.3, 1e-5, 0]),
         (700, [1 / 3] * 3, [0.02, 0.004, 0.4]),
+        (600, [1 / 3] * 3, [0.3, 0.3, 0.01204]),  # no upset in the last pair takes nearly all the risk
     ],
 )
 def test_a_box_is_left_within_its_risk_at_m_and_above(m, mu, p):
