@@ -11,6 +11,7 @@ from rankagg.algorithms import borda, least_squares, rank_centrality
 from rankagg.algorithms.theory import sharp_bound
 from rankagg.bounds import cells
 from rankagg.bounds.boxes import Boxes, likely_boxes
+from rankagg.bounds.tails import divergence
 from rankagg.checking.recovery import recovery
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
@@ -51,6 +52,22 @@ def test_a_box_is_left_within_its_risk_at_m_and_above(m, mu, p):
     boxes = likely_boxes(m, np.array(mu, float), np.array(p), 0.1)
     left = np.array([chance_of_leaving(boxes, size, mu, p) for size in (m, m + 1, 2 * m, 5 * m, 30 * m)])
     assert 0.005 < left.max() <= 0.1
+
+
+@pytest.mark.parametrize("m", [300, 600, 900, 1500, 4000])
+def test_the_terms_of_the_proof_add_up_to_the_risk_at_most(m):
+    """Chernoff's bound has enough slack to hide a share of the risk that is spent twice."""
+    mu = np.full((3, 1), 1 / 3)
+    p = np.array([[0.3], [0.02], [0.01204]])
+    boxes = likely_boxes(m, mu[:, 0], p[:, 0], 0.1)
+
+    def chernoff(end):
+        return (1 + mu * np.expm1(-divergence(end, p))) ** m
+
+    positive_but_low = np.exp(-divergence(boxes.low, p) / boxes.low)
+    below = np.minimum(chernoff(boxes.low), positive_but_low + np.where(boxes.or_zero, 0, (1 - mu * p) ** m))
+    above = np.minimum(chernoff(boxes.high), (1 - mu) ** m + p / boxes.high)
+    assert 0.08 < (below + above).sum(0).max() <= 0.1 * (1 + 1e-9)
 
 
 def test_no_box_while_a_pair_may_well_go_unobserved():
