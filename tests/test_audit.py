@@ -88,7 +88,7 @@ def normalises_in_place(wins):
 
 def sorts_in_place(pairs):
     pairs.sort()
-    return {item: sum(winner == item for winner, _ in pairs) for item in range(3)}
+    return {item: sum(winner == item for winner, _ in pairs) for item in range(5)}
 
 def refuses(wins):
     if (wins + np.eye(len(wins)) == 0).any():
@@ -173,7 +173,7 @@ def test_a_whole_audit_as_json(cli):
     document = json.loads(result.stdout)
     assert result.exit_code == 0
     assert (tuple(document["cells"]), tuple(document["probes"])) == (CELLS, PROBES)
-    assert [cell["verdict"] for cell in document["cells"].values()] == ["passes"] * 4 + ["fails"] * 2
+    assert [cell["verdict"] for cell in document["cells"].values()] == ["passes"] * 4 + ["fails"] * 3
     seen = document["cells"]["ln/skewed"]["coverage"]
     assert (seen["most_items"], seen["most_skew"], seen["least_gap"], seen["skipped"]) == (12, 1000, 0.01, 0)
     witness = document["cells"]["gln/uniform"]["witness"]
@@ -196,6 +196,7 @@ def test_require_decides_the_exit_status_and_the_views_print(cli):
 def test_a_clear_refusal_or_warning_passes():
     found = audit("faulty:refuses", only="probes", **AMPLE)
     assert not found.unmet("probes")
+    assert found.probes["draws"].verdict == "not applicable"
     assert "never met" in found.probes["disconnected"].detail
     assert pytest_module(found).startswith("#")
 
@@ -239,7 +240,7 @@ def test_a_test_whose_helpers_differ_brings_its_own():
 
 def test_a_spent_budget_is_inconclusive_and_no_pass():
     found = audit("faulty:slow", budget=2)
-    assert {outcome.verdict for outcome in found.outcomes.values()} == {"inconclusive"}
+    assert {outcome.verdict for outcome in found.cells.values()} == {"inconclusive"}
     assert found.unmet("btl/uniform") == ["btl/uniform"]
     assert found.need.m is None
 

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from rankagg.auditing.results import CELLS
+from rankagg.auditing.results import NESTED_CELLS as CELLS
 from rankagg.auditing.run import audit
 
 SEEDS = range(int(os.environ.get("RANKAGG_AUDIT_SEEDS", "1")))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rankagg.auditing.results import CELLS
+from rankagg.auditing.results import NESTED_CELLS as CELLS
 from rankagg.auditing.run import audit
 
 OK, LIMIT = None, "wrong-limit"

@@ -5,13 +5,15 @@ import itertools
 import numpy as np
 
 from rankagg.auditing.cases import PLAIN
+from rankagg.auditing.messages import Answer
 from rankagg.auditing.results import Outcome
 from rankagg.auditing.session import MOST_GAMES, Session
 from rankagg.auditing.witnesses import fault, is_right
-from rankagg.auditing.worker import Answer
+from rankagg.errors import option
 from rankagg.model.types import Floats
-from rankagg.rankers.answers import lists_places, refuse_misread
+from rankagg.rankers.answers import lists_places, plain_wins, refuse_misread
 from rankagg.rankers.conventions import standardised
+from rankagg.rankers.wrappers import NeedsWrapper
 
 MOST_PAID_GAMES = 3_000_000
 """The largest input for a ranker that pays per game: seconds of work for a loop in Python."""
@@ -37,6 +39,8 @@ ROUNDING = 1e-9
 """Scores that differ by less than this share of their range differ only by rounding."""
 SOLVER_SLACK = 1e-3
 """An iteration may stop this far, as a share of the range, from where it stopped on the same games in another order."""
+SAME_FIT = 1e-5
+"""Weights stand in for repeated rows if the scores agree to this share. Their order differs, and so a solver's path."""
 
 PLAIN_ITEMS = 5
 """Enough to tell an order from ranks."""
@@ -62,7 +66,7 @@ def _adopt_weights(session: Session) -> bool:
     by_rows = session.convention
     expected = session.ask(wins).scores
     session.convention = by_rows.weighted
-    if _alike(session.ask(wins).scores, expected, ROUNDING):
+    if _alike(session.ask(wins).scores, expected, SAME_FIT):
         return True
     session.convention = by_rows
     return False
@@ -90,12 +94,13 @@ def _climb_paid(session: Session) -> Outcome | None:
         answer = session.ask(wins)
         if failure := fault(PLAIN, wins, answer):
             return failure
-        session.pace.per_game = answer.cpu / games
+        session.pace.per_game = max(answer.cpu, answer.seconds) / games
     return None
 
 
 def _treat_as_paid(session: Session, too_many: int) -> Outcome | None:
-    session.notes.append(f"It could not finish on {too_many:.0e} games, so it got no more than a ranker of rows does.")
+    trouble = f"It could not finish on {too_many:.0e} games (too slow, or out of memory)"
+    session.notes.append(f"{trouble}, so it got no more than a ranker of rows does.")
     return _climb_paid(session)
 
 
@@ -106,7 +111,7 @@ def _climb_free(session: Session) -> Outcome | None:
     for games in FREE_SIZES:
         wins = PLAIN.wins(games // PLAIN.m)
         answer = _strain(session, wins)
-        if answer.trouble == "too-large":  # it turned the impossible size away, but does pay per game
+        if answer.trouble in ("too-large", "hung"):  # it turned the impossible size away, but does pay per game
             return _treat_as_paid(session, games)
         failure = fault(PLAIN, wins, answer)
         if failure and games <= REALISTIC_GAMES:
@@ -131,18 +136,39 @@ def _climb_free(session: Session) -> Outcome | None:
     return None
 
 
-def calibrate(session: Session) -> Outcome | None:
-    """Fill in the traits and the pace of `session`. Gives the failure, if even the plain case breaks the ranker."""
+def _refuse_uncallable(session: Session, first: Answer) -> None:
+    """Raise if the ranker gave nothing on two plain cases. The mistake may then be ours, so it earns no verdict."""
+    if first.trouble not in ("crashed", "refused") or not session.ranker.running:
+        return
+    if not session.ask(plain_wins(np.arange(PLAIN_ITEMS))).trouble:
+        return
+    problem = (
+        f"cannot call {session.ranker.name} as {session.convention.signature}, even on plain data: {first.detail}. "
+        f"It may need {option('input')}, or a value for a setting"
+    )
+    raise NeedsWrapper.because(problem, session.ranker.name)
+
+
+def first_answer(session: Session) -> Answer:
+    """The answer on a small plain case, after a warm-up. Raises if we call or read the ranker in the wrong way."""
     session.begin("calibration", share=1)  # no check can run without it
-    traits = session.traits
-    for _ in range(2):  # the first call may import or compile, so the second is the one to time
+    first = session.warm_up()
+    if first.trouble != "hung":
         first = session.ask(_SMALL)
-        if failure := fault(PLAIN, _SMALL, first):
-            return failure
+    _refuse_uncallable(session, first)
+    session.pace.per_call = max(first.cpu, first.seconds)
     if not session.convention.returns_stated and lists_places(first.scores):
         refuse_misread(session.ranker.name, lambda wins: session.ask(wins).scores, PLAIN_ITEMS)
+    return first
+
+
+def calibrate(session: Session) -> Outcome | None:
+    """Fill in the traits and the pace of `session`. Gives the failure, if even the plain case breaks the ranker."""
+    traits = session.traits
+    first = first_answer(session)
+    if failure := fault(PLAIN, _SMALL, first):
+        return failure
     traits.gives_scores = True
-    session.pace.per_call = first.cpu
     traits.continuous = _is_continuous(session, first)
 
     if session.convention.has_rows:

@@ -162,7 +162,7 @@ def _most_skewed(n: int) -> Case:
     return Case(btl_odds(range(n, 0, -1)), games)
 
 
-def _random_btl(n: int, near_tie: bool, rng: np.random.Generator) -> Ints:
+def random_btl(n: int, near_tie: bool, rng: np.random.Generator) -> Ints:
     if near_tie:
         weights = np.array([*NEAR_TIE_WEIGHTS, *rng.choice(OTHER_WEIGHTS, n - 2, replace=False)])
     else:
@@ -243,19 +243,44 @@ def _two_clusters(skew: int) -> Case:
     return Case.of(btl_odds([6, 3, 2, 1]), weights)
 
 
-def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1, target: Target = WHOLE_ORDER) -> Cases:
+def _detour() -> Case:
+    """The best item meets mostly the worst, and the second best reaches it through the third.
+
+    A fit that adds up margins, and not log-odds, finds the two steps longer than the one.
+    """
+    weights = np.ones((4, 4), dtype=np.int64)
+    for i, j in ((0, 3), (1, 2), (2, 3)):
+        weights[i, j] = weights[j, i] = MILD_SKEW
+    return Case.of(btl_odds([10, 9, 3, 1]), weights)
+
+
+def shuffled(part: list[Case], rng: np.random.Generator, target: Target) -> list[Case]:
+    """The cases of `part` under labels that `rng` draws, less those too small to have the `target`."""
+    return [case.only(rng.permutation(case.n)).judged_by(target) for case in part if case.n >= target.min_items]
+
+
+def cases(
+    under: str,
+    skewed: bool,
+    rng: np.random.Generator,
+    rounds: int = 1,
+    target: Target = WHOLE_ORDER,
+    most_games: float = math.inf,
+) -> Cases:
     """The cases of the class `under`, with `skewed` or uniform sampling. Their labels are shuffled.
 
-    `rng` draws the random ones, `rounds` times over. Those too small to have the `target` are left out.
+    `rng` draws the random ones, `rounds` times over. Those too small to have the `target` are left out. A random
+    case gets less skew until it has at most `most_games`, or hardly any skew.
     """
 
     def draw(n: int, near_tie: bool, shape: str = "star", skew: int = LANDMARK_SKEW) -> Case:
-        odds = _random_btl(n, near_tie, rng) if under == "btl" else _random_acyclic(n, under == "ln", near_tie, rng)
-        weights = _weights(shape, n, skew, rng) if skewed else 1
-        return Case.of(odds, weights, FINE_GAMES if near_tie or n < COARSE_FROM_ITEMS else COARSE_GAMES)
-
-    def shuffled(part: list[Case]) -> list[Case]:
-        return [case.only(rng.permutation(case.n)).judged_by(target) for case in part if case.n >= target.min_items]
+        odds = random_btl(n, near_tie, rng) if under == "btl" else _random_acyclic(n, under == "ln", near_tie, rng)
+        pair_games = FINE_GAMES if near_tie or n < COARSE_FROM_ITEMS else COARSE_GAMES
+        case = Case.of(odds, _weights(shape, n, skew, rng) if skewed else 1, pair_games)
+        while skewed and case.m > most_games and skew > LANDMARK_SKEW:
+            skew = max(skew // 2, LANDMARK_SKEW)
+            case = Case.of(odds, _weights(shape, n, skew, rng), pair_games)
+        return case
 
     small = sorted(_three_items(under, skewed), key=lambda case: case.m)
     largest = draw(MOST_ITEMS, near_tie=False)
@@ -266,7 +291,7 @@ def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1, t
     landmarks = [largest, closest]
 
     if skewed:
-        small += [_two_clusters(skew) for skew in SKEWS[:-1]]
+        small += [_two_clusters(SKEWS[0]), _detour(), _two_clusters(SKEWS[1])]
         landmarks.append(_most_skewed(target.min_items))
         plan = list(itertools.product(SIZES, SHAPES, SKEWS)) * rounds
         rest = [draw(n, rng.random() < NEAR_TIE_SHARE, shape, skew) for n, shape, skew in plan]
@@ -276,4 +301,4 @@ def cases(under: str, skewed: bool, rng: np.random.Generator, rounds: int = 1, t
         count = UNIFORM_CASES_PER_SIZE * rounds
         rest = [draw(n, number < NEAR_TIE_SHARE * count) for n in SIZES for number in range(count)]
     rest.sort(key=lambda case: case.m)
-    return Cases(shuffled(small), shuffled(landmarks), shuffled(rest))
+    return Cases(*(shuffled(part, rng, target) for part in (small, landmarks, rest)))

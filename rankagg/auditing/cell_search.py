@@ -1,6 +1,7 @@
 """One cell of Figure 1: a search of its cases for a failure, one case at a time."""
 
 import itertools
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,12 @@ import numpy as np
 from rankagg.auditing.cases import LEAST_GAP, LEAST_ITEMS, MILD_SKEW, MOST_ITEMS, MOST_SKEW, Case, cases
 from rankagg.auditing.clock import CutShort
 from rankagg.auditing.convergence import Finding, confirm, scales
+from rankagg.auditing.messages import Answer
 from rankagg.auditing.noise import lasting_noise
-from rankagg.auditing.results import Coverage, Outcome
-from rankagg.auditing.session import Session
-from rankagg.auditing.witnesses import SAME_SHUFFLE, fault, is_right, on_fewest_games
-from rankagg.auditing.worker import Answer
+from rankagg.auditing.results import SPARSE_CELL, Coverage, Outcome
+from rankagg.auditing.session import STEP_SHARE, Session
+from rankagg.auditing.sparse_cases import is_sparse, sparse_cases
+from rankagg.auditing.witnesses import SAME_SHUFFLE, fault, is_right, objection, on_fewest_games
 from rankagg.model.conditions import as_condition
 from rankagg.model.types import Floats
 from rankagg.rankers.conventions import standardised
@@ -25,15 +27,18 @@ class Effort:
 
     rounds: int
     """How many times the random cases are drawn."""
-    random_games: int
-    """The random cases are tried cheapest first, until they add up to this many games."""
+    case_games: int
+    """A random case gets less skew until it has at most this many games."""
+    first_games: int
+    """The random cases are tried cheapest first. A pass needs those that add up to this many games."""
     total_games: int
-    """Following up wrong orders costs far more than first looks. Past this many games, only landmarks are tried."""
+    """Following up wrong orders costs far more than first looks. Past this many games, a pass needs only landmarks."""
 
 
-USUAL = Effort(rounds=1, random_games=60_000, total_games=3_000_000)
-"""A fit that spends 0.1 ms on a game, as choix's `opt_pairwise` does, gets through all six cells in about a minute."""
-THOROUGH = Effort(rounds=10, random_games=3_000_000, total_games=30_000_000)
+USUAL = Effort(rounds=1, case_games=20_000, first_games=60_000, total_games=3_000_000)
+"""A fit that spends 0.1 ms on a game, as choix's `opt_pairwise` does, gets through what a pass needs in about a minute.
+One that spends 1 µs gets through every case in about ten seconds."""
+THOROUGH = Effort(rounds=10, case_games=300_000, first_games=3_000_000, total_games=30_000_000)
 
 TIE_DECIMALS = 5
 """Scores that agree to this many decimals of their range are the tie that is already known, plus a solver's noise."""
@@ -57,13 +62,15 @@ def _blame_skew(failure: Outcome) -> Outcome:
     return replace(failure, cause="extreme-skew", detail=detail)
 
 
-def _affordable(cheapest_first: list[Case], games: int) -> list[Case]:
-    totals = itertools.accumulate(case.m for case in cheapest_first)
-    return [case for case, total in zip(cheapest_first, totals) if total <= games]
+def _count_within(cheapest_first: list[Case], games: int) -> int:
+    return sum(total <= games for total in itertools.accumulate(case.m for case in cheapest_first))
 
 
 class CellSearch:
-    """Call `step` until `finished`, then read `outcome`. Each case has its own stream, so pauses change nothing."""
+    """Call `step` until `finished`, and then `step_further` while it `has_further` cases; then read `outcome`.
+
+    Each case has its own stream, so pauses change nothing.
+    """
 
     def __init__(self, session: Session, name: str, effort: Effort) -> None:
         self.session = session
@@ -73,11 +80,21 @@ class CellSearch:
         self.skewed = sampling == "skewed"
 
         rng = session.stream(name)
-        small, self.landmarks, rest = cases(self.under, self.skewed, rng, effort.rounds, session.target)
-        self.coverage = Coverage(skipped=len(small) + len(self.landmarks) + len(rest))
-        if session.traits.pays_per_game:
-            rest = _affordable(rest, effort.random_games)
-        self.waiting = deque(enumerate([*small, *self.landmarks, *rest]))
+        paid = session.traits.pays_per_game
+        if name == SPARSE_CELL:
+            small, self.landmarks, rest = sparse_cases(rng, effort.rounds, session.target)
+        else:
+            most_games = effort.case_games if paid else math.inf
+            small, self.landmarks, rest = cases(self.under, self.skewed, rng, effort.rounds, session.target, most_games)
+        rest = [case for case in rest if case.m <= session.traits.most_games]
+        numbered = list(enumerate([*small, *self.landmarks, *rest]))
+        self.coverage = Coverage(skipped=len(numbered))
+        needed = len(small) + len(self.landmarks) + _count_within(rest, effort.first_games) if paid else len(numbered)
+        self.waiting = deque(numbered[:needed])
+        self.further = deque(numbered[needed:])
+        """Cases that get the time that all other checks leave."""
+        self.refusal: str | None = None
+        """What the ranker said, if it declines to rank when some pairs never met."""
         self.games_given = 0.0
         self.failure: Outcome | None = None
         self.cut_short: str | None = None
@@ -85,7 +102,7 @@ class CellSearch:
 
     @property
     def finished(self) -> bool:
-        if self.cut_short or not self.waiting:
+        if self.cut_short or self.refusal or not self.waiting:
             return True
         if self.failure is None:
             return False
@@ -95,15 +112,35 @@ class CellSearch:
     def step(self) -> None:
         """Try the next case."""
         number, case = self.waiting.popleft()
-        if not self._is_wanted(case):
+        if self.failure and case.skew > MILD_SKEW:  # it could not show a plainer failure
             return
-        self.session.begin(f"{self.name} {number}")
-        before = self.session.games_given
+        overspent = self.session.traits.pays_per_game and self.games_given > self.effort.total_games
+        if overspent and case not in self.landmarks:
+            self.further.append((number, case))
+            return
         try:
-            if not self._repeats_known_tie(case):
-                self._record(case, self._examine(case))
+            self._try(number, case, STEP_SHARE)
         except CutShort as reason:
             self.cut_short = str(reason)
+
+    @property
+    def has_further(self) -> bool:
+        """Whether it would pass so far, and has cases left."""
+        return bool(self.further) and not (self.failure or self.cut_short or self.refusal or self.coverage.unsettled)
+
+    def step_further(self) -> None:
+        """Try the next of the further cases, with all the time that is left."""
+        try:
+            self._try(*self.further.popleft(), share=1)
+        except CutShort as reason:
+            if self.failure or self.session.clock.left() > 0:  # it was not the end of the budget, with nothing found
+                self.cut_short = str(reason)
+
+    def _try(self, number: int, case: Case, share: float) -> None:
+        self.session.begin(f"{self.name} {number}", share)
+        before = self.session.games_given
+        if not self._repeats_known_tie(case):
+            self._record(case, self._examine(case))
         self.games_given += self.session.games_given - before
 
     def outcome(self) -> Outcome:
@@ -111,6 +148,8 @@ class CellSearch:
         if self.failure:
             failure = replace(self.failure, coverage=seen)
             return failure.unfinished(self.cut_short) if self.cut_short else failure
+        if self.refusal:
+            return Outcome("not applicable", f"it declines to rank when some pairs never met: {self.refusal}")
         if self.cut_short:
             doubts = f" and {seen.unsettled} in doubt" if seen.unsettled else ""
             detail = f"no failure in {seen.cases} cases{doubts}, but {self.cut_short}"
@@ -126,18 +165,8 @@ class CellSearch:
         if self.skewed:
             detail += f", skew up to {seen.most_skew}:1"
         if seen.skipped:
-            detail += f"; {seen.skipped} more would take too many games"
+            detail += f"; the budget ran out before {seen.skipped} more"
         return Outcome("passes", detail, coverage=seen)
-
-    def _is_wanted(self, case: Case) -> bool:
-        if self.failure and case.skew > MILD_SKEW:  # it could not show a plainer failure
-            return False
-        if case in self.landmarks:
-            return True
-        traits = self.session.traits
-        if traits.pays_per_game and self.games_given > self.effort.total_games:
-            return False
-        return case.m <= traits.most_games
 
     def _first_look(self, case: Case) -> tuple[Floats, Answer]:
         wins = case.wins(scales(self.session, case)[0])
@@ -168,6 +197,9 @@ class CellSearch:
     def _examine(self, case: Case) -> Finding:
         wins, answer = self._first_look(case)
         if failure := fault(case, wins, answer):
+            if self.name == SPARSE_CELL and (refusal := objection(self.session, wins, answer)):
+                self.refusal = refusal
+                return "unsettled"
             self.failure = failure  # it stands even if the time runs out while it is shrunk
             return self._shrink_fault(case, answer, failure)
         if not is_right(case, answer):
@@ -211,6 +243,8 @@ class CellSearch:
 
     def _contains(self, case: Case) -> bool:
         """Whether a part of one of this cell's cases is still in the cell. LN can be lost with an item."""
+        if self.name == SPARSE_CELL:
+            return is_sparse(case)
         if (case.skew > 1) != self.skewed:
             return False
         return as_condition(self.under).holds(case.shares.T)

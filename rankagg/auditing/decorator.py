@@ -6,7 +6,6 @@ from typing import Any
 
 import pytest
 
-from rankagg.algorithms.record import Algorithm
 from rankagg.auditing.results import Audit, named
 from rankagg.auditing.run import audit
 from rankagg.rankers.loading import label
@@ -17,7 +16,7 @@ Reasons = Mapping[str, str]
 
 @dataclass(frozen=True)
 class AuditCheck:
-    """Call it with a ranker. It raises AssertionError if the ranker fails."""
+    """Call it with a ranker. It raises AssertionError if the ranker fails, and skips if it does not apply."""
 
     name: str
     audited: Callable[[RankerLike], Audit]
@@ -25,6 +24,8 @@ class AuditCheck:
     def __call__(self, ranker: RankerLike) -> None:
         __tracebackhide__ = True
         outcome = self.audited(ranker).outcomes[self.name]
+        if outcome.verdict == "not applicable":
+            pytest.skip(f"{self.name} is not applicable: {outcome.detail}")
         if outcome.verdict == "inconclusive":  # neither a pass nor the failure that may be expected
             pytest.fail(f"{self.name} is inconclusive: {outcome.detail}")
         if outcome.verdict == "fails":
@@ -51,7 +52,7 @@ def parametrize_with_checks(
     - `settings` are the other keywords of `audit`.
     """
     names = named(checks)
-    if isinstance(rankers, str | Algorithm) or callable(rankers):
+    if isinstance(rankers, str) or callable(rankers) or not isinstance(rankers, Iterable):
         rankers = [rankers]
     # A ranker need not be hashable, so its id is the key. Holding the ranker keeps that id unique.
     audits: dict[int, tuple[RankerLike, Audit]] = {}

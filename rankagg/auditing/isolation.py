@@ -4,26 +4,52 @@ The worker is a fresh interpreter that does not import `__main__`, so a script n
 """
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from rankagg.auditing.worker import GRACE_SECONDS, Answer, Loaded, Loading, Request
-from rankagg.errors import InputError, describe, is_in_command
-from rankagg.rankers.conventions import Convention
-from rankagg.rankers.loading import Function, label
+from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
+from rankagg.errors import InputError, describe, is_in_command, option
+from rankagg.rankers.conventions import Convention, UnknownConvention
+from rankagg.rankers.loading import Function, label, split
 from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.rankers.wrappers import NeedsWrapper
 
 LOAD_SECONDS = 300
 """Loading is outside the budget. A large library may take minutes to import on a busy machine."""
 
-_WORKER = "import sys; sys.path[:] = {path!r}; from rankagg.auditing.worker import serve; serve({descriptor})"
+# An empty package stands in for ours, whose `__init__` needs more than NumPy. Once the worker has its few modules, they
+# are forgotten, so that a ranker that imports rankagg gets the one in its own environment. The first lines must run on
+# any Python 3, to say what is missing.
+_WORKER = """
+import sys, types
+from multiprocessing.connection import Connection
+line = Connection({descriptor})
+sys.path[:] = {path!r} or sys.path
+sys.modules["rankagg"] = types.ModuleType("rankagg")
+sys.modules["rankagg"].__path__ = [{package!r}]
+sys.dont_write_bytecode, usual = True, sys.dont_write_bytecode
+try:
+    if sys.version_info < (3, 10):
+        raise ImportError("this is Python " + sys.version.split()[0])
+    from rankagg.auditing.worker import serve
+except ImportError as error:
+    line.send(dict(error="Unfit", message=str(error), missing=None))
+    line.poll(None)
+    raise
+sys.dont_write_bytecode = usual
+for name in [name for name in sys.modules if name.partition(".")[0] == "rankagg"]:
+    del sys.modules[name]
+serve(line)
+"""
 
 # Its input closes when we end, however we end. It then kills the worker and all that the worker started.
 _GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
@@ -42,9 +68,17 @@ def _pickled(function: Function, by_value: list[str]) -> bytes:
             ) from error
 
 
-def _spawn(arguments: list[str], **settings: Any) -> subprocess.Popen[bytes]:
+def _interpreter(python: str | os.PathLike[str]) -> str:
+    """The program that `python` names, which may be the folder of a virtual environment."""
+    path = Path(python).expanduser()
+    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
+    if found is None:
+        raise InputError(f"{option('python', str(python))} is neither a program nor a virtual environment")
+    return str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
+
+
+def _spawn(command: list[str], **settings: Any) -> subprocess.Popen[bytes]:
     """A silent Python in a process group of its own, so that it can be killed with all that it starts."""
-    command = [sys.executable, *arguments]
     silent = subprocess.DEVNULL
     return subprocess.Popen(command, stdout=silent, stderr=silent, start_new_session=True, **settings)
 
@@ -55,22 +89,33 @@ def _ending(status: int) -> str:
 
 
 class Isolated:
-    """Use it in a `with` block. `settings` are the keywords for `Ranker`, and `seed` is as in `audit`."""
+    """Use it in a `with` block. `settings` are the keywords for `Ranker`; `seed` and `python` are as in `audit`."""
 
     convention: Convention
 
-    def __init__(self, ranker: RankerLike, settings: Mapping[str, Any], seed: int) -> None:
+    def __init__(
+        self, ranker: RankerLike, settings: Mapping[str, Any], seed: int, python: str | os.PathLike[str] | None = None
+    ) -> None:
         if os.name != "posix":
             raise InputError("the audit needs Linux, macOS or WSL")
         self.name = label(ranker)
         self.target: str | Function
         self.path: str | None = None
         """Where a pasted test finds the function."""
+        self.version = ""
+        """That of the package that the ranker's name points into."""
+        self.python = None if python is None else _interpreter(python)
         if isinstance(ranker, str) and ":" in ranker:  # only the worker imports it
+            split(ranker)
             self.target = ranker
             self.settings = settings
+        elif self.python:
+            raise InputError(f"with {option('python')}, name {self.name} as MODULE:FUNCTION or FILE.py:FUNCTION")
         else:
-            here = Ranker(ranker, **settings)
+            try:
+                here = Ranker(ranker, **settings)
+            except UnknownConvention as error:
+                raise NeedsWrapper.because(str(error), self.name) from None
             self.target = here.function
             self.settings = here.settings
             self.path = here.path
@@ -100,22 +145,33 @@ class Isolated:
 
     def start(self) -> None:
         """Start a worker, and load the ranker in it."""
-        target = _pickled(self.target, self.by_value) if callable(self.target) else self.target
+        target = self.target if isinstance(self.target, str) else _pickled(self.target, self.by_value)
         self._launch()
-        reply = self._exchange(Loading(target, self.settings, self.seed, is_in_command()), LOAD_SECONDS)
-        if isinstance(reply, Loaded):
-            self.convention = reply.convention
-            self.path = self.path or reply.path
+        loading = {"target": target, "settings": dict(self.settings), "seed": self.seed, "in_command": is_in_command()}
+        reply = self._exchange(loading, LOAD_SECONDS)
+        if isinstance(reply, dict) and "error" not in reply:
+            self.convention = Convention(**reply["convention"])
+            self.path = self.path or reply["path"]
+            self.version = reply["version"]
             return
         self.stop()
-        if isinstance(reply, ImportError) and self._send_more_by_value(reply.name):
+        if isinstance(reply, dict) and isinstance(target, bytes) and self._send_more_by_value(reply["missing"]):
             self.start()
             return
-        if isinstance(reply, InputError):
-            raise reply
+        raise self._loading_error(reply)
+
+    def _loading_error(self, reply: dict[str, Any] | int | None) -> InputError:
+        failed = f"cannot load {self.name} with {self.python}" if self.python else f"cannot load {self.name}"
+        if reply is None:
+            return InputError(f"{failed}: it did not finish loading")
         if isinstance(reply, int):
-            reply = _ending(reply)
-        raise InputError(f"cannot load {self.name}: {reply or 'it did not finish loading'}")
+            return InputError(f"{failed}: {_ending(reply)}")
+        message = reply["message"]
+        if reply["error"] == "Unfit":
+            return InputError(f"{failed}: the audit needs Python 3.10 or later and NumPy there ({message})")
+        if reply["error"] == UnknownConvention.__name__:
+            return NeedsWrapper.because(message, self.name)
+        return InputError(message if reply["error"] == InputError.__name__ else f"{failed}: {message}")
 
     def stop(self) -> None:
         """Kill the worker, with all that it started, and the guard."""
@@ -132,10 +188,10 @@ class Isolated:
         """The answer to `request`, from a new worker if the last one is gone."""
         if not self.running:
             self.start()
-        reply = self._exchange(request, request.seconds + GRACE_SECONDS)
-        if isinstance(reply, Answer):
+        reply = self._exchange(request.packed(), request.seconds + GRACE_SECONDS)
+        if isinstance(reply, dict):
             self.warm = True
-            return reply
+            return Answer.unpacked(reply)
         self.stop()
         answer = Answer.blank(request)
         if reply is None:
@@ -149,14 +205,16 @@ class Isolated:
 
     def _launch(self) -> None:
         self.line, theirs = Pipe()
-        path = [str(folder) for folder in sys.path]
-        code = _WORKER.format(path=path, descriptor=theirs.fileno())
+        path = [] if self.python else [str(folder) for folder in sys.path]
+        code = _WORKER.format(path=path, package=str(Path(__file__).parents[1]), descriptor=theirs.fileno())
         # The order of a set of strings follows the hash seed, and a ranker's scores may follow that order.
         environment = os.environ | {"PYTHONHASHSEED": str(self.seed)}
         with theirs:
-            worker = _spawn(["-c", code], stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=environment)
+            command = [self.python or sys.executable, "-c", code]
+            worker = _spawn(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=environment)
             self.processes = [worker]
-        self.processes.append(_spawn(["-I", "-S", "-c", _GUARD, str(worker.pid)], stdin=subprocess.PIPE))
+        guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(worker.pid)]
+        self.processes.append(_spawn(guard, stdin=subprocess.PIPE))
 
     def _send_more_by_value(self, missing: str | None) -> bool:
         """Add the module that the worker missed, or else the ranker's own, to `by_value`. False if neither is new."""

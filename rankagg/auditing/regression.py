@@ -1,23 +1,40 @@
 """A failure as a pytest test, which calls the ranker just as the audit did and fails until the fault is mended."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from rankagg.auditing import complaints
+from rankagg.auditing.cases import PLAIN
 from rankagg.auditing.isolation import Isolated
-from rankagg.auditing.results import CELLS, Example, Outcome, RegressionTest
+from rankagg.auditing.probes import REFUSABLE
+from rankagg.auditing.probes.size import league
+from rankagg.auditing.results import Example, Outcome, RegressionTest
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.pasted import binding, calling_code
+from rankagg.rankers.pasted import arguments_source, binding, call_source, caller, support
+from rankagg.rankers.shapes import RowOrder
 
 NOISE_SHUFFLES = 100
 """A noisy ranker is right on some shuffles by luck, but not on this many."""
 
-_UNLESS_REFUSED = """with warnings.catch_warnings(action="error", category=UserWarning):
-    try:
-        {call}
-    except (UserWarning, ValueError, RuntimeError) as error:  # a clear refusal will do
-        assert not {{"numpy", "scipy"}} & set(Path(traceback.extract_tb(error.__traceback__)[-1].filename).parts)
-        return"""
+_HELPERS = (complaints.calls_own_extension, complaints.is_refusal, complaints.remarks, complaints.heard, league)
+_READINGS = {
+    "run_ranker": None,
+    "run_probabilities": "probabilities_of(result, len(wins))",
+    "run_intervals": "intervals_of(result, len(wins))",
+}
+"""The functions of `(ranker, wins, seed)` that a test may call, and what each reads if not the scores."""
+
+_UNLESS_REFUSED = """def run(wins):
+    return run_ranker(ranker, wins, seed)
+
+try:
+    scores, warned = heard(run, wins)
+except Exception as error:
+    if is_refusal(error):
+        return
+    raise
+plain = {controls}
+if warned and warned.difference(*(heard(run, counts)[1] for counts in plain)):
+    return  # a warning will do, if these wins cause it"""
 
 _WITH_ALARM = """signal.signal(signal.SIGALRM, lambda *_: pytest.fail('no answer in time'))
 signal.alarm(10)
@@ -26,19 +43,16 @@ try:
 finally:
     signal.alarm(0)"""
 
-_WATCHED = """def watched(*arguments, **keywords):
-    before = copy.deepcopy((arguments, keywords))
-    result = ranker(*arguments, **keywords)
-    np.testing.assert_equal((arguments, keywords), before)
-    return result
-"""
+_WATCHED = """def watch(*arguments, **keywords):
+    given = [*arguments, *keywords.values()]
+    before = copy.deepcopy(given)
+    {call}
+    assert all(map(np.array_equal, given, before))
+
+wins = np.array(wins, float)
+watch({arguments})"""
 
 _NEVER_MET = 'raise AssertionError(f"items 0 and 1 never met items 2 and 3, yet the scores are {scores}")'
-
-
-class _Code(NamedTuple):
-    lines: list[str]
-    imports: tuple[str, ...] = ()
 
 
 def _claim(check: str, outcome: Outcome, witness: Example) -> str:
@@ -54,33 +68,40 @@ def _claim(check: str, outcome: Outcome, witness: Example) -> str:
     return f"{claim}  # item {i} beats item {j}"
 
 
-def _same_ranking(call: str, labels: list[int], row_order: int | str) -> _Code:
-    lines = [
+def _same_ranking(call: str, labels: list[int], row_order: RowOrder) -> list[str]:
+    return [
         call,
         f"labels = {labels}",
         f"again = run_ranker(ranker, np.array(wins)[np.ix_(labels, labels)], {row_order!r})",
         "scores = scores[labels]",
         "assert np.array_equal(scores[:, None] > scores, again[:, None] > again)",
     ]
-    return _Code(lines)
 
 
-def _assertions(check: str, outcome: Outcome, witness: Example) -> _Code:
-    call = f"scores = run_ranker(ranker, wins, {witness.seed!r})"
+def _controls(wins: np.ndarray) -> list[list[list[int]]]:
+    """The plain inputs on which `witnesses.objection` listens for the same warning."""
+    filled = wins + 1 - np.eye(len(wins))
+    controls = [PLAIN.wins(), filled] if np.count_nonzero(filled) > np.count_nonzero(wins) else [PLAIN.wins()]
+    return [counts.astype(np.int64).tolist() for counts in controls]
+
+
+def _assertions(check: str, outcome: Outcome, witness: Example, convention: Convention) -> list[str]:
+    call = "scores = run_ranker(ranker, wins, seed)"
+    if witness.claim:
+        return [witness.claim]
     if witness.other:
         return _same_ranking(call, *witness.other)
     if outcome.cause == "mutates-input":
-        return _Code([_WATCHED, f"run_ranker(watched, wins, {witness.seed!r})"], ("import copy",))
+        watched = call_source(convention, "*arguments, **keywords")
+        return [_WATCHED.format(call=watched, arguments=arguments_source(convention))]
     claim = _claim(check, outcome, witness)
     if outcome.cause == "noise":
-        loop = f"for seed in range({witness.seed}, {int(witness.seed) + NOISE_SHUFFLES}):"
-        return _Code([loop, "    scores = run_ranker(ranker, wins, seed)", f"    {claim}"])
+        return [f"for seed in range(seed, seed + {NOISE_SHUFFLES}):", f"    {call}", f"    {claim}"]
     if outcome.cause == "time-out":
-        return _Code([_WITH_ALARM.format(call=call), claim], ("import signal", "import pytest"))
-    if check in CELLS:
-        return _Code([call, claim])
-    imports = ("import traceback", "import warnings", "from pathlib import Path")
-    return _Code([_UNLESS_REFUSED.format(call=call), claim], imports)
+        return [_WITH_ALARM.format(call=call), claim]
+    if check not in REFUSABLE:
+        return [call, claim]
+    return [_UNLESS_REFUSED.format(controls=_controls(witness.wins)), claim]
 
 
 def regression_test(ranker: Isolated, convention: Convention, check: str, outcome: Outcome) -> RegressionTest:
@@ -89,12 +110,21 @@ def regression_test(ranker: Isolated, convention: Convention, check: str, outcom
     assert witness
     assert ranker.path
     ranker_imports, find_ranker = binding(ranker.path, "ranker")
-    helper_imports, helpers = calling_code(convention)
-    assertions = _assertions(check, outcome, witness)
-    wins = f"wins = {witness.wins.astype(np.int64).tolist()}  # wins[i][j]: how often i beat j"
+    wins = witness.recipe or witness.wins.astype(np.int64).tolist()
+    meaning = (
+        "(x, y, winner): 1 for x, 2 for y, 0 for a draw" if isinstance(witness.seed, list) else "it orders any rows"
+    )
+    body = [
+        f"wins = {wins}  # wins[i][j]: how often i beat j",
+        f"seed = {witness.seed!r}  # {meaning}",
+        *_assertions(check, outcome, witness, convention),
+    ]
+    code = "\n".join(body)
+    callers = [caller(convention, name, reading) for name, reading in _READINGS.items() if f"{name}(" in code]
+    imports, helpers = support("\n".join([code, *callers]), _HELPERS)
     return RegressionTest(
         name=f"{ranker.name.rpartition(':')[2]} {check}",
-        body=[find_ranker, wins, *assertions.lines],
-        imports=[*ranker_imports, *helper_imports, *assertions.imports],
-        helpers=helpers,
+        body=[find_ranker, *body],
+        imports=[*ranker_imports, *imports],
+        helpers=[*helpers, *callers],
     )

@@ -1,10 +1,12 @@
 """The order of the checks, and what one cell takes over from another.
 
-Each cell first gets an equal turn, so that a slow ranker's quick failures are all found. The probes follow, and then
-the cells that have cases left. A pause changes no result, since every case and probe has its own random stream.
+The cheap probes come first. Each cell then gets an equal turn, so that a slow ranker's quick failures are all found.
+The cells that have cases left follow, and then the dear probes. Whatever time remains at the very end goes to the
+cells' further cases. A pause changes no result, since every case and probe has its own random stream.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from rankagg.auditing.calibration import calibrate
@@ -12,8 +14,9 @@ from rankagg.auditing.cell_search import CellSearch, Effort
 from rankagg.auditing.clock import CutShort
 from rankagg.auditing.noise import lasting_noise
 from rankagg.auditing.orientation import misread
-from rankagg.auditing.probes import PROBES
-from rankagg.auditing.results import CELLS, PLAINEST_CELL, Outcome
+from rankagg.auditing.probes import CHEAP, DEAR
+from rankagg.auditing.probes.awkward import newcomer
+from rankagg.auditing.results import CELLS, NESTED_CELLS, PLAINEST_CELL, PROBES, Outcome
 from rankagg.auditing.session import Session
 
 PERVASIVE = ("crash", "time-out", "noise", "reversed")
@@ -25,7 +28,9 @@ PLAIN_DATA_SHARE = 0.75
 
 def _narrower(cell: str) -> list[str]:
     """The cells inside this one, widest first: BTL is LN, LN is GLN, and any μ includes the uniform one."""
-    earlier = reversed(CELLS[: CELLS.index(cell)])
+    if cell not in NESTED_CELLS:
+        return []
+    earlier = reversed(NESTED_CELLS[: NESTED_CELLS.index(cell)])
     return [name for name in earlier if name.endswith("uniform") or cell.endswith("skewed")]
 
 
@@ -37,11 +42,11 @@ def _withheld(passed: Outcome, part: str, reason: str) -> Outcome:
 class _Cells:
     """The searches of the chosen cells, and the failures that are known so far."""
 
-    def __init__(self, session: Session, names: list[str], effort: Effort, plain_failure: Outcome | None) -> None:
+    def __init__(self, session: Session, names: list[str], effort: Effort) -> None:
         self.session = session
         self.names = names
         self.effort = effort
-        self.plain_failure = plain_failure
+        self.plain_failure: Outcome | None = None
         """A failure on plain BTL data, which belongs to every cell."""
         self.doubt: str | None = None
         """Why the tests for such a failure could not finish, if they could not."""
@@ -67,6 +72,17 @@ class _Cells:
         kept_for_others = (1 - share) * clock.left()
         while not search.finished and clock.left() >= kept_for_others:
             search.step()
+
+    def search_further(self) -> None:
+        """Give the cells that would pass a further case each in turn, until the cases or the budget are spent."""
+        while self.session.clock.left() > 0:
+            going = [
+                search for name, search in self.searches.items() if search.has_further and not self._inherited(name)
+            ]
+            if not going:
+                return
+            for search in going:
+                search.step_further()
 
     def is_finished(self, name: str) -> bool:
         return name not in self.searches or self.searches[name].finished
@@ -119,36 +135,67 @@ def _probe(session: Session, name: str) -> Outcome:
         return Outcome("inconclusive", "it gives no scores even on plain data")
     session.begin(name)
     try:
-        return PROBES[name](session)
+        return (CHEAP | DEAR)[name](session)
     except CutShort as reason:
         return Outcome("inconclusive", str(reason))
 
 
-def run_checks(session: Session, checks: list[str], effort: Effort, advance: Callable[[], None]) -> dict[str, Outcome]:
-    """The outcomes of `checks` for the ranker of `session`. Cells work with `effort`; `advance` follows each check."""
-    try:
-        plain_failure = calibrate(session)
-    except CutShort as reason:
-        return {check: Outcome("inconclusive", str(reason)) for check in checks}
+class Schedule:
+    """The `checks` of the ranker of `session`. Cells work with `effort`, and `advance` is called after each check.
 
-    cells = _Cells(session, [name for name in CELLS if name in checks], effort, plain_failure)
-    cells.test_plain_data()
-    paused = []
-    for done, name in enumerate(cells.names):
-        turns_left = len(cells.names) - done + 1  # the probes count as one
-        cells.search(name, 1 / turns_left)
-        if cells.is_finished(name):
-            advance()
-        else:
-            paused.append(name)
+    Call `run`, and `spend_the_rest` once nothing else needs time. `outcomes` may be read after either.
+    """
 
-    probes = {}
-    for name in PROBES:
-        if name in checks:
-            probes[name] = _probe(session, name)
-            advance()
+    def __init__(self, session: Session, checks: list[str], effort: Effort, advance: Callable[[], None]) -> None:
+        self.session = session
+        self.checks = checks
+        self.advance = advance
+        self.cells = _Cells(session, [name for name in CELLS if name in checks], effort)
+        self.settled: dict[str, Outcome] = {}
 
-    for name in paused:
-        cells.search(name, 1)
-        advance()
-    return {name: cells.outcome(name) for name in cells.names} | probes
+    def run(self) -> None:
+        """Do all that a verdict needs."""
+        try:
+            self.cells.plain_failure = calibrate(self.session)
+        except CutShort as reason:
+            self.settled = {check: Outcome("inconclusive", str(reason)) for check in self.checks}
+            return
+        self._run_probes(CHEAP)
+        if self.session.traits.gives_scores and set(PROBES) <= set(self.checks):
+            self._note_newcomer()
+        self._run_cells()
+        self._run_probes(DEAR)
+
+    def spend_the_rest(self) -> None:
+        """Try the cases that a verdict could do without."""
+        self.cells.search_further()
+
+    def outcomes(self) -> dict[str, Outcome]:
+        return {name: self.settled.get(name) or self.cells.outcome(name) for name in self.checks}
+
+    def _run_probes(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.checks:
+                self.settled[name] = _probe(self.session, name)
+                self.advance()
+
+    def _note_newcomer(self) -> None:
+        self.session.begin("newcomer")
+        with suppress(CutShort):
+            if note := newcomer(self.session):
+                self.session.notes.append(note)
+
+    def _run_cells(self) -> None:
+        cells = self.cells
+        cells.test_plain_data()
+        paused = []
+        for done, name in enumerate(cells.names):
+            turns_left = len(cells.names) - done + 1  # what comes after the turns counts as one
+            cells.search(name, 1 / turns_left)
+            if cells.is_finished(name):
+                self.advance()
+            else:
+                paused.append(name)
+        for name in paused:
+            cells.search(name, 1)
+            self.advance()

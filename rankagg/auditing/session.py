@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rankagg.auditing.cases import PLAIN
 from rankagg.auditing.clock import Clock, CutShort
 from rankagg.auditing.isolation import Isolated
-from rankagg.auditing.worker import Answer, Request
+from rankagg.auditing.messages import Answer, Extra, Request
 from rankagg.model.types import Floats
+from rankagg.rankers.shapes import Log, RowOrder, games
 from rankagg.targets.target import Target
 
 MOST_GAMES = 10**13
@@ -25,8 +27,12 @@ GAME_MARGIN = 500
 The second is wide because an iteration over the games may need hundreds of times the rounds on a lopsided case.
 """
 
-FIRST_CALL_MARGIN = 2
-"""The first call of a process may import or compile, so it gets this many timeouts."""
+WARM_UP_MARGIN = 3
+WARM_UP_SECONDS = 30
+"""The first call of a process may import or compile. It gets this many timeouts, and at least this long."""
+
+LARGE_CALL_MARGIN = 10
+"""A call on many items or games gets this many timeouts. Past them it is too slow to judge, and not hung."""
 
 _ROW_SEEDS = 1000  # enough for variety, and short to read in a pasted test
 _OUT_OF_TIME = "the time ran out: raise the budget"
@@ -55,7 +61,7 @@ class Traits:
 
 @dataclass
 class Pace:
-    """The ranker's processor time on plain data. It only tells a slow call from a hung one."""
+    """The ranker's seconds on plain data. It only tells a slow call from a hung one."""
 
     per_call: float = 0
     per_game: float = 0
@@ -72,7 +78,7 @@ class Session:
         self.ranker = ranker
         self.target = target
         self.convention = ranker.convention
-        """Calibration may replace it with one that weights the rows."""
+        """Calibration may replace it with one that weights the rows. Sorted or listed rows never get weights."""
         self.clock = Clock(budget)
         self.timeout = timeout
         self.seed = seed
@@ -91,36 +97,70 @@ class Session:
         self.rng = self.stream(step)
         self.clock.allot(share)
 
-    def ask(self, wins: Floats, row_order: int | str | None = None, *, watch_input: bool = False) -> Answer:
+    def ask(
+        self,
+        wins: Floats,
+        row_order: RowOrder | None = None,
+        *,
+        watch_input: bool = False,
+        extra: Extra | None = None,
+        large: bool = False,
+    ) -> Answer:
         """Call the ranker on `wins`. Raises `CutShort` if time or memory runs out.
 
-        `row_order` is as in `Request`, and random by default. `watch_input` fills the answer's `mutated`.
+        `row_order` is as in `Request`, and random by default. `watch_input` fills the answer's `mutated`, and `extra`
+        its `extra`. On a `large` input, slowness is no fault.
         """
-        answer = self._call(wins, row_order, watch_input, math.inf)
+        request = replace(self._request(wins, row_order), watch_input=watch_input, extra=extra)
+        answer = self._call(request, LARGE_CALL_MARGIN * self.timeout if large else self.timeout)
+        size = f"{wins.sum():.3g} games among {len(wins)} items"
         if answer.trouble == "too-large":
-            raise CutShort(f"it ran out of memory on {wins.sum():.3g} games")
+            raise CutShort(f"it ran out of memory on {size}")
+        if answer.trouble == "hung" and large:
+            raise CutShort(f"it is too slow on {size}: raise the timeout")
         return answer
+
+    def play(self, n: int, log: Log) -> Answer:
+        """Call the ranker on just the games of this `log`, among `n` items."""
+        return self.ask(wins_in(n, log), log)
 
     def strain(self, wins: Floats, cpu_seconds: float) -> Answer:
         """Call the ranker on `wins` that may be too much for it. Past `cpu_seconds`, the trouble is "too-large"."""
-        return self._call(wins, None, False, cpu_seconds)
+        return self._call(replace(self._request(wins, None), cpu_seconds=cpu_seconds), self.timeout)
 
-    def _call(self, wins: Floats, row_order: int | str | None, watch_input: bool, cpu_seconds: float) -> Answer:
+    def warm_up(self) -> Answer:
+        """The answer on a small plain case, with time to import or compile. It draws nothing from the step's stream."""
+        request = Request(self.convention, PLAIN.wins(2), 0, self.ranker.seed, 0, math.inf)
+        return self._send(request, max(WARM_UP_MARGIN * self.timeout, WARM_UP_SECONDS))
+
+    def _request(self, wins: Floats, row_order: RowOrder | None) -> Request:
         if row_order is None:
             row_order = int(self.rng.integers(1, _ROW_SEEDS))
-        global_seed = int(self.rng.integers(2**32))
-        games = float(wins.sum())
-        timeout = self.timeout if self.ranker.warm else FIRST_CALL_MARGIN * self.timeout
-        hung_after = max(timeout, self.pace.excuse(games))
+        convention = self.convention if isinstance(row_order, int) else self.ranker.convention
+        return Request(convention, wins, row_order, int(self.rng.integers(2**32)), 0, math.inf)
+
+    def _call(self, request: Request, timeout: float) -> Answer:
+        if not self.ranker.warm:
+            self.warm_up()
+        self.games_given += float(request.wins.sum())
+        return self._send(request, timeout)
+
+    def _send(self, request: Request, timeout: float) -> Answer:
+        hung_after = max(timeout, self.pace.excuse(float(request.wins.sum())))
         seconds = min(hung_after, self.clock.left_for_step())
         if seconds == 0:
             raise CutShort(_OUT_OF_TIME)
-
-        request = Request(self.convention, wins, row_order, global_seed, seconds, cpu_seconds, watch_input)
-        answer = self.ranker.ask(request)
-        self.games_given += games
+        answer = self.ranker.ask(replace(request, seconds=seconds))
         if answer.trouble != "hung":
             return answer
         if seconds < hung_after:
             raise CutShort(_OUT_OF_TIME)
         return replace(answer, detail=f"no answer in {timeout:g} s")
+
+
+def wins_in(n: int, log: Log) -> Floats:
+    """The `wins` matrix of a `log` among `n` items. Draws are left out."""
+    wins = np.zeros((n, n))
+    for pair in games(wins, log):
+        wins[pair] += 1
+    return wins

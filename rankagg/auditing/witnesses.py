@@ -1,17 +1,23 @@
 """From a ranker's answer on a case to a witness, and from a witness to one on fewer games."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from rankagg.auditing.cases import Case
+from rankagg.auditing.cases import PLAIN, Case
+from rankagg.auditing.messages import Answer
 from rankagg.auditing.results import Cause, Example, Outcome
 from rankagg.auditing.session import Session
-from rankagg.auditing.worker import Answer
 from rankagg.model.types import Floats
 
 SAME_SHUFFLE = 0
 """One row order serves a case at every size, since an iteration may visit items in the order that they first appear."""
+
+REPEATS = 30
+"""What a correct ranker does at most half of the time, it does this often in a row once in a billion tries."""
+SAME_ANSWERS = 3
+"""Scores that move with every game, and yet come back the same this many times, owe nothing to chance."""
 
 
 def is_right(case: Case, answer: Answer) -> bool:
@@ -27,18 +33,18 @@ def example(case: Case, wins: Floats, answer: Answer) -> Example:
     return Example(wins, answer.row_order, scores, case.truth.order, worst, P=case.P.astype(str).tolist())
 
 
+def cause_of(answer: Answer) -> Cause:
+    """The cause of a failure in which `answer` holds no usable scores."""
+    if answer.trouble is None:
+        return "ties-or-nan"
+    return "time-out" if answer.trouble == "hung" else "crash"
+
+
 def fault(case: Case, wins: Floats, answer: Answer) -> Outcome | None:
     """The failure, if `answer` holds no usable scores. `wins` are counts of `case`, so no refusal is justified."""
     if not np.isnan(answer.scores).any():
         return None
-    cause: Cause
-    if answer.trouble is None:
-        cause = "ties-or-nan"
-    elif answer.trouble == "hung":
-        cause = "time-out"
-    else:
-        cause = "crash"
-    return Outcome("fails", answer.detail or "returned NaN", cause, example(case, wins, answer))
+    return Outcome("fails", answer.detail or "returned NaN", cause_of(answer), example(case, wins, answer))
 
 
 def on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
@@ -57,3 +63,32 @@ def on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
             return replace(failure, witness=replace(example(case, wins, answer), pair=pair))
         scale *= 10
     return failure
+
+
+def objection(session: Session, wins: Floats, answer: Answer) -> str | None:
+    """The refusal or the warning in `answer`, if the awkward `wins` caused it: plain ones must not get it too."""
+    if answer.trouble == "refused":
+        return answer.detail
+    if not answer.warnings:
+        return None
+    usual = {*session.ask(PLAIN.wins()).warnings}
+    filled = wins + 1 - np.eye(len(wins))  # the same items, but each has beaten each
+    if np.count_nonzero(filled) > np.count_nonzero(wins):
+        usual.update(session.ask(filled).warnings)
+    return next((f"it warns: {text}" for kind, text in answer.warnings.items() if kind not in usual), None)
+
+
+def persists(ask: Callable[[], Answer], is_wrong: Callable[[Answer], bool], *, trust_sameness: bool = False) -> bool:
+    """Whether `REPEATS` fresh answers from `ask` all satisfy `is_wrong`.
+
+    With `trust_sameness`, for dear calls to a ranker with continuous scores, a few identical answers are enough.
+    """
+    seen: list[Floats] = []
+    for _ in range(REPEATS):
+        answer = ask()
+        if not is_wrong(answer):
+            return False
+        seen.append(answer.scores)
+        if trust_sameness and len(seen) == SAME_ANSWERS and np.allclose(seen, seen[0], 1e-6, 0, equal_nan=True):
+            break
+    return True

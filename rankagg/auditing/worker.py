@@ -1,93 +1,29 @@
-"""The process in which a ranker runs. It answers one request at a time, and whatever it prints is dropped."""
+"""The process in which a ranker runs. It answers one request at a time, and whatever it prints is dropped.
+
+It may run in the ranker's own environment. So this module and all that it imports need only Python 3.10 and NumPy.
+"""
 
 import copy
+import importlib.metadata
 import math
 import pickle
 import random
 import signal
-import traceback
+import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from rankagg.auditing.complaints import is_refusal, remarks
+from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
 from rankagg.errors import InputError, describe, in_command
-from rankagg.model.types import Floats
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.loading import Function
-from rankagg.rankers.ranker import Ranker
-
-_ACCIDENTS = (LookupError, TypeError, AttributeError, NameError, RecursionError, ZeroDivisionError, OverflowError)
-"""Errors that code raises by tripping, and hardly ever to refuse its input."""
-
-GRACE_SECONDS = 1
-"""How long after its own alarm a worker is killed, as one stuck in compiled code must be."""
-
-
-@dataclass(frozen=True)
-class Loading:
-    """The first message to a worker."""
-
-    target: str | bytes
-    """The ranker's name, or its function as a pickle."""
-    settings: Mapping[str, Any]
-    """The keywords for `Ranker`."""
-    seed: int
-    in_command: bool
-
-
-@dataclass(frozen=True)
-class Loaded:
-    """The reply to it: these attributes of the `Ranker`."""
-
-    convention: Convention
-    path: str
-
-
-@dataclass(frozen=True)
-class Request:
-    """One call to the ranker."""
-
-    convention: Convention
-    wins: Floats
-    row_order: int | str
-    """For a ranker that takes rows: the seed of their shuffle, or "ascending" or "descending"."""
-    global_seed: int
-    """For `random` and `np.random`, so that a ranker that draws from them answers alike whatever ran before."""
-    seconds: float
-    """The wall-clock time after which the call is "hung"."""
-    cpu_seconds: float
-    """The processor time after which it is "too-large". It may be infinite."""
-    watch_input: bool
-
-
-@dataclass
-class Answer:
-    """What came of a request."""
-
-    scores: Floats
-    """All NaN if there is trouble."""
-    row_order: int | str
-    trouble: Literal["refused", "crashed", "hung", "too-large"] | None = None
-    """"refused" is an error raised on purpose. "too-large" ran out of memory or of processor time."""
-    detail: str = ""
-    warning: str | None = None
-    """What the ranker said about its answer, if anything."""
-    mutated: bool = False
-    cpu: float = 0
-
-    @classmethod
-    def blank(cls, request: Request) -> "Answer":
-        """An answer to `request` that has no scores yet."""
-        return cls(np.full(len(request.wins), np.nan), request.row_order)
-
-    @property
-    def finite(self) -> bool:
-        return bool(np.isfinite(self.scores).all())
+from rankagg.rankers.naming import OURS, Function, can_rank, named, not_a_ranker
+from rankagg.rankers.outputs import intervals_of, part, probabilities_of
 
 
 class _Alarm(BaseException):
@@ -104,35 +40,6 @@ def _cpu() -> float:
 
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def _from_numerics(filename: str) -> bool:
-    return "/numpy/" in filename or "/scipy/" in filename
-
-
-def _deliberate(error: BaseException) -> bool:
-    """Whether the error explains itself, unlike an index out of range or a complaint from deep inside SciPy."""
-    raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
-    accident = isinstance(error, _ACCIDENTS) or _from_numerics(raised_in)
-    return isinstance(error, Exception) and bool(str(error)) and not accident
-
-
-def _is_incidental(found: warnings.WarningMessage) -> bool:
-    """Whether a warning comes from arithmetic or from an old API, and so tells the user nothing about their data."""
-    message = str(found.message)
-    if " encountered in " in message or "empty slice" in message:  # NumPy attributes these to its caller
-        return True
-    return _from_numerics(found.filename) or issubclass(found.category, DeprecationWarning)
-
-
-def _warning(result: Any, caught: list[warnings.WarningMessage]) -> str | None:
-    degenerate = getattr(result, "degenerate", None)  # how our own algorithms warn
-    if degenerate is not None and np.any(degenerate):
-        return "the result is marked degenerate"
-    for found in caught:
-        if not _is_incidental(found):
-            return describe(found.message) if isinstance(found.message, Warning) else found.message
-    return None
 
 
 def _seed_globals(seed: int) -> None:
@@ -154,65 +61,113 @@ def _alarms(request: Request) -> Iterator[None]:
             signal.setitimer(timer, 0)
 
 
-def _answer(ranker: Function, request: Request) -> Answer:
+def _read_extra(result: Any, request: Request, answer: Answer) -> None:
+    """An error here may come from our way of asking, so it is no trouble."""
     n = len(request.wins)
+    try:
+        if request.extra == "probabilities":
+            answer.extra = probabilities_of(result, n)
+        elif request.extra == "intervals":
+            level = part(result, "confidence_level")
+            answer.confidence = None if level is None else float(level)
+            answer.extra = intervals_of(result, n)
+    except Exception as error:
+        answer.detail = describe(error)
+
+
+def _call(ranker: Function, request: Request, answer: Answer) -> None:
+    n = len(request.wins)
+    arguments, keywords = request.convention.arguments(request.wins, request.row_order)
+    given = [*arguments, *keywords.values()]
+    originals = copy.deepcopy(given) if request.watch_input else []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        function = request.convention.bind(ranker, n)
+        result = function(*arguments, **keywords)
+    answer.mutated = not all(map(np.array_equal, given, originals))
+    try:
+        answer.scores = request.convention.read(result, n)
+    except InputError as error:
+        answer.trouble = "crashed"
+        answer.detail = str(error)
+        return
+    answer.warnings = remarks(result, caught)
+    _read_extra(result, request, answer)
+
+
+def _answer(ranker: Function, request: Request) -> Answer:
     answer = Answer.blank(request)
     _seed_globals(request.global_seed)
-    start = _cpu()
+    cpu_before = _cpu()
+    started = time.monotonic()
     try:
         with _alarms(request):
-            arguments, keywords = request.convention.arguments(request.wins, request.row_order)
-            given = [*arguments, *keywords.values()]
-            originals = copy.deepcopy(given) if request.watch_input else []
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                result = request.convention.bind(ranker, n)(*arguments, **keywords)
+            _call(ranker, request, answer)
     except _Alarm as alarm:
         answer.trouble = "hung" if alarm.args[0] == signal.SIGALRM else "too-large"
     except MemoryError as error:
         answer.trouble = "too-large"
         answer.detail = describe(error)
     except BaseException as error:
-        answer.trouble = "refused" if _deliberate(error) else "crashed"
+        answer.trouble = "refused" if is_refusal(error) else "crashed"
         answer.detail = f"raised {describe(error)}"
-    else:
-        answer.warning = _warning(result, caught)
-        answer.mutated = not all(np.array_equal(after, before) for after, before in zip(given, originals))
-        try:
-            answer.scores = request.convention.read(result, n)
-        except InputError as error:
-            answer.trouble = "crashed"
-            answer.detail = str(error)
-    answer.cpu = _cpu() - start
+    if answer.trouble:
+        answer.scores = Answer.blank(request).scores
+    answer.cpu = _cpu() - cpu_before
+    answer.seconds = time.monotonic() - started
     return answer
 
 
-def _sendable(error: Exception) -> InputError | ImportError:
-    """A plain copy of an error in loading, since the original may not survive pickling."""
-    if isinstance(error, InputError):
-        return InputError(str(error))
-    if isinstance(error, ImportError):
-        return ImportError(describe(error), name=error.name)
-    return ImportError(describe(error))
+def _version(spec: str) -> str:
+    """The version of the installed package that `spec` names, or nothing."""
+    place = spec.rpartition(":")[0]
+    if place.endswith(".py"):
+        return ""
+    package = place.partition(".")[0]
+    with suppress(importlib.metadata.PackageNotFoundError):
+        return importlib.metadata.version(package)
+    names = importlib.metadata.packages_distributions().get(package)  # slower, but crowdkit is in crowd-kit
+    return importlib.metadata.version(names[0]) if names else ""
 
 
-def serve(descriptor: int) -> None:
-    """Load a ranker and send its convention, or the error; then answer requests until the line closes.
+def _load(target: str | bytes, settings: dict[str, Any]) -> tuple[Function, dict[str, Any]]:
+    """The ranker, from its name or its pickle, and what the audit must know about it."""
+    if isinstance(target, bytes):
+        ranker = pickle.loads(target)
+        return ranker, {"convention": vars(Convention.of(ranker, **settings)), "path": None, "version": ""}
+    ranker = named(target)
+    path = target
+    # A `Ranker` or an `Algorithm`, told by its module since we cannot import either.
+    if type(ranker).__module__.startswith(f"{OURS}.") and hasattr(ranker, "function"):
+        own = getattr(ranker, "settings", {})
+        settings = {name: value or own.get(name) for name, value in settings.items()}
+        ranker = ranker.function
+        path = f"{target}.function"
+    if not can_rank(ranker):
+        raise not_a_ranker(target, ranker)
+    return ranker, {"convention": vars(Convention.of(ranker, **settings)), "path": path, "version": _version(target)}
 
-    `descriptor` is this process's end of the line.
-    """
-    line = Connection(descriptor)
+
+def _sendable(error: Exception) -> dict[str, Any]:
+    """An error in loading, which itself may not survive pickling."""
+    message = str(error) if isinstance(error, InputError) else describe(error)
+    missing = error.name if isinstance(error, ImportError) else None
+    return {"error": type(error).__name__, "message": message, "missing": missing}
+
+
+def serve(line: Connection) -> None:
+    """Load a ranker and send its convention, or the error; then answer requests until the `line` closes."""
     signal.signal(signal.SIGALRM, _ring)
     signal.signal(signal.SIGPROF, _ring)
     with suppress(EOFError, OSError):
-        loading: Loading = line.recv()
-        _seed_globals(loading.seed)  # a module may draw as it loads
         try:
-            target = pickle.loads(loading.target) if isinstance(loading.target, bytes) else loading.target
-            with in_command(loading.in_command):
-                ranker = Ranker(target, **loading.settings)
+            loading = line.recv()
+            _seed_globals(loading["seed"])  # a module may draw as it loads
+            with in_command(loading["in_command"]):
+                ranker, facts = _load(loading["target"], loading["settings"])
         except Exception as error:
             line.send(_sendable(error))
             return
-        line.send(Loaded(ranker.convention, ranker.path))
+        line.send(facts)
         while True:
-            line.send(_answer(ranker.function, line.recv()))
+            line.send(_answer(ranker, Request.unpacked(line.recv())).packed())

@@ -19,9 +19,13 @@ from rankagg.rankers.conventions import INPUTS
     "--require",
     multiple=True,
     metavar="CHECKS",
-    help="Exit with 1 unless these pass, such as btl/uniform,unbeaten. Groups: btl, ln, gln, cells, probes, all.",
+    help="Exit with 1 unless these pass, such as btl/uniform,unbeaten. "
+    "Groups: btl, ln, gln, cells, probes, all, against.",
 )
 @click.option("--only", multiple=True, metavar="CHECKS", help="Run only these checks, and the required ones.")
+@click.option("--python", metavar="PATH", help="Run the ranker with this interpreter, which needs only NumPy.")
+@click.option("--against", metavar="RANKER", help="Find the smallest input on which the two disagree.")
+@click.option("--against-python", metavar="PATH", help="Run that other ranker with this interpreter, and not here.")
 @click.option("--budget", type=float, default=60, metavar="SECONDS", help="The time for one ranker's audit.")
 @click.option("--timeout", type=float, default=10, metavar="SECONDS", help="When one small call counts as hung.")
 @click.option("--thorough", is_flag=True, help="Try ten times the random cases, and more games.")
@@ -32,22 +36,30 @@ def command(
 ) -> None:
     """Find the conditions under which a ranker converges to the right order.
 
-    A ranker is MODULE:FUNCTION, FILE.py:FUNCTION or the name of a built-in algorithm. Unless its signature says
-    otherwise it takes a matrix in which wins[i, j] counts the wins of i over j, and returns scores: higher is better.
+    A ranker is MODULE:FUNCTION, FILE.py:FUNCTION or the name of a built-in algorithm. An estimator class or a rating
+    class will do too. Unless its signature says otherwise it takes a matrix in which wins[i, j] counts the wins of i
+    over j, and returns scores: higher is better.
     """
-    from rankagg.auditing.results import named
+    from rankagg.auditing.results import COMPARISONS, named
     from rankagg.auditing.run import audit
+    from rankagg.rankers.wrappers import NeedsWrapper
     from rankagg.report import audit as report
     from rankagg.report.terminal import console, inert, progress, to_json
 
     if len(rankers) > 1 and output_format in ("json", "pytest"):
         raise click.UsageError(f"--format {output_format} takes one ranker.")
     required = named(require)
-    checks = [*only, *required] if only else None
+    if not settings["against"] and set(required) & set(COMPARISONS):
+        raise click.UsageError(f"{' and '.join(COMPARISONS)} need --against.")
+    checks = [*only, *required] if only or settings["against"] else None
     audits = []
     for ranker in rankers:
-        with progress("Auditing") as update:
-            audits.append(audit(ranker, only=checks, progress=update, **settings))
+        try:
+            with progress("Auditing") as update:
+                audits.append(audit(ranker, only=checks, progress=update, **settings))
+        except NeedsWrapper as error:  # unlike other errors, it has several lines
+            click.echo("Error: " + "\n".join(map(inert, str(error).split("\n"))), err=True)
+            raise SystemExit(2) from None
         if output_format == "text":
             report.show(audits[-1], console())
 

@@ -34,7 +34,7 @@ keyword_option = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     callback=_keywords,
-    help="A keyword argument for the function. Repeat it for several.",
+    help="A keyword argument for the function, or for a class's constructor. Repeat it for several.",
 )
 returns_option = click.option(
     "--returns", type=click.Choice(RETURNS, case_sensitive=False), help="What the ranker returns, if not scores."

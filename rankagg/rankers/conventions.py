@@ -1,5 +1,7 @@
 """How a ranker wants its data, read off its signature, and what its answer means.
 
+An audit's worker imports this in the ranker's own environment, so it may need nothing but NumPy.
+
 >>> Convention.of(lambda n_items, data: None).signature
 'f(n, pairs)'
 """
@@ -7,23 +9,27 @@
 import functools
 import inspect
 import re
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from rankagg.consensus.kemeny.approximations import greedy_order, kwiksort
 from rankagg.errors import InputError, option
-from rankagg.model.sampling import comparison_from_wins
-from rankagg.model.types import Floats
-from rankagg.rankers import shapes
-from rankagg.rankers.loading import Function
+from rankagg.rankers import outputs, raters, shapes
+from rankagg.rankers.naming import Function
 
-INPUTS = ("wins", "p-hat", "pairs", "columns", "online")
+INPUTS = ("wins", "p-hat", "pairs", "columns", "frame", "battles", "online")
 RETURNS = ("scores", "ranks", "order")
-EP_ALPHA = 0.01
-"""The prior's precision for choix's `ep_pairwise`, which has no default."""
+
+MISSING_DEFAULTS: dict[str, dict[str, Any]] = {
+    "choix.ep": {"alpha": 0.01},  # a weak prior
+    "crowdkit.aggregation.pairwise.bradley_terry": {"n_iter": 100},  # the default of its NoisyBradleyTerry
+}
+"""Values for settings that a well-known ranker requires, by its module."""
+_OUR_ORDERS = ("rankagg.consensus.kemeny.approximations", ("kwiksort", "greedy_order"))
+"""The module and the names of our own functions that return an order."""
 
 TWO_COLUMNS = "winners, losers"
 THREE_COLUMNS = "xs, ys, winners"
@@ -35,11 +41,38 @@ _FORMS: dict[tuple[str, int], tuple[str, ...]] = {
     ("pairs", 2): ("n", "pairs"),
     ("columns", 2): (TWO_COLUMNS,),
     ("columns", 3): (THREE_COLUMNS,),
+    ("frame", 1): ("frame",),
+    ("battles", 1): ("battles",),
 }
 """The positional arguments, by the input and the number of required parameters."""
-_INPUT_BY_NAME = {"P": "p-hat", "p_hat": "p-hat", "pairs": "pairs"}
+_INPUT_BY_NAME = {
+    "P": "p-hat",
+    "p_hat": "p-hat",
+    "pairs": "pairs",
+    "df": "frame",
+    "frame": "frame",
+    "battles": "battles",
+}
 _COUNT = re.compile(r"n|size|(n|num)_?(items|players|teams)")
 """The name of a parameter that takes the number of items."""
+
+PLAYERS: dict[str, Function] = {
+    "rate": raters.play_teams,
+    "rate_1vs1": raters.play_duels,
+    "beat": raters.play_competitors,
+    "update_player": raters.play_periods,
+}
+"""What plays the games for an online rater, by the name of its method."""
+_ONLINE_SIGNATURES = {
+    "rate": "rate([[winner], [loser]])",
+    "rate_1vs1": "f(winner, loser)",
+    "beat": "winner.beat(loser)",
+    "update_player": "update_player([rating], [rd], [points])",
+}
+
+
+class UnknownConvention(InputError):
+    """The ranker's signature is none that we know, so it needs a setting or a wrapper."""
 
 
 def required(function: Function) -> list[str]:
@@ -51,12 +84,42 @@ def required(function: Function) -> list[str]:
     return [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
 
 
-def _likely_input(names: list[str]) -> str:
-    if len(names) <= 1:
-        return _INPUT_BY_NAME.get("".join(names), "wins")
+def _parameters(function: Function) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return {}
+
+
+def _online_method(ranker: Any) -> str | None:
+    if hasattr(ranker, "rate") and (hasattr(ranker, "rating") or hasattr(ranker, "create_rating")):
+        return "rate"
+    if "Rating" in getattr(ranker, "__globals__", ()) and "drawn" in _parameters(ranker):
+        return "rate_1vs1"
+    return next((method for method in ("beat", "update_player") if hasattr(ranker, method)), None)
+
+
+def _fit_of(ranker: Any) -> Function | None:
+    """An estimator's `fit`, with `self` already given. None for anything else, such as a callable instance."""
+    fit: Function | None = getattr(ranker, "fit", None)
+    if fit is None or (callable(ranker) and not inspect.isclass(ranker)):
+        return None
+    if required(fit)[:1] == ["self"]:
+        fit = functools.partial(fit, None)
+    return fit if _parameters(fit) else None  # a `fit` that takes nothing leaves the data to the constructor
+
+
+def _likely_input(function: Function, names: list[str], is_fit: bool) -> str:
     if len(names) == 2 and any(map(_COUNT.fullmatch, names)):
         return "pairs"
-    return "columns"
+    if len(names) > 1:
+        return "columns"
+    name = "".join(names)
+    if name in _INPUT_BY_NAME:
+        return _INPUT_BY_NAME[name]
+    annotation = str(getattr(_parameters(function).get(name), "annotation", ""))
+    only_a_frame = "DataFrame" in annotation and "ndarray" not in annotation and name != "wins"
+    return "frame" if only_a_frame or (is_fit and name == "data") else "wins"
 
 
 def _form(names: list[str], input: str, guessed: bool) -> tuple[str, ...]:
@@ -67,13 +130,19 @@ def _form(names: list[str], input: str, guessed: bool) -> tuple[str, ...]:
     unclear = form == (TWO_COLUMNS,) and guessed and not first.startswith("winner")
     backwards = input == "columns" and first.startswith("loser")
     if form is None or unclear or backwards:
-        raise InputError(
+        raise UnknownConvention(
             f"cannot call a function of ({', '.join(names)}): a ranker takes (wins), (p_hat), (pairs), (n, pairs), "
-            f"(winners, losers) or (xs, ys, winners). Choose with {option('input')}, and give the rest values"
+            f"(df), (winners, losers) or (xs, ys, winners). Choose with {option('input')}, and give the rest values"
         )
     if form == ("n", "pairs") and len(names) == 2 and _COUNT.fullmatch(names[1]):
         return ("pairs", "n")
     return form
+
+
+def _shown(result: Any) -> str:
+    short = reprlib.Repr()  # unlike `repr`, it survives an object whose `__repr__` raises
+    short.maxother = short.maxstring = 80
+    return " ".join(short.repr(result).split())
 
 
 @dataclass(frozen=True)
@@ -82,11 +151,15 @@ class Convention:
     form: tuple[str, ...]
     """The positional arguments, in order."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Keyword arguments for every call."""
+    """Keyword arguments for every call or, for a class, for its constructor."""
     returns: str = "scores"
     returns_stated: bool = field(default=False, compare=False)
     """Whether `returns` is known, and not just the default."""
     takes_weights: bool = False
+    method: str | None = None
+    """ "fit" for an estimator, a key of `PLAYERS` for an online rater, and None for a plain function."""
+    size_keyword: str | None = None
+    """The parameter of an estimator's constructor that takes the number of items."""
 
     @classmethod
     def of(
@@ -101,25 +174,45 @@ class Convention:
             raise InputError(f"unknown input {input!r}: choose from {', '.join(INPUTS)}")
         if returns not in (None, *RETURNS):
             raise InputError(f"a ranker cannot return {returns!r}: choose from {', '.join(RETURNS)}")
-        if returns is None and (ranker is kwiksort or ranker is greedy_order):
+        if options and not callable(ranker):
+            raise InputError(f"{option('options')} is for a function or a class, not for a model that is already made")
+        module = str(getattr(ranker, "__module__", ""))
+        if returns is None and module == _OUR_ORDERS[0] and ranker.__name__ in _OUR_ORDERS[1]:
             returns = "order"
         stated = returns is not None
         returns = returns or "scores"
-        options = dict(options or {})
-        if input == "online" or (input is None and hasattr(ranker, "rate") and hasattr(ranker, "rating")):
-            return cls("online", ("pairs",), options, returns, stated)
-        if getattr(ranker, "__module__", None) == "choix.ep":
-            options.setdefault("alpha", EP_ALPHA)
-        names = [name for name in required(ranker) if name not in options]
-        kind = input or _likely_input(names)
+        options = MISSING_DEFAULTS.get(module, {}) | dict(options or {})
+
+        method = _online_method(ranker)
+        if input == "online" or (input is None and method):
+            return cls("online", ("log",), options, returns, stated, method=method or "rate")
+
+        fit = _fit_of(ranker)
+        function = fit or ranker
+        names = [name for name in required(function) if fit or name not in options]
+        kind = input or _likely_input(function, names, is_fit=fit is not None)
         form = _form(names, kind, guessed=input is None)
-        has_weights = form == (THREE_COLUMNS,) and "weights" in inspect.signature(ranker).parameters
-        return cls(kind, form, options, returns, stated, has_weights and "weights" not in options)
+        has_weights = form == (THREE_COLUMNS,) and "weights" in _parameters(function) and "weights" not in options
+        convention = cls(kind, form, options, returns, stated, has_weights)
+        if fit is None:
+            return convention
+        sizes = [name for name in required(ranker) if _COUNT.fullmatch(name) and name not in options]
+        return replace(convention, method="fit", size_keyword=sizes[0] if sizes else None)
 
     @property
     def has_rows(self) -> bool:
         """Whether it takes a row for each game, so that its cost grows with their number."""
         return self.input not in ("wins", "p-hat")
+
+    @property
+    def has_sides(self) -> bool:
+        """Whether the winner of a game can be listed first or second."""
+        return self.input in ("frame", "battles") or self.form == (THREE_COLUMNS,) or self.method in ("rate", "beat")
+
+    @property
+    def has_draws(self) -> bool:
+        """Whether a game can be a draw."""
+        return self.input in ("battles", "online") or self.form == (THREE_COLUMNS,)
 
     @property
     def weighted(self) -> "Convention":
@@ -133,16 +226,18 @@ class Convention:
 
     @property
     def signature(self) -> str:
-        if self.input == "online":
-            return "rate([[winner], [loser]])"
+        if self.method == "fit":
+            return f"f({', '.join(self.keywords)}).fit({', '.join(self.form)})"
+        if self.method:
+            return _ONLINE_SIGNATURES[self.method]
         return f"f({', '.join([*self.form, *self.keywords])})"
 
-    def arguments(self, wins: Floats, seed: int | str) -> tuple[list[Any], dict[str, Any]]:
-        """Fresh arguments for one call. `seed` orders the rows, as in `shapes.games`."""
+    def arguments(self, wins: np.ndarray, seed: shapes.RowOrder) -> tuple[list[Any], dict[str, Any]]:
+        """Fresh arguments for one call. `seed` fixes the rows, as in `shapes`."""
         if self.input == "wins":
             return [wins.copy()], {}
         if self.input == "p-hat":
-            return [comparison_from_wins(wins)], {}
+            return [shapes.p_hat_of(wins)], {}
         if self.form == (WEIGHTED_COLUMNS,):
             rows = shapes.games(wins > 0, seed)
             return [*shapes.columns(rows, seed)], {"weights": [float(wins[row]) for row in rows]}
@@ -151,24 +246,32 @@ class Convention:
             return [*shapes.columns(rows, seed)], {}
         if self.form == (TWO_COLUMNS,):
             return [[winner for winner, _ in rows], [loser for _, loser in rows]], {}
-        return [len(wins) if name == "n" else rows for name in self.form], {}
+        if self.input == "pairs":
+            return [len(wins) if name == "n" else rows for name in self.form], {}
+        table = {"frame": shapes.frame, "battles": shapes.battles, "online": shapes.log_of}[self.input]
+        return [table(rows, seed)], {}
 
     def bind(self, ranker: Function, n: int) -> Function:
-        """The function that takes `arguments`."""
-        if self.input == "online":
-            return functools.partial(shapes.play, ranker(**self.options), n)
+        """The function that takes `arguments`, for `ranker` on `n` items."""
+        if self.method == "fit":
+            size = {self.size_keyword: n} if self.size_keyword else {}
+            return functools.partial(shapes.fitted, shapes.fresh(ranker, **size, **self.options))
+        if self.method == "rate":
+            return functools.partial(raters.play_teams, shapes.fresh(ranker, **self.options), n)
+        if self.method:
+            return functools.partial(PLAYERS[self.method], ranker, n, **self.options)
         return functools.partial(ranker, **self.options)
 
-    def read(self, result: Any, n: int) -> Floats:
-        """The ranker's answer as n scores, of which higher is better."""
+    def read(self, result: Any, n: int) -> np.ndarray:
+        """The ranker's `result` as `n` scores, of which higher is better."""
         try:
-            return shapes.scores_of(result, n, self.returns)
-        except (TypeError, ValueError, LookupError) as error:
+            return outputs.scores_of(result, n, self.returns)
+        except Exception as error:  # a result's own properties may raise anything
             wanted = f"an order of the items 0 to {n - 1}" if self.returns == "order" else f"{n} {self.returns}"
-            raise InputError(f"the ranker must return {wanted}, but returned {result!r:.80}") from error
+            raise InputError(f"the ranker must return {wanted}, but returned {_shown(result)}") from error
 
 
-def standardised(scores: Floats) -> Floats:
+def standardised(scores: np.ndarray) -> np.ndarray:
     """The scores at mean 0 and range 1, so that two answers compare whatever their units."""
     with np.errstate(all="ignore"):
         return np.asarray((scores - scores.mean()) / (np.ptp(scores) or 1))

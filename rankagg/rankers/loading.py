@@ -1,61 +1,30 @@
-"""From `module:name` or `file.py:name` to the thing named, and back."""
+"""From a name to an algorithm, a ranker or a condition, and back."""
 
-import functools
-import importlib
-import importlib.util
 import sys
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import ALGORITHMS, find_algorithm
-from rankagg.errors import InputError, describe
+from rankagg.errors import InputError
 from rankagg.model.conditions import Condition, ConditionLike, as_condition
-
-Function = Callable[..., Any]
-OURS = "rankagg"
+from rankagg.rankers.naming import OURS as OURS
+from rankagg.rankers.naming import Function as Function
+from rankagg.rankers.naming import can_rank, is_spec, named, not_a_ranker
 
 
 def split(spec: str) -> tuple[str, str]:
     """The module or file, and the dotted name within it."""
-    place, _, name = spec.rpartition(":")
-    if not place or not all(part.isidentifier() for part in name.split(".")):
+    if not is_spec(spec):
         raise InputError(
             f"unknown algorithm {spec!r}: it is not MODULE:FUNCTION, FILE.py:FUNCTION or one of {', '.join(ALGORITHMS)}"
         )
+    place, _, name = spec.rpartition(":")
     return place, name
 
 
-def _module(place: str) -> Any:
-    """As when Python runs a script, modules beside the file, or in the working folder, can be imported."""
-    path = Path(place).resolve()
-    is_file = place.endswith(".py")
-    folder = str(path.parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    if not is_file:
-        return importlib.import_module(place)
-    return _run_file(path, path.read_bytes())
-
-
-@functools.cache
-def _run_file(path: Path, source: bytes) -> Any:
-    """Like an import, it runs once, unless its `source` has changed. So two names from one file share their module."""
-    name = f"_{path.stem}" if path.stem in sys.modules else path.stem  # a file must not displace a loaded module
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 def _named(spec: str) -> Any:
-    place, name = split(spec)
-    try:
-        return functools.reduce(getattr, name.split("."), _module(place))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {spec}: {describe(error)}") from error
+    split(spec)
+    return named(spec)
 
 
 def load(target: object) -> Any:
@@ -63,10 +32,10 @@ def load(target: object) -> Any:
     found = target
     if isinstance(target, str):
         found = find_algorithm(target) or _named(target)
-    if callable(found) or isinstance(found, Algorithm):
+    if can_rank(found) or isinstance(found, Algorithm):
         return found
     if isinstance(target, str):
-        raise InputError(f"{target} is not a function, but of type {type(found).__name__}")
+        raise not_a_ranker(target, found)
     raise InputError(f"expected a function or its name, but got {target!r:.80}")
 
 

@@ -2,28 +2,57 @@
 
 import inspect
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from rankagg.rankers import shapes
-from rankagg.rankers.conventions import THREE_COLUMNS, TWO_COLUMNS, WEIGHTED_COLUMNS, Convention
-from rankagg.rankers.loading import OURS, split
+from rankagg.rankers import outputs, raters, shapes
+from rankagg.rankers.conventions import PLAYERS, THREE_COLUMNS, TWO_COLUMNS, WEIGHTED_COLUMNS, Convention
+from rankagg.rankers.loading import OURS, Function, split
 
 _ROWS = "games(wins, seed)"
 _DISTINCT_ROWS = "games(wins > 0, seed)"
 _ARGUMENTS = {
     "wins": "wins.copy()",
-    "p_hat": "ra.comparison_from_wins(wins)",
+    "p_hat": "p_hat_of(wins)",
     "n": "len(wins)",
     "pairs": _ROWS,
+    "frame": f"frame({_ROWS}, seed)",
+    "battles": f"battles({_ROWS}, seed)",
+    "log": f"log_of({_ROWS}, seed)",
     TWO_COLUMNS: f"*map(list, zip(*{_ROWS}))",
     THREE_COLUMNS: f"*columns({_ROWS}, seed)",
     WEIGHTED_COLUMNS: f"*columns({_DISTINCT_ROWS}, seed), weights=[float(wins[row]) for row in {_DISTINCT_ROWS}]",
 }
-_RUN_RANKER = """def run_ranker(ranker, wins, seed=0):
+_CALLER = """def {name}(ranker, wins, seed=0):
     wins = np.array(wins, float)
     result = {call}
-    return scores_of(result, len(wins), {returns!r})
+    return {reading}
 """
+_HELPERS: list[Function] = [
+    helper
+    for module in (shapes, raters, outputs)
+    for helper in vars(module).values()
+    if inspect.isfunction(helper) and helper.__module__ == module.__name__
+]
+_MODULES = (
+    "copy",
+    "dis",
+    "functools",
+    "inspect",
+    "linecache",
+    "pytest",
+    "re",
+    "signal",
+    "sys",
+    "warnings",
+)
+_IMPORTS = {
+    r"\bAny\b": "from typing import Any",
+    r"\bnp\.": "import numpy as np",
+    r"\bSimpleNamespace\(": "from types import SimpleNamespace",
+    **{rf"(?<![\w.]){module}\.\w": f"import {module}" for module in _MODULES},
+}
+"""The import that goes with each pattern in a test's source."""
 
 
 def binding(path: str, variable: str) -> tuple[list[str], str]:
@@ -43,25 +72,48 @@ def binding(path: str, variable: str) -> tuple[list[str], str]:
     return ["import runpy", "import sys"], f"sys.path.insert(0, {str(file.parent)!r})\n{variable} = {found}"
 
 
-def _call(convention: Convention) -> str:
-    """The call, in terms of `ranker`, `wins` and `seed`."""
-    if convention.input == "online":
-        return f"play(ranker({', '.join(convention.keywords)}), len(wins), {_ROWS})"
-    arguments = [_ARGUMENTS[name] for name in convention.form]
-    return f"ranker({', '.join([*arguments, *convention.keywords])})"
+def arguments_source(convention: Convention) -> str:
+    """The data in a call by `convention`, in terms of `wins` and `seed`."""
+    return ", ".join(_ARGUMENTS[name] for name in convention.form)
+
+
+def call_source(convention: Convention, arguments: str) -> str:
+    """The call of `ranker` by `convention`, on the source `arguments`."""
+    keywords = convention.keywords
+    if convention.size_keyword:
+        keywords.insert(0, f"{convention.size_keyword}=len(wins)")
+    model = f"fresh({', '.join(['ranker', *keywords])})"
+    if convention.method == "fit":
+        return f"fitted({model}, {arguments})"
+    if convention.method == "rate":
+        return f"play_teams({model}, len(wins), {arguments})"
+    if convention.method:
+        return f"{PLAYERS[convention.method].__name__}({', '.join(['ranker', 'len(wins)', arguments, *keywords])})"
+    return f"ranker({', '.join([arguments, *keywords])})"
+
+
+def caller(convention: Convention, name: str = "run_ranker", reading: str | None = None) -> str:
+    """The source of `name(ranker, wins, seed)`. It calls by `convention`, and returns scores or else `reading`."""
+    reading = reading or f"scores_of(result, len(wins), {convention.returns!r})"
+    return _CALLER.format(name=name, call=call_source(convention, arguments_source(convention)), reading=reading)
+
+
+def support(code: str, more_helpers: Iterable[Function] = ()) -> tuple[list[str], list[str]]:
+    """The imports and the functions that `code` needs, from this package's helpers and `more_helpers`."""
+    sources: list[str] = []
+    # A helper calls only earlier ones, so one pass from the last finds them all.
+    for helper in reversed([*_HELPERS, *more_helpers]):
+        if re.search(rf"\b{helper.__name__}\(", code):
+            sources.insert(0, re.sub(r" +# type: ignore.*", "", inspect.getsource(helper)))
+            code += sources[0]
+    return [line for pattern, line in _IMPORTS.items() if re.search(pattern, code)], sources
 
 
 def calling_code(convention: Convention) -> tuple[list[str], list[str]]:
     """The imports and functions of a test, the last of which is `run_ranker(ranker, wins, seed)`."""
-    call = _call(convention)
-    used = [helper for helper in (shapes.games, shapes.columns, shapes.play) if f"{helper.__name__}(" in call]
-    imports = ["from typing import Any", "import numpy as np"]
-    if shapes.columns in used:
-        imports.append("import sys")
-    if convention.input == "p-hat":
-        imports.append("import rankagg as ra")
-    helpers = [inspect.getsource(helper) for helper in (*used, shapes.scores_of)]
-    return imports, [*helpers, _RUN_RANKER.format(call=call, returns=convention.returns)]
+    run_ranker = caller(convention)
+    imports, helpers = support(run_ranker)
+    return imports, [*helpers, run_ranker]
 
 
 def _import_order(line: str) -> tuple[bool, bool, str]:

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import find_algorithm
 from rankagg.errors import InputError
+from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.types import Floats
 from rankagg.rankers.answers import lists_places, refuse_misread
 from rankagg.rankers.conventions import Convention
@@ -23,9 +24,10 @@ class Ranker:
 
     Every command wraps its ranker in one. Make your own only to give these settings:
 
-    - `ranker` is an algorithm or its name, a function, "module:function" or "file.py:function".
-    - `input` is "wins", "p-hat", "pairs", "columns" or "online". By default the signature decides.
-    - `options` are keyword arguments for every call.
+    - `ranker` is an algorithm or its name, a function, an estimator, a rating class, or the "module:name" or
+      "file.py:name" of one.
+    - `input` is "wins", "p-hat", "pairs", "columns", "frame", "battles" or "online". By default the signature decides.
+    - `options` are keyword arguments for every call or, for a class, for its constructor.
     - `returns` is "scores" (higher is better), "ranks" (lower is better) or "order" (the items, best first). By
       default it is scores, and a function that plainly returns something else is refused.
 
@@ -82,8 +84,7 @@ class Ranker:
         return np.reshape(scores, wins.shape[:-1])
 
     def _all_at_once(self, wins: Floats) -> Floats:
-        arguments, _ = self.convention.arguments(wins, 0)
-        result = self.function(*arguments)
+        result = self.function(comparison_from_wins(wins) if self.convention.input == "p-hat" else wins.copy())
         scores = np.asarray(getattr(result, "scores", result), float)
         if scores.shape != wins.shape[:-1]:
             raise InputError(f"{self.name} is batched, so it must return shape {wins.shape[:-1]}, not {scores.shape}")
@@ -105,5 +106,13 @@ class Ranker:
         return self.convention.read(result, len(wins))
 
 
-RankerLike: TypeAlias = str | Function | Algorithm | Ranker
-"""An algorithm or its name, a function or its "module:name" or "file.py:name", or a `Ranker`."""
+class Estimator(Protocol):
+    def fit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class RatingModel(Protocol):
+    def rate(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+RankerLike: TypeAlias = str | Function | Algorithm | Ranker | Estimator | RatingModel
+"""An algorithm or its name; a function, a class or a model, or its "module:name" or "file.py:name"; or a `Ranker`."""

@@ -1,16 +1,32 @@
-"""A `wins` matrix in the shapes that rankers take, and their answers as n scores.
+"""A `wins` matrix in the shapes that rankers take.
 
-The source of these functions is copied into pasteable tests, so each stands alone and needs only NumPy.
+A *log* lists games as (x, y, winner), where the winner is 1 for x, 2 for y and 0 for a draw, as in evalica's `Winner`.
+A `seed` fixes the rows: an integer that shuffles them, "ascending" or "descending", or a log that spells them out.
+
+The source of these functions is copied into pasteable tests, so they need only each other and NumPy.
 """
 
+import copy
 import sys
 from typing import Any
 
 import numpy as np
 
+Log = list[tuple[int, int, int]]
+RowOrder = int | str | Log
+DRAW, X_WINS, Y_WINS = range(3)
 
-def games(wins: np.ndarray, seed: int | str) -> list[tuple[int, int]]:
-    """One (winner, loser) a game: shuffled by an integer seed, or "ascending" or "descending"."""
+
+def p_hat_of(wins: np.ndarray) -> np.ndarray:
+    """`[i, j]`: j's share of the games between i and j, or 0 if they never met."""
+    played = wins + wins.T
+    return np.asarray(wins.T / np.where(played > 0, played, 1))
+
+
+def games(wins: np.ndarray, seed: Any) -> list[tuple[int, int]]:
+    """One (winner, loser) a game: shuffled by an integer seed, "ascending", "descending", or as in a list of games."""
+    if isinstance(seed, list):
+        return [(x, y) if winner == 1 else (y, x) for x, y, winner in seed if winner]
     kinds = [(winner, loser) for winner, loser in np.argwhere(wins).tolist()]
     rows = np.repeat(np.arange(len(kinds)), wins[wins > 0].astype(int))
     if isinstance(seed, int):
@@ -20,10 +36,12 @@ def games(wins: np.ndarray, seed: int | str) -> list[tuple[int, int]]:
     return [kinds[row] for row in rows.tolist()]
 
 
-def columns(rows: list[tuple[int, int]], seed: int | str) -> tuple[list[int], list[int], list[Any]]:
-    """The games with their sides shuffled. A winner is 1 for x and 2 for y, as in evalica's `Winner`."""
-    winner = getattr(sys.modules.get("evalica"), "Winner", int)
-    labels = [winner(1), winner(2)]
+def columns(rows: list[tuple[int, int]], seed: Any) -> tuple[list[int], list[int], list[Any]]:
+    """The games with their sides shuffled. A winner is 1 for x, 2 for y and 0 for a draw, as in evalica's `Winner`."""
+    label = getattr(sys.modules.get("evalica"), "Winner", int)
+    if isinstance(seed, list):
+        return [x for x, _, _ in seed], [y for _, y, _ in seed], [label(winner) for _, _, winner in seed]
+    labels = [label(1), label(2)]
     rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
     swaps = (rng.random(len(rows)) < 0.5).tolist()
     xs = [row[swap] for row, swap in zip(rows, swaps)]
@@ -31,25 +49,36 @@ def columns(rows: list[tuple[int, int]], seed: int | str) -> tuple[list[int], li
     return xs, ys, [labels[swap] for swap in swaps]
 
 
-def play(model: Any, n: int, rows: list[tuple[int, int]]) -> list[float]:
-    """Each item's mean rating after the games, played one at a time."""
-    ratings = [model.rating() for _ in range(n)]
-    for winner, loser in rows:
-        [ratings[winner]], [ratings[loser]] = model.rate([[ratings[winner]], [ratings[loser]]])
-    return [rating.mu for rating in ratings]
+def frame(rows: list[tuple[int, int]], seed: Any) -> Any:
+    """The games in crowd-kit's columns, where `label` is the winning item; and again as `winner` and `loser`."""
+    import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+
+    left, right, _ = columns(rows, seed)
+    won = [winner for winner, _ in rows]
+    lost = [loser for _, loser in rows]
+    return pd.DataFrame({"worker": 0, "left": left, "right": right, "label": won, "winner": won, "loser": lost})
 
 
-def scores_of(result: Any, n: int, returns: str = "scores") -> np.ndarray:
-    """The scores by item. A dict or a Series is read by key, and of several arrays the first counts."""
-    if hasattr(result, "scores"):
-        result, returns = result.scores, "scores"
-    elif hasattr(result, "order"):
-        result, returns = result.order, "order"
-    if isinstance(result, tuple) and np.ndim(result[0]) == 1:
-        result = result[0]
-    if returns == "order":
-        result = [list(result).index(item) for item in range(len(result))]
-    elif hasattr(result, "keys"):
-        result = [result[item] for item in range(n)]
-    values = np.array(result, dtype=float).reshape(n)
-    return values if returns == "scores" else 0 - values
+def battles(rows: list[tuple[int, int]], seed: Any) -> Any:
+    """The games in Chatbot Arena's columns."""
+    import pandas as pd  # type: ignore[import-untyped, unused-ignore]
+
+    xs, ys, winners = columns(rows, seed)
+    words = ("tie", "model_a", "model_b")
+    return pd.DataFrame({"model_a": xs, "model_b": ys, "winner": [words[winner] for winner in winners]})
+
+
+def log_of(rows: list[tuple[int, int]], seed: Any) -> list[tuple[int, int, int]]:
+    """The games as (x, y, winner). Unless `seed` lists them, the winner comes first."""
+    return seed if isinstance(seed, list) else [(winner, loser, 1) for winner, loser in rows]
+
+
+def fresh(model: Any, **options: Any) -> Any:
+    """A new instance of a class, or a copy of an instance, so that no call sees what an earlier one left."""
+    return model(**options) if callable(model) else copy.deepcopy(model)
+
+
+def fitted(estimator: Any, *arguments: Any, **keywords: Any) -> Any:
+    """What `fit` returns or, if that is nothing, the estimator."""
+    result = estimator.fit(*arguments, **keywords)
+    return estimator if result is None else result

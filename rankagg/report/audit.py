@@ -1,17 +1,22 @@
 """An audit for the terminal, as a Markdown table, and as tests."""
 
-import importlib.metadata
 from collections.abc import Sequence
 from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
 
+from rankagg import __version__
 from rankagg.auditing.results import Audit, Outcome, SampleNeed
+from rankagg.model.types import Floats
 from rankagg.report.terminal import inert, table
 from rankagg.targets.target import Target
 
-_STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow"}
+_STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow", "not applicable": "dim"}
+_MOST_SCORES = 12
+"""Longer lists of scores are left to the JSON."""
+_MOST_COLUMNS = 9
+"""A Markdown table with more checks than this is split."""
 
 
 def _need(need: SampleNeed, target: Target) -> list[str]:
@@ -29,8 +34,12 @@ def _need(need: SampleNeed, target: Target) -> list[str]:
 
 def _own_failures(audit: Audit) -> dict[str, Outcome]:
     """The failures, less those that repeat the witness of another check in the report."""
-    outcomes = audit.cells | audit.probes
+    outcomes = audit.checks
     return {name: found for name, found in outcomes.items() if found.witness and found.found_in not in outcomes}
+
+
+def _numbers(scores: Floats) -> str:
+    return ", ".join(f"{score:.4g}" for score in scores)
 
 
 def _witness(name: str, outcome: Outcome) -> list[str]:
@@ -39,9 +48,16 @@ def _witness(name: str, outcome: Outcome) -> list[str]:
     facts = []
     if witness.order:
         facts.append(f"right order {witness.order}")
-    if outcome.cause not in ("crash", "time-out"):
-        facts.append("scores " + ", ".join(f"{score:.4g}" for score in witness.scores))
-    lines = [f"  {name}: wins = {witness.to_dict()['wins']}"]
+    if outcome.cause not in ("crash", "time-out") and len(witness.scores) <= _MOST_SCORES:
+        facts.append(f"scores {_numbers(witness.scores)}")
+    if witness.other_scores is not None:
+        facts.append(f"against {_numbers(witness.other_scores)}")
+    if isinstance(witness.seed, list):
+        lines = [f"  {name}: games = {witness.seed}", "    each is (x, y, winner): 1 for x, 2 for y, 0 for a draw"]
+    elif witness.recipe:
+        lines = [f"  {name}: wins = {witness.recipe}, as its test defines it"]
+    else:
+        lines = [f"  {name}: wins = {witness.to_dict()['wins']}"]
     if facts:
         lines.append("    " + "; ".join(facts))
     return lines
@@ -51,12 +67,19 @@ def _paragraph(lines: list[str], out: Console) -> None:
     out.print("\n" + "\n".join(map(inert, lines)), soft_wrap=True)
 
 
+def _is_sound_online_rater(audit: Audit) -> bool:
+    is_noisy = any(cell.cause == "noise" for cell in audit.cells.values())
+    verdicts = [audit.probes[name].verdict for name in ("updates", "on-average") if name in audit.probes]
+    return is_noisy and verdicts == ["passes", "passes"]
+
+
 def show(audit: Audit, out: Console) -> None:
     """Print `audit` to the console `out`."""
     target = "" if audit.top is None else f", for {Target(audit.top)}"
-    out.print(inert(f"Audit of {audit.ranker}, called as {audit.convention.signature}{target}"), end="\n\n")
+    against = f", against {audit.against}" if audit.against else ""
+    out.print(inert(f"Audit of {audit.ranker}, called as {audit.convention.signature}{target}{against}"), end="\n\n")
     rows = []
-    for name, outcome in (audit.cells | audit.probes).items():
+    for name, outcome in audit.checks.items():
         verdict = Text(outcome.verdict, _STYLES[outcome.verdict])
         detail = outcome.detail
         source = audit.outcomes.get(outcome.found_in or "")
@@ -71,18 +94,15 @@ def show(audit: Audit, out: Console) -> None:
         _paragraph([heading, *witnesses], out)
     if audit.need:
         _paragraph(_need(audit.need, Target(audit.top)), out)
+    if _is_sound_online_rater(audit):
+        _paragraph(["An online rater's ratings keep moving by design, so noise in the cells is no bug in it."], out)
     if audit.notes:
         _paragraph(audit.notes, out)
 
 
-def _version(ranker: str) -> str:
-    """The version of the package that a ranker's label names. A label with no module is one of our algorithms."""
-    module, colon, _ = ranker.partition(":")
-    package = module.partition(".")[0] if colon else "rankagg"
-    try:
-        return importlib.metadata.version(package)
-    except (importlib.metadata.PackageNotFoundError, ValueError):
-        return ""
+def _version(audit: Audit) -> str:
+    """The version of the ranker's package. A label with no module is one of our algorithms."""
+    return audit.version if ":" in audit.ranker else __version__
 
 
 def _code(text: str) -> str:
@@ -95,7 +115,7 @@ def _markdown_table(audits: Sequence[Audit], checks: list[str], with_need: bool)
         header.append("need")
     rows = [header, ["---"] * len(header)]
     for audit in audits:
-        row = [_code(audit.ranker), _version(audit.ranker)]
+        row = [_code(audit.ranker), inert(_version(audit))]
         for name in checks:
             outcome = audit.outcomes[name]
             row.append(f"**{outcome.cause}**" if outcome.verdict == "fails" else outcome.verdict)
@@ -106,26 +126,31 @@ def _markdown_table(audits: Sequence[Audit], checks: list[str], with_need: bool)
 
 
 def markdown(audits: Sequence[Audit]) -> str:
-    """A table of the cells, and one of the probes, with a row for each of `audits`. They ran the same checks."""
+    """A table of the cells, and tables of the probes, with a row for each of `audits`. They ran the same checks."""
     first = audits[0]
     tables = []
     if first.cells:
         tables.append(_markdown_table(audits, list(first.cells), with_need=first.need is not None))
-    if first.probes:
-        tables.append(_markdown_table(audits, list(first.probes), with_need=False))
+    others = [*first.probes, *first.comparisons]
+    for start in range(0, len(others), _MOST_COLUMNS):
+        tables.append(_markdown_table(audits, others[start : start + _MOST_COLUMNS], with_need=False))
     return "\n\n".join(tables)
 
 
 def pytest_module(audit: Audit) -> str:
-    """The tests of all distinct failures in `audit`, which share the first one's helpers."""
+    """The tests of all distinct failures in `audit`, which share their helpers."""
     tests = [outcome.regression for outcome in _own_failures(audit).values() if outcome.regression]
     if not tests:
         return "# The audit found no failure."
-    first, *others = tests
+    shared: dict[str, str] = {}  # each helper's source, by its first line
+    bodies = []
+    for test in tests:
+        own = []
+        for helper in test.helpers:
+            # A helper that differs, as with weighted rows, is defined inside the test that needs it.
+            if shared.setdefault(helper.partition("\n")[0], helper) != helper:
+                own.append(helper)
+        bodies.append(replace(test, body=[*own, *test.body], imports=[], helpers=[]))
     imports = [line for test in tests for line in test.imports]
-    parts = [replace(first, imports=imports)]
-    for test in others:
-        # A helper that differs, as with weighted rows, is defined inside the test that needs it.
-        own = [helper for helper in test.helpers if helper not in first.helpers]
-        parts.append(replace(test, body=[*own, *test.body], imports=[], helpers=[]))
-    return "\n\n\n".join(part.source.strip() for part in parts)
+    bodies[0] = replace(bodies[0], imports=imports, helpers=list(shared.values()))
+    return "\n\n\n".join(part.source.strip() for part in bodies)

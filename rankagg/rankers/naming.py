@@ -1,0 +1,62 @@
+"""From `module:name` or `file.py:name` to the thing named. An audit's worker imports this, so it stands alone."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rankagg.errors import InputError, describe
+
+Function = Callable[..., Any]
+OURS = "rankagg"
+
+
+def is_spec(text: str) -> bool:
+    """Whether `text` has the form `module:name` or `file.py:name`."""
+    place, _, name = text.rpartition(":")
+    return bool(place) and all(part.isidentifier() for part in name.split("."))
+
+
+def _module(place: str) -> Any:
+    """As when Python runs a script, modules beside the file, or in the working folder, can be imported."""
+    path = Path(place).resolve()
+    is_file = place.endswith(".py")
+    folder = str(path.parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    if not is_file:
+        return importlib.import_module(place)
+    return _run_file(path, path.read_bytes())
+
+
+@functools.cache
+def _run_file(path: Path, source: bytes) -> Any:
+    """Like an import, it runs once, unless its `source` has changed. So two names from one file share their module."""
+    name = f"_{path.stem}" if path.stem in sys.modules else path.stem  # a file must not displace a loaded module
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def named(spec: str) -> Any:
+    """The thing that `spec` names."""
+    place, _, name = spec.rpartition(":")
+    try:
+        return functools.reduce(getattr, name.split("."), _module(place))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {spec}: {describe(error)}") from error
+
+
+def can_rank(found: object) -> bool:
+    """Whether `found` is a function, a class, an estimator or a rating model."""
+    return callable(found) or hasattr(found, "fit") or hasattr(found, "rate")
+
+
+def not_a_ranker(spec: str, found: object) -> InputError:
+    """The error for a `spec` that names something, `found`, which cannot rank."""
+    return InputError(f"{spec} is not a function, but of type {type(found).__name__}")
