@@ -123,6 +123,9 @@ def test_a_verdict_is_the_complete_one_or_says_that_it_was_cut_short(monkeypatch
             cut.append("raise the budget" in outcome.detail)
             if cut[-1]:
                 assert outcome.verdict != "passes"
+            elif "the budget ran out before" in outcome.detail:
+                assert outcome.verdict == "passes"
+                assert outcome.coverage.skipped
             else:
                 assert outcome.to_dict() == complete.cells[name].to_dict()
     assert len(cut) == 3 * len(CELLS)

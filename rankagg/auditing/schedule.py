@@ -1,7 +1,7 @@
 """The order of the checks, and what one cell takes over from another.
 
-The cheap probes come first. Each cell then gets an equal turn, so that a slow ranker's quick failures are all found.
-The cells that have cases left follow, and then the dear probes. Whatever time remains at the very end goes to the
+Most probes come first. Each cell then gets an equal turn, so that a slow ranker's quick failures are all found.
+The cells that have cases left follow, and then the large probes. Whatever time remains at the very end goes to the
 cells' further cases. A pause changes no result, since every case and probe has its own random stream.
 """
 
@@ -14,7 +14,7 @@ from rankagg.auditing.cell_search import CellSearch, Effort
 from rankagg.auditing.clock import CutShort
 from rankagg.auditing.noise import lasting_noise
 from rankagg.auditing.orientation import misread
-from rankagg.auditing.probes import CHEAP, DEAR
+from rankagg.auditing.probes import CHEAP, LARGE, SAMPLED
 from rankagg.auditing.probes.awkward import newcomer
 from rankagg.auditing.results import CELLS, NESTED_CELLS, PLAINEST_CELL, PROBES, Outcome
 from rankagg.auditing.session import Session
@@ -135,7 +135,7 @@ def _probe(session: Session, name: str) -> Outcome:
         return Outcome("inconclusive", "it gives no scores even on plain data")
     session.begin(name)
     try:
-        return (CHEAP | DEAR)[name](session)
+        return (CHEAP | SAMPLED | LARGE)[name](session)
     except CutShort as reason:
         return Outcome("inconclusive", str(reason))
 
@@ -163,8 +163,9 @@ class Schedule:
         self._run_probes(CHEAP)
         if self.session.traits.gives_scores and set(PROBES) <= set(self.checks):
             self._note_newcomer()
+        self._run_probes(SAMPLED)
         self._run_cells()
-        self._run_probes(DEAR)
+        self._run_probes(LARGE)
 
     def spend_the_rest(self) -> None:
         """Try the cases that a verdict could do without."""

@@ -1,6 +1,6 @@
 """Things that go wrong outside Figure 1. A probe takes a `Session` and gives an `Outcome`.
 
-Add one to `CHEAP` or `DEAR`, and its name to `results.PROBES`.
+Add one to `CHEAP`, `SAMPLED` or `LARGE`, and its name to `results.PROBES`.
 """
 
 from collections.abc import Callable
@@ -27,14 +27,17 @@ CHEAP: dict[str, Probe] = {
     "disconnected": awkward.disconnected,
     "no-upsets": awkward.no_upsets,
 }
-DEAR: dict[str, Probe] = {
+SAMPLED: dict[str, Probe] = {
     "on-average": online.on_average,
     "calibration": forecasts.calibration,
     "intervals": intervals.intervals,
+}
+"""These take many calls, but only from a ranker that they apply to. They tell more about it than the cells do."""
+LARGE: dict[str, Probe] = {
     "many-items": size.many_items,
     "large-counts": size.large_counts,
 }
-"""These take many calls or large inputs, so they wait for the cells."""
+"""These give any ranker large inputs, so they wait for the cells."""
 
 REFUSABLE = ("two-items", "unbeaten", "winless", "disconnected", "no-upsets")
 """The probes that a clear refusal or a warning passes."""
