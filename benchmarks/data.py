@@ -22,6 +22,20 @@ def arena_votes(rng):
     return pl.DataFrame({"left": names.gather(pairs[pair, 0]), "right": names.gather(pairs[pair, 1]), "winner": winner})
 
 
+def as_exported(votes, rng):
+    """The `votes` with what arenas export beside them. One language in three needs quotation marks."""
+    m = len(votes)
+    return votes.select(
+        question_id=pl.Series([rng.bytes(16).hex() for _ in range(m)]),
+        left="left",
+        right="right",
+        winner="winner",
+        judge="arena_user_" + pl.Series(rng.integers(300_000, size=m)).cast(str),
+        tstamp=pl.Series(1.7e9 + np.sort(rng.random(m)) * 3e7).round(4),
+        language=pl.Series(["English", "German", "Chinese, Simplified"]).gather(rng.integers(3, size=m)),
+    )
+
+
 def random_votes(n, m, rng):
     theta, left = rng.normal(size=n), rng.integers(n, size=m)
     right = (left + rng.integers(1, n, size=m)) % n
@@ -31,7 +45,8 @@ def random_votes(n, m, rng):
 
 
 def ours(path, command="rank", **options):
-    return process("-m", "rankagg", command, path, "--format", "csv" if command == "rank" else "json", **options)
+    output = "csv" if command == "rank" else "json"
+    return process("-m", "rankagg", command, path, "--cluster", "", "--format", output, **options)
 
 
 def theirs(path, **options):
@@ -53,11 +68,11 @@ def rows():
     yield bootstrap(llmfao)
     yield Row("llmfao.csv, file to ranking", ours(llmfao), "evalica", theirs(llmfao), note="mostly start-up")
     with tempfile.TemporaryDirectory() as folder:
-        path, votes = Path(folder, "votes.csv"), arena_votes(rng)
+        path, votes = Path(folder, "votes.csv"), as_exported(arena_votes(rng), rng)
         votes.write_csv(path)
         once, peer = ours(path), theirs(path)
         memory = f"{once.megabytes / peer.megabytes:.0%} of its memory (goal: at most 50%)"
-        yield Row(f"{len(votes):,} Chatbot Arena votes, file to ranking", once, "evalica", peer, 4, memory)
+        yield Row(f"{len(votes):,} Chatbot Arena votes as exported, file to ranking", once, "evalica", peer, 4, memory)
         yield Row("the same file, `diagnose`", ours(path, "diagnose", repeat=1))
 
         pl.concat([votes] * 10).write_csv(path)
@@ -76,6 +91,10 @@ def rows():
             2,
             "ours adds errors and rank ranges",
         )
+
+        path.write_text("\n".join(",".join(f"item {k}" for k in rng.permutation(5000)) for _ in range(3)))
+        long_rankings = process("-m", "rankagg", "rank", path, "--rankings", "--format", "csv", repeat=1)
+        yield Row("three rankings of 5,000 items", long_rankings, note="12.5 million pairs")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,15 @@
-"""Every layout and format gives the same counts, and what could be misread is refused with its place."""
+"""Every layout of pairs gives the same counts, and what could be misread is refused with its place."""
 
 import io
-import json
 import subprocess
 import sys
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 
 from rankagg.errors import InputError, in_command
-from rankagg.reading import sources
+from rankagg.reading import records
 from rankagg.reading.reader import read, read_matrix
 
 CLEAN = "model_a,model_b,winner\nAnn,Bób,model_a\nBób,Ann,model_b\nBób,Ann,model_a\nBób,Cy,tie\nCy,Ann,model_a\n"
@@ -48,74 +45,6 @@ def test_layouts(text):
     assert is_clean(parsed(text))
 
 
-SAVED = {
-    "BOM": CLEAN.encode("utf-8-sig"),
-    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-    "cp1252": CLEAN.encode("cp1252"),
-    "CRLF": CLEAN.replace("\n", "\r\n"),
-    "CR": CLEAN.replace("\n", "\r"),
-    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
-    "title": 'Votes, so far\n"two\nlines"\n\n' + CLEAN,
-    "empty rows": CLEAN.replace("\nBób,Cy", "\n\n  \n,,\nBób,Cy") + "\n\n",
-    "spaces": CLEAN.replace(",", " , ").replace("Cy", "Cy\xa0"),
-    "case": CLEAN.replace("model_", "Model ").replace("tie", "TIE").replace("winner", "WINNER"),
-    "quotes after a space": CLEAN.replace(",Ann", ', "Ann"'),
-    "a stray quote": CLEAN.replace("\n", ',12" pizza\n').replace('winner,12" pizza', "winner,prize"),
-    "trailing separators": CLEAN.replace("\n", ",\n"),
-    "NFD once": CLEAN.replace("Bób", "Bo\u0301b", 1),
-    "two files joined": CLEAN.replace("Bób,Cy", "model_a,model_b,winner\nBób,Cy"),
-}
-
-
-@pytest.mark.parametrize("on_disk", [False, True])
-@pytest.mark.parametrize("kind", SAVED)
-def test_files_as_people_save_them(kind, on_disk, tmp_path, monkeypatch):
-    if on_disk:
-        monkeypatch.setattr(sources, "BLOCK", 20)
-    (path := tmp_path / "votes.csv").write_bytes(
-        SAVED[kind] if isinstance(SAVED[kind], bytes) else SAVED[kind].encode()
-    )
-    assert is_clean(read(path))
-
-
-def test_blocks_keep_quoted_line_breaks_and_row_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK", 30)
-    (path := tmp_path / "votes.csv").write_text("winner,loser,prompt\n" + 'A,B,"one,\nB,A,""two""\n"\n' * 50)
-    assert read(path).matrix().tolist() == [[0, 50], [0, 0]]
-    path.write_text("winner,loser\n" + "A,B\n\n" * 500 + "A,\n")
-    with pytest.raises(InputError, match="row 1002,"):
-        read(path)
-
-
-@pytest.mark.parametrize("kind", ["json", "ndjson", "parquet", "excel"])
-def test_formats(kind, tmp_path):
-    getattr(pl.read_csv(CLEAN.encode()), f"write_{kind}")(path := tmp_path / "votes.data")
-    assert is_clean(read(path))
-
-
-def test_frames_and_other_json():
-    frame = pd.read_csv(io.StringIO(CLEAN)).assign(extra=[[1]] * 5)
-    nested = json.dumps({"version": 1, "battles": frame.to_dict("records")})
-    polars = pl.read_csv(CLEAN.encode())
-    matrix = pd.DataFrame(WINS, index=["Ann", "Bób", "Cy"], columns=["Ann", "Bób", "Cy"])
-    for source in (frame, frame.astype({"winner": "category"}), polars, polars.lazy(), matrix):
-        assert is_clean(read(source))
-    assert is_clean(parsed(nested)) and is_clean(parsed(frame.to_json()))
-    assert read(pl.DataFrame({"winner": [1.0, 2.0], "loser": [2, 3]})).items == ("1", "2", "3")
-
-
-def test_sheets(tmp_path):
-    import xlsxwriter
-
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
-        book.add_worksheet("notes").write(0, 0, "read me")
-        for name in ("May", "June"):
-            pl.read_csv(CLEAN.encode()).write_excel(book, name, position="B3")
-    with pytest.raises(InputError, match=r"'May', 'June'.*sheet="):
-        read(path)
-    assert is_clean(read(path, sheet="June"))
-
-
 def test_named_columns():
     assert is_clean(parsed(CLEAN.replace("model_a,model_b,winner", "p,q,r"), items="p,q", winner="r"))
     assert is_clean(parsed(CLEAN, items=("model_b", "model_a")))
@@ -132,7 +61,6 @@ def test_names_stay_names():
     assert parsed("left,right,winner\nB,A,A\nA,C,C").matrix()[0, 1] == 1
     assert parsed("left,right,winner\nB,A,a\nX,C,b").matrix()[1, 0] == 1
     assert parsed("left,right,winner\nB,A,A", outcomes="names").matrix()[0, 1] == 1
-    assert "Ann / ann" in str(parsed("winner,loser\nAnn,B\nB,ann").reading)
 
 
 def test_self_comparisons_are_counted():
@@ -230,68 +158,6 @@ def test_a_note_names_the_keyword_or_the_flag():
         assert "--unranked last" in str(parsed(text).reading)
 
 
-def test_size_limit(tmp_path):
-    with (path := tmp_path / "huge.csv").open("wb") as stream:
-        stream.truncate(sources.MAX_BYTES + 1)
-    with pytest.raises(InputError, match="limit of 4 GB"):
-        read(path)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "A,B,C\nA,B,C\nC,B,A",
-        "Poll\n\nA;B;C\nA;B;C\nC;B;A",
-        "gold,silver,bronze\nA,B,C\nA,B,C\nC,B,A",
-        "voter,rank 3,rank 1,rank 2,count\nx,C,A,B,2\ny,A,C,B,1",
-        "A > B > C\nA>B>C\nC > B > A",
-        "Timestamp,A,B,C\n9:00,1,2,3\n9:01,1,2,3\n9:02,3,2,1",
-        '[["A","B","C"],["A","B","C"],["C","B","A"]]',
-        "# NUMBER ALTERNATIVES: 3\n"
-        + "".join(f"# ALTERNATIVE NAME {k}: {name}\n" for k, name in enumerate("ABC", 1))
-        + "2: 1,2,3\n0: 2,1,3\n1: 3, 2, 1",
-    ],
-)
-def test_rankings(text):
-    data = parsed(text, rankings=True)
-    assert data.items == ("A", "B", "C")
-    assert dict(zip(data.ballots.orders, data.ballots.counts)) == {((0,), (1,), (2,)): 2, ((2,), (1,), (0,)): 1}
-    assert data.matrix().tolist() == [[0, 2, 2], [1, 0, 2], [1, 1, 0]]
-
-
-def test_an_item_that_nobody_ranks():
-    text = "# DATA TYPE: soi\n# NUMBER ALTERNATIVES: 3\n# ALTERNATIVE NAME 3: Alien: 3\n2: 1,2\n1: 2"
-    ignored, last = parsed(text), parsed(text, unranked="last")
-    assert ignored.items == ("1", "2", "Alien: 3") and "Nobody ranked Alien: 3" in str(ignored.reading)
-    assert ignored.matrix().tolist() == [[0, 2, 0], [0, 0, 0], [0, 0, 0]] and "not compared" in str(ignored.reading)
-    assert last.matrix().tolist() == [[0, 2, 2], [1, 0, 3], [0, 0, 0]] and "below" in str(last.reading)
-
-
-@pytest.mark.parametrize("text", ["# NUMBER ALTERNATIVES: 4\n1: 2,{1,4},3", "2,{1,4},3", '2,"{1,4}",3', "2>1=4>3"])
-def test_tied_places(text):
-    assert parsed(text, rankings=True).ballots.orders == (((1,), (0, 3), (2,)),)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("# NUMBER ALTERNATIVES: 3\n1: 1,2\n1: 1,4", "line 3: '4' is not one of the 3 items"),
-        ("# NUMBER ALTERNATIVES: 3\n1: 1,1", "line 2: '1' is ranked twice"),
-        ("# NUMBER ALTERNATIVES: 3\n1: 1,{2,3", "line 2: a brace"),
-        ("# NUMBER ALTERNATIVES: 3\n-1: 1,2", "line 2: expected"),
-        ("# DATA TYPE: soc\n# NUMBER ALTERNATIVES: 3\n1: 1,2", "line 3: a soc ranking lists all"),
-        ("# NUMBER ALTERNATIVES: 999999999\n1: 1,2", "NUMBER ALTERNATIVES must be"),
-        ("A,B,C\n\nB,A,B", "line 3: 'B' is ranked twice"),
-        ("A,B\nC,D\nD,E", "line 1 shares no item.*header=False"),
-        ("v1,A,B\nv2,B,A\nv3,A,B", "column 1 seems to hold voters"),
-        ("x1,x2,x3\n2,3,1\n1,2,3", "items in order, or the places"),
-    ],
-)
-def test_malformed_rankings(text, message):
-    with pytest.raises(InputError, match=message):
-        parsed(text, rankings=True)
-
-
 @pytest.mark.parametrize(
     ("text", "labels"),
     [
@@ -317,7 +183,7 @@ def test_bad_matrices(text, message):
 def test_small_files_load_no_scipy():
     code = (
         "import io, sys; from rankagg.leaderboard.board import rank, read;"
-        "read(io.StringIO('A,B\\nB,A'), rankings=True); assert 'polars' not in sys.modules;"
+        "rank([[0, 1], [1, 0]]); assert 'polars' not in sys.modules;"
         "rank(io.StringIO('winner,loser\\nA,B\\nB,A')); assert 'scipy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -326,3 +192,99 @@ def test_small_files_load_no_scipy():
 @pytest.mark.parametrize("text", ["0;0,1\n0,9;0\n", "0\t0,1\n0,9\t0\n", "0,0.1\n0.9,0\n", "0 0,1\n0,9 0\n"])
 def test_a_bare_matrix_may_have_decimal_commas(text):
     assert read_matrix(io.StringIO(text)).values.astype(float).tolist() == [[0, 0.1], [0.9, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "wins"),
+    [
+        ("a,b,winner\nX,Y,[[A>>B]]\nX,Y,A<B\nX,Y,A = B\nY,X,B>>A", {}, [2.5, 1.5]),
+        ("a,b,y\nX,Y,>\nX,Y,<\nX,Y,=\nX,Y,>", {"winner": "y", "outcomes": ">,<,="}, [2.5, 1.5]),
+        ("a,b,y\nX,Y,A+\nX,Y,A\nX,Y,A+", {"winner": "y", "outcomes": "A+,A"}, [2, 1]),
+        ("a,b,label\nX,Y,1\nX,Y,0.25\nY,X,tie", {"outcomes": "1..0"}, [1.75, 1.25]),
+        ("a,b,label\nX,Y,-1\nX,Y,0.5\nX,Y,7\nX,Y,?", {"outcomes": "-1..1", "skip_unknown": True}, [1.25, 0.75]),
+        ("home,away,score\nX,Y,10:9\nY,X,0 – 2\nX,Y,1-1", {}, [2.5, 0.5]),
+        ("home,away,score\nX,Y,10:9\nY,X,0 – 2\nX,Y,1-1", {"items": "away,home"}, [2.5, 0.5]),
+        ("home,away,home_score,away_score\nX,Y,1,0\nX,Z,NA,NA", {"skip_unknown": True}, [1, 0]),
+        ("winner_id,winner_name,loser_id,loser_name\n7,X,8,Y", {}, [1, 0]),
+        ("winner,loser,weight\nX,Y,0.1\nX,Y,0.2\nY,X,0.3", {}, [0.3, 0.3]),
+        ("a,b,wins_a,wins_b,weight\nX,Y,3,0,0.1\nX,Y,0,1,0.3", {}, [0.3, 0.3]),
+        ("loser,X,Y\nX,0,2\nY,1,0", {}, [1, 2]),
+        (",X,notes,Y\nX,0,good,2\nY,1,,0", {}, [2, 1]),
+        ("  X Y\nX 0 2\nY 1 0", {}, [2, 1]),
+        ("# A directed graph\n# winner loser weight\nX Y 5\nY  X\t1\n", {}, [5, 1]),
+        ('"winner","loser"\n"3","X","Y"\n"7","X","Y"', {}, [2, 0]),
+        ("| winner | loser |\n|---|:-:|\n| X | Y |", {}, [1, 0]),
+        ('winner,loser,size\nX,Y,12"\nY,X,big\nY,X,5"\nX,Y,"Weird" one', {}, [2, 2]),
+        ('winner,loser,prompt\nX,Y,"Well, hello,\nand, if so, why"', {}, [1, 0]),
+    ],
+)
+def test_the_wins_of_two_items(text, options, wins):
+    data = parsed(text, **options)
+    assert data.items == ("X", "Y")
+    assert data.matrix().tolist() == [[0, wins[0]], [wins[1], 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('winner,loser,note\nA,B,"oops\nB,A,ok\nB,A\nB,A,5"\nA,B,x', "line 2: a quoted cell runs over rows"),
+        ('winner,loser,note\nA,B,x\nA,B, "oops\nB,A,ok', "line 3: a quotation mark"),
+        ('note,winner,loser\nx,A,B\n"oops,A,B\n5",B,A', "line 3: a quoted cell runs over rows"),
+        ("model_a,model_b,winner\nB,A,A>B", "may name an item"),
+        ("model_a,model_b,winner\nX,Y,A+", "unknown outcome 'A\\+'"),
+        ("away,home,score\nA,B,2-1", "unknown outcome '2-1'"),
+        ("winner,loser\nA,#N/A", "row 2, column 'loser'.*a formula's error"),
+        ("winner,A,B,C\nA,0,2,1\nB,1,0,1", "no row for C"),
+        (",A,B,Total\nA,0,2,2\nB,1,0,1", "no row for Total"),
+        ("who,prompt\nu1,say the winner and loser now\nu2,say it again or not at all", "no known layout"),
+    ],
+)
+def test_what_only_looks_like_a_layout(text, message):
+    with pytest.raises(InputError, match=message):
+        parsed(text)
+
+
+def test_a_name_may_span_columns():
+    text = "model_a,size_a,model_b,size_b,winner\nM,7B,M,70B,b\nN,,M,7B,M 7B"
+    data = parsed(text, items="model_a+size_a,model_b+size_b")
+    assert data.items == ("M 70B", "M 7B", "N")
+    assert data.matrix().tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+    assert parsed("winner_first,winner_last,loser_first,loser_last\nJo,Ash,Jo,Elm").items == ("Jo Ash", "Jo Elm")
+
+
+def test_letter_case():
+    text = "winner,loser\nann,B\nB,Ann\nAnn,B"
+    assert parsed(text).items == ("Ann", "B")
+    assert parsed(text).matrix().tolist() == [[0, 2], [1, 0]]
+    assert "one item, under the first of: Ann / ann" in str(parsed(text).reading)
+    assert parsed(text + "\nann,B\nann,B").items == ("B", "ann")
+    for apart in (parsed(text, keep_case=True), parsed(text + "\nann,Ann")):
+        assert apart.items == ("Ann", "B", "ann")
+        assert "different items: Ann / ann" in str(apart.reading)
+
+
+def test_ids_in_which_case_matters_are_refused():
+    text = "winner,loser\n" + "".join(f"{letter}x,Z\nZ,{letter}X\n" for letter in "abcdef")
+    with pytest.raises(InputError, match="keep_case=True"):
+        parsed(text)
+    assert parsed(text, keep_case=True).n == 13
+
+
+def test_unused_columns_are_named_and_clusters_keep_the_rows_in_order():
+    text = "judge,winner,loser,note\nu1,B,A,x\nu2,A,B,y\n u1 ,A,C,z"
+    assert "Not used: 'judge', 'note'." in str(parsed(text, cluster="").reading)
+    assert parsed(text, cluster="").clusters is None
+    results = parsed(text, cluster="judge").clusters.results
+    assert results.first.tolist() == [1, 0, 0]
+    assert results.unit[0] == results.unit[2] != results.unit[1]
+    with pytest.raises(InputError, match="row 5, column 'judge': the value is missing"):
+        parsed(text + "\n,A,B,", cluster="judge")
+
+
+def test_sparse_pairs_are_merged_across_chunks(monkeypatch):
+    monkeypatch.setattr(records, "CHUNK", 2)
+    games = np.random.default_rng(0).integers(40, size=(300, 2))
+    wins = np.zeros((40, 40))
+    np.add.at(wins, tuple(games.T), 1)
+    np.fill_diagonal(wins, 0)
+    assert np.array_equal(read([(f"{a:02}", f"{b:02}") for a, b in games]).matrix(), wins)

@@ -16,12 +16,20 @@ if TYPE_CHECKING:
 EXAMPLE = Path(__file__).parents[1] / "reading" / "example.csv"
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--items": {"metavar": "A,B", "help": "The two item columns, if they have unusual names."},
+    "--items": {
+        "metavar": "A,B",
+        "help": "The two item columns, if they have unusual names. X+Y joins two into one name.",
+    },
     "--winner": {"metavar": "COLUMN", "help": "The column that gives the winner's name or side, or a tie."},
     "--scores": {"metavar": "A,B", "help": "Two columns of scores; the higher wins."},
     "--wins": {"metavar": "A,B[,TIES]", "help": "Columns that count each side's wins, and the ties."},
     "--weight": {"metavar": "COLUMN", "help": "How many times each row counts ('' for no such column)."},
-    "--outcomes": {"metavar": "FIRST,SECOND[,TIE]", "help": "Your labels in the winner column, or 'names'."},
+    "--outcomes": {
+        "metavar": "FIRST,SECOND[,TIE]",
+        "help": "Your labels in the winner column; 'names'; or 1..2 for shares of a win, 1 being the first item's.",
+    },
+    "--skip-unknown": {"is_flag": True, "help": "Leave out, and count, rows whose outcome is not understood."},
+    "--keep-case": {"is_flag": True, "help": "Names that differ only in letter case are different items."},
     "--rankings": {"is_flag": True, "help": "Each row is one ranking, best first."},
     "--header/--no-header": {"default": None, "help": "Whether rankings have a header, if the rows do not show it."},
     "--unranked": {
@@ -51,7 +59,7 @@ class Source(NamedTuple):
 
 def _keyword(flag: str) -> str:
     """The name under which click passes an option: `header` for `--header/--no-header`."""
-    return flag.removeprefix("--").partition("/")[0]
+    return flag.removeprefix("--").partition("/")[0].replace("-", "_")
 
 
 def reading_options(*, required: bool = True, rankings: bool = False) -> Callable[[Callable[..., Any]], Any]:
@@ -91,5 +99,7 @@ ties_option = click.option(
     help="In the ranking, a tie is half a win for each side, or is left out.",
 )
 cluster_option = click.option(
-    "--cluster", metavar="COLUMN", help="Rows that share this column, such as the voter, may depend on each other."
+    "--cluster",
+    metavar="COLUMN",
+    help="Rows that share this column, such as the voter, may depend on each other ('' for none).",
 )

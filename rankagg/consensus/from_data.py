@@ -1,6 +1,6 @@
 """The consensus of a file: its Kemeny ranking, and a Mallows model if one is wanted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from rankagg.consensus.mallows.fit import MallowsFit, fit_mallows, fitted, theta
 from rankagg.consensus.rankings import Statistics
 from rankagg.consensus.weights import check_consensus_size
 from rankagg.errors import InputError
-from rankagg.model.types import Floats, Numbers
-from rankagg.reading.comparisons import Comparisons
+from rankagg.reading.comparisons import MAX_TOTAL, Comparisons
+from rankagg.reading.records import MAX_DECIMALS, decimals
 
 COMPILE_ABOVE = 40
 """A command solves one problem, and pays for loading numba each time, so it tries harder to do without."""
@@ -28,7 +28,7 @@ class FileConsensus:
     fit: MallowsFit | None
 
 
-def _statistics(data: Comparisons, wins: Floats) -> Statistics:
+def _statistics(data: Comparisons) -> Statistics:
     """What a Mallows model needs of the file, which must hold complete rankings without ties."""
     ballots = data.ballots
     if ballots is None:
@@ -40,31 +40,42 @@ def _statistics(data: Comparisons, wins: Floats) -> Statistics:
     elif not ballots.counts.any():
         fault = "has no ranking that counts"
     else:
-        return Statistics(np.arange(data.n), float(ballots.counts.sum()), wins)
+        return Statistics(np.arange(data.n), float(ballots.counts.sum()), data.matrix("drop"))
     raise InputError(f"a Mallows model needs complete rankings without ties, but {data.reading.source} {fault}")
 
 
-def _as_counts(wins: Floats) -> Numbers:
-    """`wins` in integers if it holds only counts, so that the cost is an integer too."""
-    whole = wins.astype(np.int64)
-    return whole if (whole == wins).all() else wins
+def _search(data: Comparisons, time_limit: float | None) -> Consensus:
+    """The Kemeny ranking. Decimals are counted in their last place, so that 0.1 + 0.2 costs exactly what 0.3 does."""
+    places = max(decimals(data.wins_i), decimals(data.wins_j))
+    scale = 10**places
+    if places > MAX_DECIMALS or data.total * scale > MAX_TOTAL:
+        return kemeny(data.matrix("drop"), time_limit, compile_above=COMPILE_ABOVE)
+    largest = max(data.wins_i.max(initial=0), data.wins_j.max(initial=0))
+    whole = np.zeros((data.n, data.n), np.min_scalar_type(round(largest * scale)))
+    whole[data.i, data.j] = np.rint(data.wins_i * scale)
+    whole[data.j, data.i] = np.rint(data.wins_j * scale)
+    found = kemeny(whole, time_limit, compile_above=COMPILE_ABOVE)
+    if not places:
+        return found  # its cost is an integer
+    return replace(found, cost=found.cost / scale, lower_bound=found.lower_bound / scale)
 
 
 def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float | None = TIME_LIMIT) -> FileConsensus:
     """`fit` is None, "single" or "per-stage". A tie costs nothing, whichever way the order breaks it."""
     check_consensus_size(data.n)
-    wins = data.matrix("drop")
 
     # Whatever can refuse the data comes before the Kemeny search, which may be long.
-    statistics = _statistics(data, wins) if fit else None
+    statistics = _statistics(data) if fit else None
     model = None
     if fit == "per-stage":
         model = fit_mallows(statistics, per_stage=True, time_limit=time_limit)
 
-    found = kemeny(_as_counts(wins), time_limit, compile_above=COMPILE_ABOVE)
+    found = _search(data, time_limit)
     if statistics is not None and model is None:  # With one θ, the most likely centre is the order just found.
         theta = theta_about(statistics, found.order, per_stage=False)
         model = fitted(statistics, found.order, theta, found.proved)
 
-    uncompared = np.setdiff1d(np.arange(data.n), np.concatenate((data.i, data.j)))
-    return FileConsensus(data, found, float(wins.sum()), [data.items[k] for k in uncompared], model)
+    is_compared = np.zeros(data.n, bool)
+    is_compared[data.i] = is_compared[data.j] = True
+    uncompared = [data.items[k] for k in np.flatnonzero(~is_compared)]
+    return FileConsensus(data, found, float(data.wins_i.sum() + data.wins_j.sum()), uncompared, model)

@@ -1,5 +1,6 @@
 """The text of a cell as a name, a keyword or a number."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -9,8 +10,7 @@ import numpy as np
 from rankagg.errors import InputError
 from rankagg.model.types import Floats
 
-_PADDING = re.compile("^[\\s\0\u200b\ufeff]+|[\\s\0\u200b\ufeff]+$")
-"""Spaces, NULs, zero-width spaces and byte order marks at either end."""
+_INVISIBLE = " \0\u200b\ufeff"
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234, whose mark may be a decimal one or may group thousands."""
@@ -25,110 +25,79 @@ _SHOWN_LENGTH = 60
 
 
 def text(value: object) -> str:
-    """A value from JSON or a frame as a CSV would hold it."""
-    if value is None:
+    """A value from JSON, a workbook or a frame as a CSV would hold it."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return json.dumps(list(value), default=str, ensure_ascii=False)
+    if value is None or value != value:  # NaN is a missing value
         return ""
     if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+        return str(int(value))  # 2.0 is the same item as 2
     return str(value)
 
 
 def name(cell: str) -> str:
-    """An item's name, without differences that cannot be seen."""
-    bare = _PADDING.sub("", cell)
-    if cell[:1] == " " and len(bare) > 1 and bare[0] == bare[-1] == '"':  # `a, "b"`: the space hid the quotes
-        bare = bare[1:-1].replace('""', '"')
-    return " ".join(unicodedata.normalize("NFC", bare).split())
+    """A cell without the differences that cannot be seen."""
+    if not cell.isascii():
+        from ftfy import fix_encoding
+
+        # A file that was joined from two encodings is decoded in one of them, which leaves ZoÃ« beside Zoë.
+        cell = unicodedata.normalize("NFC", fix_encoding(cell))
+    return " ".join(cell.split()).strip(_INVISIBLE)
 
 
-def loose(item: str) -> str:
-    """What two names share if one may be a slip for the other."""
-    return unicodedata.normalize("NFKC", item).casefold().rstrip(".")
-
-
-def keyword(cell: str) -> str:
-    """A header or an outcome, without its case, spaces and punctuation. A number keeps its sign and point."""
-    folded = unicodedata.normalize("NFKC", name(cell)).casefold()
+def keyword(cell: str, keep: str = "") -> str:
+    """A `name` without its case, spaces and punctuation, but for the signs to `keep`. A number keeps its own."""
+    folded = unicodedata.normalize("NFKC", cell).casefold()
     if _LETTER.search(folded):
-        return re.sub(r"[\W_]", "", folded)
+        return re.sub(rf"[^\w{keep}]|_", "", folded)
     return folded.replace(" ", "")
 
 
 def shown(cell: str) -> str:
     """A cell as a message quotes it."""
     if len(cell) > _SHOWN_LENGTH:
-        cell = cell[: _SHOWN_LENGTH - len("...")] + "..."
+        cell = cell[:_SHOWN_LENGTH] + "..."
     return repr(cell)
 
 
-def _parse(cell: str, mark: str) -> float | None:
-    """The number in `cell` if `mark` is its decimal mark, or None."""
+def _parse(cell: str, mark: str) -> float:
+    """The number in `cell` if `mark` is its decimal mark, or NaN."""
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     if _GROUPED[mark].fullmatch(cell):
         cell = re.sub(rf"[^\d+\-{mark}]", "", cell)
     if mark == ",":
         cell = cell.translate(str.maketrans(".,", ",."))
-    return float(cell) if _PLAIN.fullmatch(cell) else None
+    return float(cell) if _PLAIN.fullmatch(cell) else np.nan
 
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number under either decimal mark."""
-    cell = _normalised(cell)
-    return any(_parse(cell, mark) is not None for mark in ".,")
+    return not np.isnan(_parse(cell, ".")) or not np.isnan(_parse(cell, ","))
 
 
-def _normalised(cell: str) -> str:
-    """With full-width digits and narrow spaces as ordinary ones."""
-    return unicodedata.normalize("NFKC", name(cell))
+def numbers(cells: Sequence[str], place: Callable[[int], str], *, local: bool) -> Floats:
+    """The numbers, under the one decimal mark that they show, and NaN for a cell that is none.
 
-
-def numbers(cells: Sequence[str], place: Callable[[int], str], *, semicolons: bool, signed: bool = False) -> Floats:
-    """Finite numbers that share one decimal mark. `place(k)` says where `cells[k]` stands.
-
-    `1,234` is read as the other cells show. If none does, it is an error, and so is `1.234` between `semicolons`.
-    Only if `signed` may a number be negative.
+    If no other cell shows how to read `1,234`, it is an error, and so is `1.234` where the marks may be `local` ones.
+    `place(k)` says where `cells[k]` stands.
     """
-    # Between semicolons a point may group thousands, so those cells are never taken at face value.
-    values = None if semicolons else _plain_numbers(cells)
-    if values is None:
-        values = _local_numbers([_normalised(cell) for cell in cells], place, semicolons)
-    bad = ~np.isfinite(values)
-    if not signed:
-        bad |= values < 0
-    if not bad.any():
-        return values
-    k = int(bad.argmax())
-    if np.isfinite(values[k]):
-        raise InputError(f"{place(k)}: {shown(cells[k])} is negative; a count or a weight must be 0 or more")
-    found = f"{shown(cells[k])} is not a finite number" if name(cells[k]) else "the number is missing"
-    raise InputError(f"{place(k)}: {found}; correct it or delete the row")
-
-
-def _plain_numbers(cells: Sequence[str]) -> Floats | None:
-    """The numbers, if all are written as Python writes them."""
-    if "_" in "".join(cells):  # Python would read 1_0 as 10
-        return None
-    try:
+    if not local and all(map(_PLAIN.fullmatch, cells)):
         return np.array(cells, dtype=float)
-    except ValueError:
-        return None
-
-
-def _local_numbers(cells: list[str], place: Callable[[int], str], semicolons: bool) -> Floats:
-    """The numbers under the decimal mark that the cells show, with NaN for a cell that is none."""
-    cells = [cell.replace("−", "-") for cell in cells]
-    with_point = np.array([_parse(cell, ".") for cell in cells], dtype=float)
-    with_comma = np.array([_parse(cell, ",") for cell in cells], dtype=float)
+    with_point = np.array([_parse(cell, ".") for cell in cells])
+    with_comma = np.array([_parse(cell, ",") for cell in cells])
     only_point = np.isnan(with_comma) & ~np.isnan(with_point)
     only_comma = np.isnan(with_point) & ~np.isnan(with_comma)
     if only_point.any() and only_comma.any():
-        k = int(max(only_point.argmax(), only_comma.argmax()))
-        raise InputError(f"{place(k)}: {shown(cells[k])} has another decimal mark than the numbers before it; use one")
-    if not only_point.any() and not only_comma.any():
+        k = int(only_comma.argmax())
+        other = shown(cells[only_point.argmax()])
+        raise InputError(f"{place(k)}: {shown(cells[k])} has another decimal mark than {other}; use one")
+    if only_comma.any():
+        return with_comma
+    if not only_point.any():
         for k, cell in enumerate(cells):
-            if _EITHER_WAY.fullmatch(cell) and (semicolons or "," in cell):
-                whole, fraction = re.split("[.,]", cell)
+            if _EITHER_WAY.fullmatch(cell) and (local or "," in cell):
+                whole = re.sub("[.,]", "", cell)
                 raise InputError(
-                    f"{place(k)}: {shown(cell)} may be a decimal or {whole}{fraction}; "
-                    f"write {whole}{fraction}, or add a 0 to the decimal"
+                    f"{place(k)}: {shown(cell)} may be a decimal or {whole}; write {whole}, or add a 0 to the decimal"
                 )
-    return with_comma if only_comma.any() else with_point
+    return with_point

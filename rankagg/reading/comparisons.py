@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from rankagg.errors import InputError
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.options import TIE_SHARES
+from rankagg.reading.records import CHUNK, Records, decimals, tally
 
 Order = tuple[tuple[int, ...], ...]
 
@@ -21,77 +21,8 @@ MAX_TOTAL = 1e15
 """Below 2^53, so that floats still count single games exactly."""
 COUNT_CAP = 1e100
 """Readers cut a count down to this. It is still refused as past `MAX_TOTAL`, but no sum or product overflows first."""
-_CHUNK = 1_000_000
-"""About how many records are worked on at once."""
-
-
-class Records(NamedTuple):
-    """Results between `first[k]` and `second[k]`. `unit[k]` is the ballot or cluster that gave them."""
-
-    first: Ints
-    second: Ints
-    wins: Floats
-    losses: Floats
-    ties: Floats
-    unit: Ints | None = None
-
-    def take(self, which: Any) -> "Records":
-        """The records that `which` picks, as a mask or as indices."""
-        first, second, wins, losses, ties, unit = self
-        unit = None if unit is None else unit[which]
-        return Records(first[which], second[which], wins[which], losses[which], ties[which], unit)
-
-    def upright(self) -> "Records":
-        """The same results with the lower index first."""
-        swap = self.first > self.second
-        return self._replace(
-            first=np.minimum(self.first, self.second),
-            second=np.maximum(self.first, self.second),
-            wins=np.where(swap, self.losses, self.wins),
-            losses=np.where(swap, self.wins, self.losses),
-        )
-
-
-def _merge(n: int, records: Records) -> Records:
-    records = records.upright()
-    keys = records.first * n + records.second
-    if n * n <= 2 * len(keys):  # a bin for every possible pair costs no more than the records do, and needs no sort
-        pairs, bins = np.arange(n * n), keys
-    else:
-        pairs, bins = np.unique(keys, return_inverse=True)
-
-    def total(counts: Floats) -> Floats:
-        return np.bincount(bins, counts, len(pairs)).astype(float)
-
-    merged = Records(pairs // n, pairs % n, total(records.wins), total(records.losses), total(records.ties))
-    return merged.take(merged.wins + merged.losses + merged.ties > 0)
-
-
-def _concatenate(parts: list[Records]) -> Records:
-    return Records(
-        np.concatenate([part.first for part in parts]),
-        np.concatenate([part.second for part in parts]),
-        np.concatenate([part.wins for part in parts]),
-        np.concatenate([part.losses for part in parts]),
-        np.concatenate([part.ties for part in parts]),
-    )
-
-
-def tally(n: int, chunks: Iterable[Records]) -> Records:
-    """One record for each pair of the `n` items that the `chunks` compare, sorted, with the lower index first."""
-    parts: list[Records] = []
-    for chunk in chunks:
-        parts.append(_merge(n, chunk))
-        # Merging only when the new parts outgrow the merged one bounds both the memory and the repeated work.
-        new = sum(len(part.first) for part in parts[1:])
-        if new > max(_CHUNK, len(parts[0].first)):
-            parts = [_merge(n, _concatenate(parts))]
-    if not parts:
-        no_items, no_counts = np.zeros(0, np.int64), np.zeros(0)
-        return Records(no_items, no_items, no_counts, no_counts, no_counts)
-    if len(parts) == 1:
-        return parts[0]
-    return _merge(n, _concatenate(parts))
+_RATE_ROUNDING = 0.011
+"""Two opposite win rates, each rounded to two places, add up to within this of 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +75,7 @@ class Ballots:
         return items, places
 
     def records(self) -> Iterator[Records]:
-        """The pairs of one copy of each ballot, in chunks that keep a ballot whole."""
+        """The pairs of one copy of each ballot, in chunks."""
         by_length = defaultdict(list)  # ballots of one length fit in one array
         for unit, order in enumerate(self.orders):
             by_length[sum(map(len, order))].append(unit)
@@ -157,20 +88,23 @@ class Ballots:
 
         for length, units in by_length.items():
             width = self._width(length)
-            upper, lower = np.triu_indices(length, 1, width)  # each ranked position against every later one
-            step = max(1, _CHUNK // max(len(upper), width, 1))
-            for start in range(0, len(units), step):
-                some = units[start : start + step]
-                items, places = self._spelled_out(some, length)
-                ties = (places[:, upper] == places[:, lower]).ravel().astype(float)
-                yield Records(
-                    first=items[:, upper].ravel(),
-                    second=items[:, lower].ravel(),
-                    wins=1 - ties,
-                    losses=np.zeros(len(ties)),
-                    ties=ties,
-                    unit=np.repeat(some, len(upper)),
-                )
+            at_once = max(1, CHUNK // max(width, 1))
+            for start in range(0, len(units), at_once):
+                some = np.array(units[start : start + at_once])
+                items, places = self._spelled_out(some.tolist(), length)
+                step = max(1, at_once // len(some))
+                for top in range(0, length, step):  # each of these positions against every later one
+                    upper, lower = np.triu_indices(min(step, length - top), top + 1, width)
+                    upper += top
+                    ties = (places[:, upper] == places[:, lower]).ravel().astype(float)
+                    yield Records(
+                        first=items[:, upper].ravel(),
+                        second=items[:, lower].ravel(),
+                        wins=1 - ties,
+                        losses=np.zeros(len(ties)),
+                        ties=ties,
+                        unit=some.repeat(len(upper)),
+                    )
 
     def pairs(self) -> Records:
         """The totals of all voters, for each compared pair."""
@@ -179,7 +113,7 @@ class Ballots:
             times = self.counts[records.unit]
             return records._replace(wins=records.wins * times, ties=records.ties * times)
 
-        return tally(self.n, map(counted, self.records()))
+        return tally(self.n, map(counted, self.records()), self.size, decimals(self.counts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,8 +130,8 @@ class Clusters:
         return len(self.results.first)
 
     def records(self) -> Iterator[Records]:
-        """The results in one chunk, as `Ballots.records` gives them in several."""
-        yield self.results
+        """The results, in chunks."""
+        return self.results.chunks()
 
 
 @dataclass(frozen=True)
@@ -210,6 +144,7 @@ class Reading:
     summary: str
     notes: tuple[str, ...] = ()
     self_comparisons: float = 0
+    unknown_outcomes: int = 0
 
     def __str__(self) -> str:
         return " ".join([f"Read {self.source} ({self.format}): {self.summary}.", *self.notes])
@@ -294,6 +229,20 @@ def from_tally(
     return Comparisons(
         tuple(items), pairs.first, pairs.second, pairs.wins, pairs.losses, pairs.ties, reading, ballots, clusters
     )
+
+
+def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: list[str]) -> Comparisons:
+    """The comparisons of the `items` in a matrix of `wins`. `source`, `kind` and `notes` go into their `Reading`."""
+    wins = wins.clip(max=COUNT_CAP)
+    own = float(wins.trace())
+    i, j = np.nonzero(np.triu(wins + wins.T, 1))
+    if np.allclose(wins[i, j] + wins[j, i], 1, atol=_RATE_ROUNDING) and (wins[i, j] % 1).any():
+        notes.append("The entries are win rates, so each pair counts as one comparison; counts give real intervals.")
+    elif own:
+        notes.append(f"Left out {plural(own, 'self-comparison')} on the diagonal.")
+    summary = f"a {len(wins)} by {len(wins)} matrix in which the row beats the column"
+    reading = Reading(source, kind, "matrix", summary, tuple(notes), own)
+    return Comparisons(tuple(items), i, j, wins[i, j], wins[j, i], np.zeros(len(i)), reading)
 
 
 def tie_share(ties: str) -> float:

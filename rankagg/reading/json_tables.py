@@ -1,55 +1,34 @@
 """JSON and JSON Lines as tables."""
 
-import io
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import polars as pl
 
 from rankagg.errors import InputError
-from rankagg.reading import cells
-from rankagg.reading.tables import Table, counted, grid, lazy_table
+from rankagg.reading.sources import Content
+from rankagg.reading.tables import HEAD, Table, trimmed
 
-if TYPE_CHECKING:
-    import polars as pl
+_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[][{])')
+_LINES = re.compile(rb"\s*(\{.*\}\s*\n\s*\{|\[.*\]\s*\n\s*\[)")
+"""The first line is a whole object or list, and the second starts another."""
 
 
-def _decode(source: str, document: bytes, line: int = 0) -> Any:
+def is_json(content: Content) -> bool:
+    return bool(_OPENING.match(content.opening)) or content.name.lower().endswith((".json", ".jsonl"))
+
+
+def _decode(source: str, document: str, line: int = 0) -> Any:
     try:
         return json.loads(document)
     except json.JSONDecodeError as error:
         raise InputError(f"{source}, line {line + error.lineno}: not valid JSON ({error.msg})") from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{source}: the JSON is nested too deeply, or holds a number that is too long") from error
-
-
-def is_json(source: str, opening: bytes) -> bool:
-    """Whether the name `source`, or the `opening` of its content, shows JSON."""
-    opening = b"".join(opening.split())
-    return opening.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")) or source.lower().endswith((".json", ".jsonl"))
-
-
-def _streamed(source: str, content: bytes) -> Table | None:
-    """JSON Lines without a Python object for each record, if polars can parse them all."""
-    import polars as pl
-
-    try:
-        names = pl.scan_ndjson(content, infer_schema_length=None).collect_schema().names()
-        frame = pl.read_ndjson(content, schema=dict.fromkeys(names, pl.String))
-    except pl.exceptions.PolarsError:
-        return None
-    return lazy_table(source, "JSON Lines", frame.lazy())
-
-
-def _is_json_lines(content: bytes) -> bool:
-    """Whether the first line is a whole object or list, and the second starts another."""
-    filled = (line.strip() for line in io.BytesIO(content) if line.strip())
-    lines = list(islice(filled, 2))
-    if len(lines) < 2:
-        return False
-    first, second = lines
-    return first[:1] + first[-1:] in (b"{}", b"[]") and second[:1] == first[:1]
 
 
 def _records_in(document: dict[str, Any]) -> list[Any]:
@@ -67,38 +46,59 @@ def _records_in(document: dict[str, Any]) -> list[Any]:
     return [document]
 
 
-def json_table(source: str, content: bytes) -> Table:
+def _all_of(shape: Any, source: str, records: Iterable[Any]) -> Iterator[Any]:
+    for k, record in enumerate(records, 1):
+        if not isinstance(record, shape):
+            raise InputError(f"{source}, record {k}: expected {'an object' if shape is dict else 'a list'}")
+        yield record
+
+
+class Objects(Table):
+    """Each key of any of the `records()` is a column."""
+
+    named = True
+
+    def __init__(self, source: str, kind: str, records: Callable[[], Iterable[Any]]) -> None:
+        self._records = records
+        self._keys = list(dict.fromkeys(chain.from_iterable(_all_of(dict, source, records()))))
+        super().__init__(source, kind, [self._keys])
+
+    @cached_property
+    def head(self) -> list[list[str]]:
+        rows = (map(record.get, self._keys) for _, record in zip(range(HEAD), self._records()))
+        return [trimmed(row) for row in (self._keys, *rows)]
+
+    def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
+        keys = [self._keys[k] if k < len(self._keys) else None for k in columns]
+        values = [[key] for key in keys]
+        for record in self._records():
+            for key, column in zip(keys, values):
+                column.append(record.get(key))
+        yield self.frame(dict(zip(columns, values)))
+
+
+def from_records(source: str, kind: str, records: Callable[[], Iterable[Any]]) -> Table:
+    """A table of objects, or of lists that are its rows."""
+    first = next(iter(records()), None)
+    if first is None:
+        raise InputError(f"{source} is empty")
+    if isinstance(first, list | tuple):
+        return Table(source, kind, list(_all_of(list | tuple, source, records())))
+    return Objects(source, kind, records)
+
+
+def json_table(content: Content) -> Table:
     """Records in a list, under one key or one a line; an object of columns; or a list of rows."""
-    if _is_json_lines(content):
-        kind = "JSON Lines"
-        holds_objects = re.match(rb"\s*\{", content)
-        table = _streamed(source, content) if holds_objects else None
-        if table:
-            return table
-        document = [_decode(source, line, k) for k, line in enumerate(io.BytesIO(content)) if line.strip()]
-    else:
-        kind = "JSON"
-        document = _decode(source, content)
+
+    def by_line() -> Iterator[Any]:
+        lines = (line for block in content.blocks() for line in block.decode().removesuffix("\n").split("\n"))
+        return (_decode(content.name, line, k) for k, line in enumerate(lines) if line.strip())
+
+    if _LINES.match(content.opening):
+        return from_records(content.name, "JSON Lines", by_line)
+    document = _decode(content.name, content.read().decode())
     if isinstance(document, dict):
         document = _records_in(document)
-    if not document:
-        raise InputError(f"{source} is empty")
-    shape = list if isinstance(document[0], list) else dict
-    for k, record in enumerate(document):
-        if not isinstance(record, shape):
-            raise InputError(f"{source}, record {k + 1}: expected {'a list' if shape is list else 'an object'}")
-    if shape is list:
-        return grid(source, kind, document)
-    names = list({key: None for record in document for key in record})
-
-    def rows() -> Iterator[list[str]]:
-        yield names
-        yield from ([cells.text(record.get(key)) for key in names] for record in document)
-
-    def scan(skip: int, width: int, columns: Sequence[int]) -> Iterator["pl.DataFrame"]:
-        import polars as pl
-
-        chosen = {str(k): [cells.text(record.get(names[k])) for record in document] for k in columns}
-        yield counted(pl.LazyFrame(chosen, schema=dict.fromkeys(chosen, pl.String)))
-
-    return Table(source, kind, rows, scan, named=True)
+    if not isinstance(document, list):
+        raise InputError(f'{content.name} holds one value, not records such as [{{"winner": "A", "loser": "B"}}]')
+    return from_records(content.name, "JSON", lambda: document)

@@ -1,100 +1,138 @@
-"""Who won, from a cell that names a side, a tie or the winning item.
+"""Who won, from a cell that names a side, a tie or the winning item, or that holds a score or a share of a win.
 
-A word can be both: with items A and B, the outcome "a" in the row `B,A,a` is either of them. The rest of the file
-decides how it is meant, and if it does not, that is an error.
+A word can be both a side and a name: with items A and B, the outcome "a" in the row `B,A,a` is either of them. The
+rest of the file decides how it is meant, and if it does not, that is an error.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from rankagg.errors import InputError, option
-from rankagg.model.types import Ints
+from rankagg.model.types import Floats, Ints
 from rankagg.reading import cells
+from rankagg.reading.layouts import Layout, usual_sides
+from rankagg.reading.rows import Rows, distinct
 
-FIRST, SECOND, TIE, UNKNOWN = 0, 1, 2, -1
-TIES = {"tie", "tied", "draw", "drawn", "tiebothbad", "tiebothgood", "bothbad", "bothgood", "equal", "1/2-1/2", "½-½"}
-
-
-def vocabulary(sides: dict[str, int], labels: Sequence[str] | None) -> dict[str, int]:
-    """What each keyword means: the usual words, or the user's `labels` for the first item, the second and ties."""
-    if labels is None:
-        ties = set(TIES)
-        if "h" in sides:  # football's H, A and D
-            ties.add("d")
-        return dict.fromkeys(map(cells.keyword, ties), TIE) | sides
-    if list(labels) == ["names"]:
-        return vocabulary({}, None)
-    words = {cells.keyword(label): min(k, TIE) for k, label in enumerate(labels)}  # all after the second are ties
-    if len(labels) < 2 or len(words) < len(labels):
-        raise InputError(f"{option('outcomes')} takes different labels as FIRST,SECOND[,TIE...], or the word 'names'")
-    return vocabulary({}, None) | words
+FIRST, SECOND, TIE, UNKNOWN = 1.0, 0.0, 0.5, np.nan
+"""An outcome is the first item's share of the win."""
+_TIES = {"tie", "tied", "draw", "drawn", "tiebothbad", "tiebothgood", "bothbad", "bothgood", "equal", "1/2-1/2", "½-½"}
+_SIGNS = "<=>+~≈?"
+"""The punctuation that changes what an outcome means."""
+_RELATIONS = {">": FIRST, ">>": FIRST, "<": SECOND, "<<": SECOND, "=": TIE}
+_NAMED_RELATIONS = {"A>B": "A", "A>>B": "A", "B<A": "A", "B>A": "B", "B>>A": "B", "A<B": "B"}
+"""Among items that are called A and B, these may name the winner too."""
+_SCORE = re.compile(r"(\d{1,3})[-–:](\d{1,3})")
+_RANGE = re.compile(r"(-?\d*\.?\d+)\.\.(-?\d*\.?\d+)")
+_SHARE_DIGITS = 12
+"""A share is rounded to so many decimals, which undoes the error of a subtraction such as 2 - 1.98."""
 
 
-def _by_name(items: Sequence[str], first: Ints, second: Ints, said: Sequence[str], outcome: Ints) -> Ints:
+def key(cell: str) -> str:
+    return cells.keyword(cell, _SIGNS)
+
+
+TIE_KEYS = set(map(key, _TIES))
+
+
+def _usual_words(layout: Layout) -> tuple[dict[str, float], bool]:
+    """The words for the sides of this `layout`, and whether its first item is the usual second."""
+    names = layout.header.keys[layout.items[0][0]], layout.header.keys[layout.items[1][0]]
+    own, flipped = usual_sides(names)
+    if own == ("home", "away"):
+        pairs = [own, ("h", "a"), ("homewin", "awaywin")]
+    elif own == ("white", "black"):
+        pairs = [own, ("1-0", "0-1")]
+    else:
+        pairs = [("a", "b"), ("left", "right"), ("modela", "modelb"), ("first", "second"), own]
+    if flipped:  # the user gave `model_b` first, and "b" still means that column
+        pairs = [(b, a) for a, b in pairs]
+    words = {"d": TIE} if own == ("home", "away") else {}
+    for a, b in [*pairs, names]:
+        words |= {a: FIRST, b: SECOND}
+        for sign, share in _RELATIONS.items():
+            words |= {a + sign + b: share, b + sign + a: 1 - share}
+    return words, flipped
+
+
+def _by_word(rows: Rows, layout: Layout, labels: Sequence[str]) -> Floats:
+    """Each outcome as a word: the user's `labels` for the first item, the second and ties, or else the usual ones."""
+    words, flipped = _usual_words(layout)
+    # A score lists the sides as the columns do. If those are not in their usual order, it could mean either.
+    reads_scores = not labels and flipped == (layout.items[0] > layout.items[1])
+    if labels == ("names",):
+        words = {}
+    elif labels:
+        words = dict(zip(map(key, labels), [FIRST, SECOND] + [TIE] * len(labels)))
+        if len(labels) < 2 or len(words) < len(labels):
+            raise InputError(
+                f"{option('outcomes')} takes different labels as FIRST,SECOND[,TIE...], a range such as 1..2, "
+                "or the word 'names'"
+            )
+    words = dict.fromkeys(TIE_KEYS, TIE) | words
+
+    def meaning(cell: str) -> float:
+        score = _SCORE.fullmatch(key(cell))
+        if score and reads_scores:
+            lead = int(score[1]) - int(score[2])
+            return float(TIE + np.sign(-lead if flipped else lead) / 2)
+        return words.get(key(cell), UNKNOWN)
+
+    return rows.map(rows[layout.results[0]], meaning, np.float32)
+
+
+def _by_name(rows: Rows, column: int, names: Sequence[str], sides: Ints) -> Floats:
     """The side that each outcome names: exactly, or else in another letter case."""
-    result = np.full(len(outcome), UNKNOWN)
+    result: np.ndarray = np.full(sides.shape[1], UNKNOWN, np.float32)
     for fold in (str.casefold, str):  # the exact match comes last, and so overrules
-        ids = {fold(item): k for k, item in enumerate(items)}
-        own = np.array([ids[fold(item)] for item in items])
-        named = np.array([ids.get(fold(word), UNKNOWN) for word in said])[outcome]
-        is_first = own[first] == named
-        is_second = own[second] == named
+        ids = {fold(name): k for k, name in enumerate(names)}
+        ids |= {fold(said): ids[fold(name)] for said, name in _NAMED_RELATIONS.items() if fold(name) in ids}
+        named = rows.map(rows[column], lambda cell: ids.get(fold(cell), -1), np.int32)  # noqa: B023
+        is_first, is_second = np.array([ids[fold(name)] for name in names], np.int32)[sides] == named
         result[is_second & ~is_first] = SECOND
-        result[is_first & (~is_second | (first == second))] = FIRST
+        result[is_first & (~is_second | (sides[0] == sides[1]))] = FIRST
     return result
 
 
-def decide(
-    items: Sequence[str],
-    first: Ints,
-    second: Ints,
-    said: Sequence[str],
-    outcome: Ints,
-    sides: dict[str, int],
-    labels: Sequence[str] | None,
-    place: Callable[[int], str],
-) -> Ints:
-    """FIRST, SECOND or TIE for each row, whose outcome cell holds `said[outcome]`.
+def _in_range(rows: Rows, column: int, first: float, second: float) -> Floats:
+    """Numbers from `first`, which is the first item's win, to `second`."""
+    [values] = rows.numbers([column], signed=True, optional=True)
+    shares = np.round((second - values) / (second - first), _SHARE_DIGITS)
+    shares[(shares < 0) | (shares > 1)] = UNKNOWN
+    shares[rows.map(rows[column], lambda cell: key(cell) in TIE_KEYS)] = TIE
+    return np.asarray(shares)
 
-    `first` and `second` index the `items`. `sides` are the usual words for them, which the user's `labels` replace.
-    `place(k)` says where row k stands.
-    """
-    words = vocabulary(sides, labels)
-    by_word = np.array([words.get(cells.keyword(word), UNKNOWN) for word in said])[outcome]
-    by_name = _by_name(items, first, second, said, outcome)
-    if labels is not None and len(labels) > 1:
-        by_name[:] = UNKNOWN
-    has_word = by_word != UNKNOWN
-    has_name = by_name != UNKNOWN
-    list_labels = option("outcomes", "FIRST,SECOND,TIE")
 
-    unknown = ~has_word & ~has_name
-    if unknown.any():
-        k = int(unknown.argmax())
-        word = said[outcome[k]]
-        if not word:
-            raise InputError(f"{place(k)}: the outcome is missing; fill it in ('tie' for a tie) or delete the row")
-        raise InputError(
-            f"{place(k)}: unknown outcome {cells.shown(word)} for {cells.shown(items[first[k]])} against "
-            f"{cells.shown(items[second[k]])}; write the winner's name, its side (such as 'left' or 'model_a') or "
-            f"'tie', or list your labels with {list_labels}"
-        )
+def decide(rows: Rows, layout: Layout, names: Sequence[str], sides: Ints, labels: Sequence[str]) -> Floats:
+    """The outcome of each row, whose two `sides` index the `names`. `labels` are the user's outcomes."""
+    [column] = layout.results
+    ends = _RANGE.fullmatch(labels[0]) if len(labels) == 1 else None
+    if ends and float(ends[1]) != float(ends[2]):
+        return _in_range(rows, column, float(ends[1]), float(ends[2]))
+    by_word = _by_word(rows, layout, labels)
+    if len(labels) > 1:
+        return by_word
+    said = {rows.values[code].casefold() for code in distinct(rows[column])}
+    if any(">>" in word or "<<" in word for word in said):
+        rows.notes.append("A graded outcome, such as A>>B, counts as one win.")
+    items = {name.casefold() for name in names}
+    if said.isdisjoint(items) and items.isdisjoint("ab"):
+        return by_word
+    by_name = _by_name(rows, column, names, sides)
+    has_word = ~np.isnan(by_word)
+    has_name = ~np.isnan(by_name)
 
     # A row is torn if its two readings disagree. The other rows settle it if some can be read only in one way, and
     # none only in the other. A tie is written as a word even among names, so it counts only if that very word is torn.
-    torn = has_word & has_name & (by_word != by_name) & (first != second)
-    needs_names = not has_word.all()
-    needs_words = (~has_name & ((by_word != TIE) | np.isin(outcome, outcome[torn]))).any()
-    told_names = labels is not None  # labels for the sides leave no row with a name, and so none torn
-    settled = needs_names != needs_words or (told_names and not needs_names)
-    if torn.any() and not settled:
-        k = int(torn.argmax())
-        meaning = "a tie" if by_word[k] == TIE else "the side of the other item"
-        raise InputError(
-            f"{place(k)}: the outcome {cells.shown(said[outcome[k]])} may name an item or {meaning}; "
-            f"say {option('outcomes', 'names')}, or list the labels of the sides with {list_labels}"
+    torn = has_word & has_name & (by_word != by_name) & (sides[0] != sides[1])
+    needs_names = (has_name & ~has_word).any()
+    needs_words = (has_word & ~has_name & ((by_word != TIE) | np.isin(rows[column], rows[column][torn]))).any()
+    if needs_names == needs_words and (needs_names or not labels):
+        rows.refuse(
+            torn,
+            column,
+            "the outcome {cell} may name an item or a tie, or the other item's side; "
+            f"say {option('outcomes', 'names')}, or list your labels with {option('outcomes', 'FIRST,SECOND,TIE')}",
         )
-    if needs_names or told_names:
-        return np.where(has_name, by_name, by_word)
-    return by_word
+    return np.where(has_name & (needs_names or bool(labels)), by_name, by_word)

@@ -7,20 +7,41 @@ from functools import partial
 
 from rankagg.errors import InputError
 from rankagg.reading import cells
-from rankagg.reading.ballots import INTEGER, Place, as_order, from_orders, tied_groups
+from rankagg.reading.ballots import Groups, Place, as_order, from_orders, tied_groups
 from rankagg.reading.comparisons import MAX_ITEMS, Comparisons, Order, Reading
+from rankagg.reading.sources import Content
 
 _KINDS = ("soc", "soi", "toc", "toi")
 """Strict or tied orders, complete or incomplete."""
+_INTEGER = re.compile("[0-9]{1,9}")
+"""Long enough for any item's number, and short enough to convert at once."""
+_DECLARED = re.compile(rb"(?i)#\s*(NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+)\s*:")
+_OLD = re.compile(r"\s*(\d{1,9})\s*\n((?:\d+,[^\d\n].*\n|\d+,\d[^,\n]*\n)+)(\d+),\d+,\d+\s*\n")
+"""Before 2022: the number of items, a line `id,name` for each, and then the voters and two more totals."""
 
 
-def is_preflib(source: str, opening: bytes) -> bool:
-    """Whether the name `source`, or the `opening` of its content, shows a PrefLib file."""
-    declared = re.search(rb"(?im)^\s*#\s*(NUMBER ALTERNATIVES|ALTERNATIVE NAME \d+)\s*:", opening)
-    return bool(declared) or source.lower().endswith(tuple(f".{kind}" for kind in _KINDS))
+def is_preflib(content: Content) -> bool:
+    if content.name.lower().endswith(tuple(f".{kind}" for kind in _KINDS)):
+        return True
+    return bool(_DECLARED.search(content.opening) or _old_header(content.opening.decode()))
 
 
-def _parse_line(line: str, place: Place) -> tuple[int, list[list[str]]]:
+def _old_header(text: str) -> re.Match[str] | None:
+    found = _OLD.match(text)
+    return found if found and found[2].count("\n") == int(found[1]) else None
+
+
+def _modern(text: str) -> str:
+    """`text` in today's format, line for line."""
+    old = _old_header(text)
+    if not old:
+        return text
+    names = re.sub(r"(?m)^(\d+),", r"# ALTERNATIVE NAME \1:", old[2])
+    orders = re.sub(r"(?m)^(\d+),", r"\1:", text[old.end() :])
+    return f"# NUMBER ALTERNATIVES: {old[1]}\n{names}# NUMBER VOTERS: {old[3]}\n{orders}"
+
+
+def _parse_line(line: str, place: Place) -> tuple[int, Groups]:
     """The count and the groups of tied items."""
     found = re.fullmatch(r"([0-9]{1,18})\s*:(.*)", line)
     if not found:
@@ -33,8 +54,8 @@ def _parse_line(line: str, place: Place) -> tuple[int, list[list[str]]]:
 def _item_ids(source: str, size: str, names: dict[str, str], used: Iterable[str]) -> list[str]:
     """The items' numbers: from the header's `size` and `names` or, if it has neither, those that are `used`."""
     if not size:
-        return list(names or {label for label in used if INTEGER.fullmatch(label)})
-    if not INTEGER.fullmatch(size) or not len(names) <= int(size) <= MAX_ITEMS:
+        return list(names or {label for label in used if _INTEGER.fullmatch(label)})
+    if not _INTEGER.fullmatch(size) or not len(names) <= int(size) <= MAX_ITEMS:
         raise InputError(f"{source}: NUMBER ALTERNATIVES must be from {len(names)} to {MAX_ITEMS:,}, not {size!r}")
     if len(names) == int(size):
         return list(names)
@@ -42,14 +63,15 @@ def _item_ids(source: str, size: str, names: dict[str, str], used: Iterable[str]
     return [str(first + k) for k in range(int(size))]
 
 
-def read_preflib(source: str, content: bytes, unranked: str) -> Comparisons:
-    """The rankings in the `content` of the PrefLib file `source`. `unranked` is as in `Ballots`."""
+def read_preflib(content: Content, unranked: str) -> Comparisons:
+    """The rankings in a PrefLib file. `unranked` is as in `Ballots`."""
+    source = content.name
     header: dict[str, str] = {}
     body = []
-    for number, line in enumerate(map(str.strip, content.decode().split("\n")), 1):
+    for number, line in enumerate(map(str.strip, _modern(content.read().decode()).split("\n")), 1):
         if line.startswith("#"):
             key, _, value = line[1:].partition(":")
-            header[" ".join(key.upper().split())] = cells.name(value.strip())
+            header[" ".join(key.upper().split())] = cells.name(value)
         elif line:
             body.append((partial("{}, line {}".format, source, number), line))
     kind = header.get("DATA TYPE", source[-3:]).lower()

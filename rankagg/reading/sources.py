@@ -1,113 +1,106 @@
-"""A path, an open file or standard input as bytes that can be read more than once."""
+"""A path, an open file or standard input, unpacked and decoded, as blocks that can be read more than once."""
 
 import io
 import os
+import re
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
+
+from xopen import xopen
 
 from rankagg.errors import InputError
 
 MAX_BYTES = 4_000_000_000
-BLOCK = 4_000_000
+BLOCK = 2_000_000
 """How many bytes are read at a time."""
+OPENING = 1_000_000
+"""The size of the first block, in which we look for the format and the header."""
 _BINARY = {b"PAR1": "Parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 """Formats by their first four bytes."""
-_GZIP = b"\x1f\x8b"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+"""In the order tried, after any byte order mark. The last fits all bytes, so no encoding is ever guessed at."""
+_MARKDOWN = re.compile(rb"\n(```\w*|\|[-:| ]*-[-:| ]*) *(?=\r?\n|\Z)")
+"""The fence around text that was pasted from a chat, and the rule under a table's header."""
 
 
-@dataclass(frozen=True)
 class Content:
-    """Unless `binary` names a format, `open()` gives UTF-8 in which a line ends in a line feed."""
+    """A source that is a Parquet file or a workbook, as `binary` says, or else text."""
 
-    name: str
-    open: Callable[[], BinaryIO]
-    binary: str | None = None
-
-    def read(self, size: int = -1) -> bytes:
-        with self.open() as stream:
-            return stream.read(size)
-
-
-def blocks(stream: BinaryIO) -> Iterator[bytes]:
-    """The rest of the stream in whole lines, a few megabytes at a time."""
-    while True:
-        start = stream.tell()
-        stream.seek(BLOCK, io.SEEK_CUR)  # find the end first, so that the block is copied only once
-        size = BLOCK + len(stream.readline())
-        stream.seek(start)
-        block = stream.read(size)
-        if not block:
+    def __init__(self, source: Any) -> None:
+        self._held: bytes | None = None
+        if isinstance(source, str) and source == "-":
+            self.name = "standard input"
+            self._hold(sys.stdin.buffer)
+        elif isinstance(source, str | os.PathLike):
+            self.name = str(source)
+            if Path(source).is_fifo() or Path(source).is_char_device():
+                with Path(source).open("rb") as stream:
+                    self._hold(stream)
+            elif Path(source).is_file():
+                self._check_size(Path(source).stat().st_size)
+        elif hasattr(source, "read"):
+            self.name = "the stream"
+            self._hold(source)
+        else:
+            raise InputError(f"cannot read a {type(source).__name__}; give a path, an open file or a frame")
+        self.binary = _BINARY.get(next(self._unpacked(), b"")[:4])
+        if self.binary:
             return
-        yield block
+        if not self.opening.strip():
+            raise InputError(f"{self.name} is empty")
+        if b"\0" in self.opening.lstrip().partition(b"\n")[0].rstrip(b"\0"):
+            raise InputError(f"{self.name} is not text, Parquet or a workbook; save it as CSV in UTF-8")
 
+    def _check_size(self, size: int) -> None:
+        if size > MAX_BYTES:
+            raise InputError(f"{self.name} is larger than the limit of {MAX_BYTES / 1e9:g} GB; drop the unused columns")
 
-def _as_text(name: str, raw: bytes) -> bytes:
-    """`raw` itself if it needs no conversion."""
-    if not raw.isascii():
-        from charset_normalizer import from_bytes
+    def _hold(self, stream: Any) -> None:
+        """Keep in memory what can be read only once."""
+        buffer = io.BytesIO()
+        while part := stream.read(BLOCK):
+            buffer.write(part.encode(errors="surrogateescape") if isinstance(part, str) else part)
+            self._check_size(buffer.tell())
+        self._held = buffer.getvalue()
 
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        matches = from_bytes(raw, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False)
-        # The first encoding that fits, not the likeliest text: `best()` takes a UTF-8 minus sign for cp1252.
-        decoded = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-        if decoded is None or raw.startswith(_GZIP):
-            raise InputError(f"{name} is not text, Parquet or a workbook; unpack it, or save it as UTF-8")
-        if decoded.encoding != "utf_8" or decoded.bom:
-            raw = str(decoded).encode()
-    if b"\r" in raw and raw.count(b"\r") > raw.count(b"\r\n"):  # some line ends in a bare carriage return
-        return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return raw
-
-
-def _stays_on_disk(path: Path) -> bool:
-    """Whether this is a large file of text that needs no conversion, and so need not be held in memory."""
-    if not path.is_file() or path.stat().st_size <= BLOCK:
-        return False
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES / 1e9:g} GB; drop the unused columns")
-    with path.open("rb") as stream:
-        opening = stream.peek(4)[:4]
-        if opening in _BINARY or opening.startswith(_UTF16_MARKS):
-            return False
-        return all(_as_text(str(path), block) is block for block in blocks(stream))
-
-
-def load(source: Any) -> Content:
-    """The content of a path, an open file or "-"."""
-    if isinstance(source, str | os.PathLike) and source != "-":
-        name = str(source)
-        path = Path(source)
+    def _unpacked(self) -> Iterator[bytes]:
+        size = 0
         try:
-            if _stays_on_disk(path):
-                return Content(name, lambda: path.open("rb"))
-            with path.open("rb") as stream:
-                raw = stream.read() if path.is_file() else _read_stream(name, stream)
-        except OSError as error:
-            raise InputError(f"cannot read {name}: {error.strerror}") from error
-    elif isinstance(source, str):
-        name = "standard input"
-        raw = _read_stream(name, sys.stdin.buffer)
-    elif hasattr(source, "read"):
-        name = "the stream"
-        raw = _read_stream(name, source)
-    else:
-        raise InputError(f"cannot read a {type(source).__name__}; give a path, an open file or a frame")
-    binary = _BINARY.get(raw[:4])
-    if not binary:
-        raw = _as_text(name, raw)
-    if not raw or raw.isspace():
-        raise InputError(f"{name} is empty")
-    return Content(name, lambda: io.BytesIO(raw), binary)
+            with xopen(self.name if self._held is None else io.BytesIO(self._held), "rb", threads=0) as stream:
+                while block := stream.read(BLOCK if size else OPENING):
+                    # A block ends with a line. In UTF-16 one byte does not show where, so all of it is one block.
+                    finish = stream.read if block.startswith(_UTF16_MARKS) else stream.readline
+                    block += finish(MAX_BYTES)
+                    size += len(block)
+                    self._check_size(size)
+                    yield block
+        except InputError:
+            raise
+        except Exception as error:  # each compression library has errors of its own for a damaged file
+            cause = getattr(error, "strerror", None) or f"it is not text, and cannot be unpacked ({error})"
+            raise InputError(f"cannot read {self.name}: {cause}") from error
 
+    def blocks(self) -> Iterator[bytes]:
+        """The text as UTF-8, in whole lines that end in a line feed."""
+        for block in self._unpacked():
+            if not block.isascii():  # ASCII is UTF-8 already
+                from bs4 import UnicodeDammit
 
-def _read_stream(name: str, stream: Any) -> bytes:
-    buffer = io.BytesIO()
-    while part := stream.read(BLOCK):
-        buffer.write(part.encode() if isinstance(part, str) else part)
-        if buffer.tell() > MAX_BYTES:
-            raise InputError(f"{name} is larger than the limit of {MAX_BYTES / 1e9:g} GB; drop the unused columns")
-    return buffer.getvalue()
+                block = str(UnicodeDammit(block, user_encodings=_ENCODINGS).unicode_markup).encode()
+            if b"\r" in block:
+                block = re.sub(rb"\r(?!\n)", b"\n", block)
+            if b"`" in block or b"|" in block:
+                block = _MARKDOWN.sub(b"\n", b"\n" + block)[1:]
+            yield block
+
+    @cached_property
+    def opening(self) -> bytes:
+        """The first block."""
+        return next(self.blocks(), b"")
+
+    def read(self) -> bytes:
+        return b"".join(self._unpacked() if self.binary else self.blocks())

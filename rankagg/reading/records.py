@@ -1,0 +1,99 @@
+"""Results between pairs of items, and their totals."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankagg.model.types import Floats, Ints
+
+CHUNK = 100_000
+"""About how many records are worked on at once."""
+MAX_DECIMALS = 12
+"""A count with more decimals than this is a float written out, and not a number that somebody typed."""
+
+
+class Records(NamedTuple):
+    """Results between `first[k]` and `second[k]`. `unit[k]` is the ballot or cluster that gave them."""
+
+    first: Ints
+    second: Ints
+    wins: Floats
+    losses: Floats
+    ties: Floats
+    unit: Ints | None = None
+
+    def take(self, which: Any) -> "Records":
+        """The records that `which` picks, as a mask, a slice or indices."""
+        return Records._make(None if field is None else field[which] for field in self)
+
+    def chunks(self) -> Iterator["Records"]:
+        return (self.take(slice(start, start + CHUNK)) for start in range(0, len(self.first), CHUNK))
+
+    def upright(self) -> "Records":
+        """The same results with the lower index first, and all in 64 bits."""
+        swap = self.first > self.second
+        return self._replace(
+            first=np.minimum(self.first, self.second, dtype=np.int64),
+            second=np.maximum(self.first, self.second, dtype=np.int64),
+            wins=np.where(swap, self.losses, self.wins).astype(float),
+            losses=np.where(swap, self.wins, self.losses).astype(float),
+            ties=self.ties.astype(float),
+        )
+
+
+def decimals(counts: Floats) -> int:
+    """The fewest decimals that write all `counts`, or one more than `MAX_DECIMALS`."""
+    counts = counts[np.rint(counts) != counts]
+    if not len(counts):
+        return 0
+    for places in range(1, MAX_DECIMALS + 1):
+        counts = counts[counts.round(places) != counts]
+        if not len(counts):
+            return places
+    return MAX_DECIMALS + 1
+
+
+def _merged(keys: list[Ints], counts: list[Floats]) -> tuple[Ints, Floats]:
+    distinct, bins = np.unique(np.concatenate(keys), return_inverse=True)
+    return distinct, np.array([np.bincount(bins, row, len(distinct)) for row in np.hstack(counts)], dtype=float)
+
+
+def tally(n: int, chunks: Iterable[Records], size: int, places: int) -> Records:
+    """One record for each pair of the `n` items that the `chunks` compare, sorted, with the lower index first.
+
+    The chunks hold `size` records. Their counts have so many decimal `places`, and so do the totals: 0.1 + 0.2 is 0.3.
+    """
+    # The pairs are numbered in order. Those of item i with the later items start at `starts[i]`.
+    starts = np.append(0, np.arange(n)[::-1].cumsum())
+    offsets = starts[:n] - np.arange(1, n + 1)
+    index = np.int32 if n * n < 2**31 else np.int64  # half the memory, wherever even i × n + j cannot overflow
+    is_dense = starts[n] <= 2 * size  # a bin for every pair then costs no more than the records, and needs no sort
+    keys = [np.zeros(0, np.int64)]
+    counts = [np.zeros((3, starts[n] if is_dense else 0))]
+    for first, second, *results, _ in map(Records.upright, chunks):
+        if is_dense:
+            for total, result in zip(counts[0], results):
+                if result.any():  # memory that stays 0 is never touched, and so is not taken
+                    np.add.at(total, offsets[first] + second, result)
+            continue
+        keys.append(offsets[first] + second)
+        counts.append(np.array(results))
+        # Merging only when the new parts outgrow the merged one bounds both the memory and the repeated work.
+        if sum(map(len, keys)) > 2 * len(keys[0]) + 10 * CHUNK:
+            keys[0], counts[0] = _merged(keys, counts)
+            del keys[1:], counts[1:]
+    if not is_dense:
+        keys[0], counts[0] = _merged(keys, counts)
+    pairs: np.ndarray = np.arange(starts[n], dtype=index) if is_dense else keys[0].astype(index)
+    totals = counts[0]
+    is_compared = np.asarray(totals.any(0))
+    if not is_compared.all():
+        pairs = pairs[is_compared]
+        totals = totals[:, is_compared]
+    if 0 < places <= MAX_DECIMALS:
+        totals = totals.round(places)
+    with_later = np.diff(np.searchsorted(pairs, starts.astype(index)))
+    lower: np.ndarray = np.arange(n, dtype=index).repeat(with_later)
+    pairs -= offsets.astype(index).repeat(with_later)  # which leaves the second item
+    return Records(lower, pairs, *totals)
