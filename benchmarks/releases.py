@@ -11,7 +11,7 @@ import rankagg as ra
 FIXES = [
     ("elote#2", "elote:EloCompetitor", "updates", "0.0.1", "0.0.5"),
     ("elote#3", "elote:GlickoCompetitor", "probabilities", "0.0.1", "0.0.5"),
-    ("elote#73", "elote:GlickoCompetitor", "calibration", "1.2.0", "1.3.0"),
+    ("elote#73", "elote:GlickoCompetitor", "on-average", "1.2.0", "1.3.0"),
     ("elote#83", "elote:Glicko2Competitor", "sides", "1.2.0", "1.3.0"),
     ("elote#90", "elote:ColleyMatrixCompetitor", "equal-records", "1.2.0", "1.3.0"),
     ("elote#105", "elote:TrueSkillCompetitor", "probabilities", "1.2.0", "1.3.0"),

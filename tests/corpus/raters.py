@@ -207,6 +207,10 @@ class TeamModelZeroIsMissing(TeamModel):
         return [rank or index for index, rank in enumerate(ranks)] if not any(ranks) else ranks
 
 
+class EloDrawIsAWin(Elo):
+    DRAW = 1
+
+
 def cautious_trueskill(n, pairs):
     players = [TrueSkill() for _ in range(n)]
     for winner, loser in pairs:

@@ -139,6 +139,18 @@ def _no_scores(answer: Answer, when: str) -> Outcome | None:
     return Outcome("fails", f"{answer.detail or 'it returns NaN'} {when}", cause_of(answer), witness)
 
 
+def _draw_counts_as_win(session: Session) -> Outcome | None:
+    """The failure, if a new player gains as much from a draw with another as from a win. A third shows the start."""
+    won = session.play(3, [(0, 1, X_WINS)]).scores
+    log = [(0, 1, DRAW)]
+    drawn = session.play(3, log).scores
+    if not 0 < won[0] - won[2] <= drawn[0] - drawn[2] + UPDATE_SLACK * np.ptp(won):
+        return None
+    claim = "assert run_ranker(ranker, wins, seed)[0] < run_ranker(ranker, wins, [(0, 1, 1)])[0] - 1e-9"
+    witness = Example(wins_in(3, log), log, drawn, claim=claim, other_scores=won)
+    return Outcome("fails", "a draw between two new players gives as much as a win", "wrong-update", witness)
+
+
 def draws(session: Session) -> Outcome:
     """A draw must count alike for both items. To leave draws out, or to refuse them, is allowed."""
     if not session.ranker.convention.has_draws:
@@ -168,6 +180,9 @@ def draws(session: Session) -> Outcome:
     for ways in tests:
         if failure := ways.failure(session, "draw-favours-a-side", "the sides of the draws are swapped"):
             return failure
+
+    if unit is not None and session.convention.input == "online" and (failure := _draw_counts_as_win(session)):
+        return failure
 
     # A draw may also go to the lower number. That can be told only where numbers make no difference without draws.
     renaming = [1, 0, 2]
