@@ -90,3 +90,23 @@ def test_an_estimator_that_changes_its_frame_is_caught():
 def test_options_for_a_model_that_is_already_made_are_refused():
     with pytest.raises(ra.InputError, match="already made"):
         ra.Ranker(LikeCrowdKit(), options={"n_iter": 2})
+
+
+def test_a_sorted_frame_whose_items_we_cannot_find_is_not_read_by_position():
+    def board(wins):
+        table = pd.DataFrame({"club": range(len(wins)), "rating": wins.sum(1)})
+        return table.sort_values("rating", ignore_index=True)
+
+    with pytest.raises(ra.InputError, match="must return 3 scores"):
+        ra.Ranker(board)(WINS)
+
+
+def test_a_class_that_takes_the_data_in_its_constructor_is_no_estimator():
+    class Fitted:
+        def __init__(self, wins):
+            self.scores = wins.sum(1)
+
+        def fit(self, rounds=10):
+            raise NotImplementedError
+
+    assert ra.Ranker(Fitted)(WINS).tolist() == [30, 56, 4]

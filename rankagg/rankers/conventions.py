@@ -106,7 +106,7 @@ def _fit_of(ranker: Any) -> Function | None:
         return None
     if required(fit)[:1] == ["self"]:
         fit = functools.partial(fit, None)
-    return fit if _parameters(fit) else None  # a `fit` that takes nothing leaves the data to the constructor
+    return fit if required(fit) else None  # a `fit` that needs nothing leaves the data to the constructor
 
 
 def _likely_input(function: Function, names: list[str], is_fit: bool) -> str:

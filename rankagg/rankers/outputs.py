@@ -47,6 +47,9 @@ def scores_of(result: Any, n: int, returns: str = "scores") -> np.ndarray:
     elif (inner := part(result, "ratings", "strengths", "result", "ranks")) is not None:
         return scores_of(inner, n, returns)
     elif hasattr(result, "columns"):
+        is_by_position = type(result.index).__name__ == "RangeIndex" and not result.index.name
+        if is_by_position and any(column.kind != "f" for column in result.dtypes):
+            raise ValueError("its rows may be sorted, with the items in a column that we do not know")
         result = part(result, "score", "rating")
     if isinstance(result, tuple) and np.ndim(result[0]) == 1:
         result = result[0]

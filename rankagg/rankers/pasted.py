@@ -125,5 +125,5 @@ def pytest_source(name: str, body: list[str], imports: list[str], helpers: list[
     """The source of a pytest module with one test."""
     header = "".join(f"{line}\n" for line in sorted(set(imports), key=_import_order))
     identifier = re.sub("[^0-9a-zA-Z]+", "_", name).strip("_").lower()
-    lines = "".join(f"    {line}\n" for part in body for line in part.split("\n"))
+    lines = "".join(f"    {line}".rstrip() + "\n" for part in body for line in part.split("\n"))
     return "\n\n".join([header, *helpers, f"def test_{identifier}():\n{lines}"])
