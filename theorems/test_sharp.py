@@ -1,5 +1,7 @@
 """The sharper sample sizes. docs/bounds.md proves them."""
 
+from functools import partial
+
 import numpy as np
 from hypothesis import strategies as st
 from scipy.stats import binom
@@ -7,7 +9,9 @@ from scipy.stats import binom
 from rankagg.algorithms.rank_centrality import rank_centrality
 from rankagg.algorithms.theory import sharp_bound
 from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
+from rankagg.checking.about import About
 from rankagg.checking.claims import claim, sized
+from rankagg.checking.headroom import of_recovery
 from rankagg.checking.need import samples_needed
 from rankagg.checking.recovery import misses
 from rankagg.model.distribution import Distribution
@@ -27,6 +31,10 @@ def under(condition, **options):
     return sized(distributions, condition, max_exponent=3, **options)
 
 
+def room(name, size=None):
+    return About(headroom=of_recovery(name, size or partial(sharp_bound, name)))
+
+
 def holds_by_sampling(check, name, d, delta, top=None):
     m = sharp_bound(name, d, delta, top=top)
     # At m itself the failure rate can be within a few percent of δ, too near for sampling to support.
@@ -34,17 +42,53 @@ def holds_by_sampling(check, name, d, delta, top=None):
     check.fails_at_most(delta, misses(name, d, 2 * m, top=top))
 
 
-@claim("sharp/rank-centrality", name="rank-centrality", d=under("btl", ties=True), delta=deltas, examples=FIXED)
-@claim("sharp/least-squares", name="least-squares", d=under("btl", ties=True), delta=deltas, examples=FIXED)
-@claim("sharp/borda", name="borda", d=under("ln", ties=True, extremes=True), delta=deltas, examples=FIXED)
-@claim("sharp/svm", name="svm", d=under("gln", extremes=True), delta=0.2, examples=[{"d": ONE_TO_FIVE}], cases=20)
-@claim("sharp/copeland", name="copeland", d=under("gln", extremes=True), delta=deltas, examples=FIXED)
+@claim(
+    "sharp/rank-centrality",
+    name="rank-centrality",
+    d=under("btl", ties=True),
+    delta=deltas,
+    examples=FIXED,
+    about=room("rank-centrality"),
+)
+@claim(
+    "sharp/least-squares",
+    name="least-squares",
+    d=under("btl", ties=True),
+    delta=deltas,
+    examples=FIXED,
+    about=room("least-squares"),
+)
+@claim(
+    "sharp/borda",
+    name="borda",
+    d=under("ln", ties=True, extremes=True),
+    delta=deltas,
+    examples=FIXED,
+    about=room("borda"),
+)
+@claim(
+    "sharp/svm",
+    name="svm",
+    d=under("gln", extremes=True),
+    delta=0.2,
+    examples=[{"d": ONE_TO_FIVE}],
+    cases=20,
+    about=room("svm"),
+)
+@claim(
+    "sharp/copeland",
+    name="copeland",
+    d=under("gln", extremes=True),
+    delta=deltas,
+    examples=FIXED,
+    about=room("copeland"),
+)
 def test_sharp_bound(check, name, d, delta):
     """From the sharper bound on, {name} recovers an optimal order with probability at least 1 - δ."""
     holds_by_sampling(check, name, d, delta)
 
 
-@claim("sharp/btl-ml", d=under("ln", extremes=True), delta=deltas, examples=FIXED, cases=15)
+@claim("sharp/btl-ml", d=under("ln", extremes=True), delta=deltas, examples=FIXED, cases=15, about=room("btl-ml"))
 def test_btl_ml(check, d, delta):
     """From the sharper bound on, the repaired BTL-ML, which returns Borda's order where there is no minimiser, recovers
     an optimal order with probability at least 1 - δ."""
@@ -155,13 +199,21 @@ def test_perturbation(check, d):
     assert (np.abs(small).sum(-1) < 0.01).all()
 
 
-@claim("sharp/rank-centrality/closed-form", d=under("btl"), delta=deltas, cases=15)
+@claim(
+    "sharp/rank-centrality/closed-form",
+    d=under("btl"),
+    delta=deltas,
+    cases=15,
+    about=room("rank-centrality", rank_centrality_closed_form),
+)
 def test_rank_centrality_closed_form(check, d, delta):
     """Rank centrality needs at most ln(n(n-1)/δ) / (μ_min (1 - exp(-r_min² P_min² / 2))) comparisons."""
     check.fails_at_most(delta, misses("rank-centrality", d, rank_centrality_closed_form(d, delta)))
 
 
-@claim("sharp/svm/closed-form", d=under("gln", extremes=True), delta=deltas, cases=8)
+@claim(
+    "sharp/svm/closed-form", d=under("gln", extremes=True), delta=deltas, cases=8, about=room("svm", svm_closed_form)
+)
 def test_svm_closed_form(check, d, delta):
     """The SVM needs at most ln(n(n-1)/(2δ)) / (2 γ² μ_min) comparisons, where γ is the least |P - 1/2|."""
     check.fails_at_most(delta, misses("svm", d, svm_closed_form(d, delta)))
