@@ -211,6 +211,19 @@ class EloDrawIsAWin(Elo):
     DRAW = 1
 
 
+def elo_on_pairs(n, pairs, loser_share=1):
+    players = [Elo() for _ in range(n)]
+    for winner, loser in pairs:
+        step = players[winner].step(players[loser], 1)
+        players[winner].rating += step
+        players[loser].rating -= loser_share * step
+    return players
+
+
+def loser_pays_half(n, pairs):
+    return elo_on_pairs(n, pairs, loser_share=0.5)
+
+
 def cautious_trueskill(n, pairs):
     players = [TrueSkill() for _ in range(n)]
     for winner, loser in pairs:

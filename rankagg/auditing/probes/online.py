@@ -31,6 +31,8 @@ BUSY_MIDDLE = Case.of(btl_odds([3, 9, 1]), np.array([[0, 1, 10], [1, 0, 1], [10,
 AVERAGE_GAMES = (600, 6000, 60_000)
 STILL_CLOSING = 0.8
 """A wrong gap that tenfold games shrink below this share belongs to a rater with small steps."""
+STEADY_DRIFT = 5
+"""A steady drift grows tenfold with the games. One that settles, or a random walk, falls short of this."""
 
 _NOT_ONLINE = "it is no online rater, in which a game moves only its two players"
 
@@ -61,6 +63,29 @@ def is_online(session: Session) -> bool:
     return bool(np.ptp(backwards - before) > ROUNDING * np.ptp(before))
 
 
+def _drift(session: Session, detail: str) -> Outcome | None:
+    """The failure, if all ratings rise or fall without end. A cautious score moves only until its doubt has settled."""
+    few, many, most = (EVEN.wins(games // EVEN.m) for games in AVERAGE_GAMES)
+    start = session.ask(few).scores
+    first = session.ask(many)
+    drift = float(first.scores.mean() - start.mean())
+
+    def has_drifted(answer: Answer) -> bool:
+        return bool(np.sign(drift) * (answer.scores.mean() - start.mean()) > np.ptp(start))
+
+    if not (has_drifted(first) and persists(lambda: session.ask(many), has_drifted)):
+        return None
+    if not (session.ask(most, large=True).scores.mean() - first.scores.mean()) / drift > STEADY_DRIFT:
+        return None
+    claim = (
+        f"start = run_ranker(ranker, {few.astype(int).tolist()}, seed)\n"
+        "assert abs(run_ranker(ranker, wins, seed).mean() - start.mean()) <= np.ptp(start)"
+    )
+    witness = Example(many, first.row_order, first.scores, claim=claim, other_scores=start)
+    detail += f", and their mean moves by {drift:.3g} in {many.sum() - few.sum():,.0f} games"
+    return Outcome("fails", detail, "wrong-update", witness)
+
+
 def lopsided_update(session: Session) -> Outcome | None:
     """The failure, if reversing every result does not mirror an online rater's ratings, or their logarithms."""
     reverse = [(y, x, winner) for x, y, winner in OPENING]
@@ -71,6 +96,8 @@ def lopsided_update(session: Session) -> Outcome | None:
             return None
     detail = "a win does not give what a loss takes: reversing every result does not mirror the ratings"
     if session.convention.input != "online":
+        if failure := _drift(session, detail):
+            return failure
         session.notes.append(f"In this rater, {detail}. That is right only for a cautious score, such as mu - 3 sigma.")
         return None
     claim = (

@@ -109,8 +109,8 @@ def sides(session: Session) -> Outcome:
     if online and (failure := lopsided_update(session)):
         return failure
     if not session.ranker.convention.has_sides:
-        if online and session.convention.input == "online":
-            return Outcome("passes", "a win gives what a loss takes")
+        if online:
+            return Outcome("passes", "wins and losses balance, and its input has no other sides")
         return Outcome("not applicable", "its input does not say on which side an item was listed")
 
     winner_first = _winner_first(UNEVEN.astype(float))
