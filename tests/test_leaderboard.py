@@ -16,6 +16,7 @@ from scipy.stats import binom
 
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.errors import InputError
+from rankagg.leaderboard import groups, large_fit
 from rankagg.leaderboard.board import rank
 from rankagg.leaderboard.duels import Duels
 from rankagg.rankers.ranker import Ranker
@@ -255,3 +256,26 @@ def test_names_stay_text(cli, tmp_path):
         row["item"] for row in csv.DictReader(io.StringIO(cli("rank", "-", "--format", "csv", stdin=rows).stdout))
     }
     assert written == {"'=1+1", "'@x", "$a_b^$", "[red]<b>", "\\x1b[2Jz", 'q"uote'}
+
+
+@pytest.mark.parametrize("prior", [0, 1])
+def test_the_fit_in_chunks_is_the_same_fit(monkeypatch, prior):
+    data = read(np.random.default_rng(0).integers(0, 9, (40, 40)) * np.geomspace(1, 1000, 40)[:, None])
+    [whole] = groups.split(data, np.zeros(data.n, int), "half", prior)
+    expected = whole.theta, whole.information()
+    monkeypatch.setattr(groups, "MANY_PAIRS", 0)
+    monkeypatch.setattr(large_fit, "CHUNK", 100)
+    [chunked] = groups.split(data, np.zeros(data.n, int), "half", prior)
+    assert np.array([chunked.theta, chunked.information()]) == approx(np.array(expected))
+
+
+def test_long_rankings_take_a_few_numbers_for_each_pair(monkeypatch):
+    monkeypatch.setattr(groups, "MANY_PAIRS", 0)
+    monkeypatch.setattr("rankagg.leaderboard.board.MAX_RECORDS", 0)
+    rankings = np.random.default_rng(0).random((3, 1500)).argsort().tolist()
+    rank([[0, 1, 2], [2, 1, 0]], rankings=True)  # so that no import is measured
+    tracemalloc.start()
+    rank(rankings, rankings=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak / (1500 * 1499 / 2) < 72  # bytes; at 5,000 items, that is 900 MB

@@ -105,6 +105,10 @@ def test_unranked_places(text):
     assert parsed(text, rankings=True).ballots.orders == (((1,), (0,)), ((0,), (1,), (2,)))
 
 
+def test_a_name_may_hold_a_line_break():
+    assert parsed('rank 1,rank 2\nA,"B\nC"\nB,A').items == ("A", "B", "B C")
+
+
 def test_spellings_in_one_ranking_stay_apart():
     assert parsed("Ada > ada > Bo\nBo > Ada").items == ("Ada", "Bo", "ada")
 

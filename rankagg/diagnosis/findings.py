@@ -95,8 +95,7 @@ class Tests:
         # Ties are dropped: half wins vary less than the games that a test would take them for, which hides a misfit.
         self.units = Units.of(data, "drop")
         self.duels = Duels.of(data, self.units)
-        winners, losers, _ = groups.arcs(data, "drop")
-        labels = groups.components(data.n, winners, losers)
+        labels = groups.components(data.n, *groups.arcs(data, "drop"))
         # Any record between two items meets all three conditions.
         self.groups = [group for group in groups.split(data, labels, "drop") if group.n > 2]
 

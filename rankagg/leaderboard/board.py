@@ -117,14 +117,14 @@ def _check_work(algorithm: Algorithm, data: Comparisons, parts: list[Group], boo
         raise InputError(f"{option('bootstrap')} is limited to {most:,} resamples on data of this size")
 
 
-def _records(data: Comparisons) -> list[list[float]]:
-    """Each item's wins, losses and ties."""
+def _records(data: Comparisons) -> Floats:
+    """Three rows: each item's wins, losses and ties."""
 
     def totals(for_i: Floats, for_j: Floats) -> Floats:
         return np.asarray(np.bincount(data.i, for_i, data.n) + np.bincount(data.j, for_j, data.n))
 
     columns = [totals(data.wins_i, data.wins_j), totals(data.wins_j, data.wins_i), totals(data.ties, data.ties)]
-    return list(np.transpose(columns).tolist())
+    return np.array(columns)
 
 
 def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -> tuple[list[Entry], Ints]:
@@ -134,7 +134,7 @@ def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -
         intervals = False
         scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
     units = Units.of(data, ties) if intervals else None
-    records = _records(data)
+    records = _records(data).T.tolist()
     ranks = np.zeros(data.n, np.int64)
     entries = []
     for number, part in enumerate(parts, 1):
@@ -154,6 +154,13 @@ def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -
         unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
         scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
     return entries, ranks
+
+
+def _contradictions(data: Comparisons, labels: Ints, ranks: Ints, level: float) -> tuple[Contradiction, ...]:
+    if 0.5 ** max(data.wins_i.max(), data.wins_j.max()) > level:  # too few games for even a perfect record to count
+        return ()
+    duels = Duels.of(data, Units.of(data, "drop") if data.clusters else None)
+    return contradictions(data, duels, labels, ranks, level)
 
 
 def _names(data: Comparisons, chosen: Bools) -> tuple[str, ...]:
@@ -187,15 +194,17 @@ def rank(
     bootstrap = check_count(bootstrap, "bootstrap", least=FEWEST_RESAMPLES if bootstrap else 0)
     _check_options(algorithm, prior, bootstrap, confidence, time_limit)
     data = read(data, **reading)
-    winners, losers, games = groups.arcs(data, ties)
-    if not len(games):
+    wins, losses, tied = _records(data)
+    won = wins + tie_share(ties) * tied > 0
+    lost = losses + tie_share(ties) * tied > 0
+    if not won.any():
         remedy = f"; all are ties, so count them with {option('ties', 'half')}" if len(data.i) else ""
         raise InputError(f"{data.reading.source} holds no comparison that was won{remedy}")
 
-    labels = groups.components(data.n, winners, losers, "weak" if prior else "strong")
+    labels = groups.components(data.n, *groups.arcs(data, ties), "weak" if prior else "strong")
     if not is_model_fit(algorithm):
         labels = groups.join_fully_compared(data, labels, ties)
-    labels = groups.by_size(labels, winners, losers)
+    labels = groups.by_size(data, labels, ties)
     parts = groups.split(data, labels, ties, prior)
     _check_work(algorithm, data, parts, bootstrap)
 
@@ -203,17 +212,14 @@ def rank(
     entries, ranks = _entries(data, parts, scorer, ties)
     # Another algorithm's group 1 may have no finite fit, and a prior gives it one to judge the other groups by.
     main = parts[0] if is_model_fit(algorithm) else replace(parts[0], prior=1.0)
-    relations = standings(data, main, labels, (winners, losers, games), confidence)
-    won = np.bincount(winners, minlength=data.n) > 0
-    lost = np.bincount(losers, minlength=data.n) > 0
-    duels = Duels.of(data, Units.of(data, "drop") if data.clusters else None)
+    relations = standings(data, main, labels, groups.arcs_across(data, labels, ties), confidence)
     return Leaderboard(
         items=tuple(sorted(entries, key=lambda entry: not relations[entry.group - 1].leads)),
         groups=relations,
         unbeaten=_names(data, won & ~lost),
         winless=_names(data, lost & ~won),
         uncompared=_names(data, ~won & ~lost),
-        contradictions=contradictions(data, duels, labels, ranks, 1 - confidence),
+        contradictions=_contradictions(data, labels, ranks, 1 - confidence),
         method=algorithm.name,
         ties=ties,
         prior=float(prior),

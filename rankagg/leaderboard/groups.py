@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from rankagg.algorithms.newton import maximise
 from rankagg.algorithms.sparse_fit import Pairs, fit_pairs
-from rankagg.model.types import Floats, Ints
+from rankagg.leaderboard.large_fit import MANY_PAIRS, ChunkedLikelihood
+from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 
 _NEAR = 6
@@ -23,7 +25,7 @@ _RIDGE = 1e-15
 _NOT_JOINED = -1
 
 
-def graph(n: int, tails: Ints, heads: Ints, weights: Floats | None = None) -> Any:
+def graph(n: int, tails: Ints, heads: Ints, weights: Floats | Bools | None = None) -> Any:
     """A sparse `n` by `n` array with an arc from each of `tails` to its head. The `weights` of repeated arcs add up."""
     from scipy.sparse import csr_array
 
@@ -49,17 +51,28 @@ def components(n: int, tails: Ints, heads: Ints, connection: str = "strong") -> 
         return np.zeros(n, np.int64)
     from scipy.sparse.csgraph import connected_components
 
-    _, labels = connected_components(graph(n, tails, heads), connection=connection)
+    _, labels = connected_components(graph(n, tails, heads, np.ones(len(tails), bool)), connection=connection)
     return np.asarray(labels, dtype=np.int64)
 
 
-def arcs(data: Comparisons, ties: str) -> tuple[Ints, Ints, Floats]:
-    """The win graph of `data`: winner, loser and count, wherever the count is not 0. `ties` is "half" or "drop"."""
-    winners = np.concatenate([data.i, data.j])
-    losers = np.concatenate([data.j, data.i])
-    wins = np.concatenate(data.pair_wins(ties))
+def _wins(data: Comparisons, ties: str) -> tuple[Floats, Floats]:
+    """As `data.pair_wins`, but with no copy if there are no ties to add."""
+    return data.pair_wins(ties) if data.ties.any() else (data.wins_i, data.wins_j)
+
+
+def arcs(data: Comparisons, ties: str) -> tuple[Ints, Ints]:
+    """The win graph of `data`: the winner and the loser, wherever there is a win. `ties` is "half" or "drop"."""
+    i_won, j_won = (wins > 0 for wins in _wins(data, ties))
+    return np.append(data.i[i_won], data.j[j_won]), np.append(data.j[i_won], data.i[j_won])
+
+
+def arcs_across(data: Comparisons, labels: Ints, ties: str) -> tuple[Ints, Ints, Floats]:
+    """The arcs of the win graph between items with different `labels`, and the wins that each stands for."""
+    across = labels[data.i] != labels[data.j]
+    i, j = data.i[across], data.j[across]
+    wins = np.concatenate([side[across] for side in _wins(data, ties)])
     won = wins > 0
-    return winners[won], losers[won], wins[won]
+    return np.append(i, j)[won], np.append(j, i)[won], wins[won]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +112,14 @@ class Group:
         imaginary = np.full((*wins.shape[:-1], self.n), self.prior / 2)
         return np.concatenate([wins, imaginary], axis=-1)
 
+    def _chunked(self) -> ChunkedLikelihood:
+        return ChunkedLikelihood(self._all_pairs, self._with_prior(self.wins_i), self._with_prior(self.wins_j))
+
     @cached_property
     def _theta(self) -> Floats:
         """The fit, with the imaginary opponent if there is one."""
+        if len(self.edges) > MANY_PAIRS:
+            return np.asarray(maximise(self._chunked())[0])
         return fit_pairs(self._all_pairs, self._with_prior(self.wins_i), self._with_prior(self.wins_j))
 
     def _centred(self, theta: Floats) -> Floats:
@@ -128,6 +146,9 @@ class Group:
 
     def information(self) -> Floats:
         """The diagonal of Fisher's information."""
+        if len(self.edges) > MANY_PAIRS:
+            theta = self._theta[None]
+            return self._chunked().derivatives(theta).coupling(np.ones_like(theta))[0, : self.n]
         weights = self._weights()
         return self._all_pairs.totals(weights, weights)[: self.n]
 
@@ -154,24 +175,35 @@ def _by_label(indices: Ints, labels: Ints, count: int) -> list[Ints]:
     return np.split(indices[np.argsort(labels, kind="stable")], ends[:-1])
 
 
+def _edges_by_label(data: Comparisons, labels: Ints, counted: Bools) -> list[Ints]:
+    """For each label, the `counted` pairs whose items both have it."""
+    labels = labels.astype(data.i.dtype)
+    inside = np.arange(len(data.i), dtype=data.i.dtype)[(labels[data.i] == labels[data.j]) & counted]
+    if not labels.any():
+        return [inside]
+    return _by_label(inside, labels[data.i[inside]], labels.max() + 1)
+
+
 def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[Group]:
     """One group of `data` for each of the items' `labels`, which run from 0. Pairs across groups are left out.
 
     `ties` is "half" or "drop", and every group gets the same `prior`.
     """
-    wins_i, wins_j = data.pair_wins(ties)
-    counted_ties = data.ties if ties == "half" else np.zeros_like(data.ties)
-    inside = np.flatnonzero((labels[data.i] == labels[data.j]) & (wins_i + wins_j > 0))
+    wins_i, wins_j = _wins(data, ties)
+    counted_ties = data.ties if ties == "half" and data.ties.any() else None
     count = labels.max() + 1
     all_members = _by_label(np.arange(data.n), labels, count)
-    all_edges = _by_label(inside, labels[data.i[inside]], count)
-
-    local = np.empty(data.n, np.int64)  # each item's index in its own group
+    local = np.empty(data.n, data.i.dtype)  # each item's index in its own group
     groups = []
-    for members, edges in zip(all_members, all_edges):
+    for members, edges in zip(all_members, _edges_by_label(data, labels, (wins_i > 0) | (wins_j > 0))):
         local[members] = np.arange(len(members))
-        pairs = Pairs(len(members), local[data.i[edges]], local[data.j[edges]])
-        groups.append(Group(members, edges, pairs, wins_i[edges], wins_j[edges], counted_ties[edges], prior))
+        # Indexing copies the arrays, which may be large, so a group that holds everything shares them.
+        own = slice(None) if len(edges) == len(data.i) else edges
+        pairs = Pairs(data.n, data.i[own], data.j[own])
+        if len(members) < data.n:
+            pairs = Pairs(len(members), local[pairs.i], local[pairs.j])
+        own_ties = np.zeros(len(edges)) if counted_ties is None else counted_ties[own]
+        groups.append(Group(members, edges, pairs, wins_i[own], wins_j[own], own_ties, prior))
     return groups
 
 
@@ -189,23 +221,23 @@ def _depths(beaten: Any) -> Floats:
     return depth
 
 
-def by_size(labels: Ints, winners: Ints, losers: Ints) -> Ints:
+def by_size(data: Comparisons, labels: Ints, ties: str) -> Ints:
     """The `labels` renumbered: the largest group first and, among equals, a group before those that it beat.
 
-    `winners` and `losers` are the arcs of the win graph. Where they do not decide, the order of the items does.
+    Where the wins of `data` do not decide, the order of the items does. `ties` is "half" or "drop".
     """
     _, first_item, labels, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) == 1:
         return labels
-    across = labels[winners] != labels[losers]
-    beaten = graph(len(sizes), labels[winners[across]], labels[losers[across]])
+    winners, losers, _ = arcs_across(data, labels, ties)
+    beaten = graph(len(sizes), labels[winners], labels[losers])
     order = np.lexsort((first_item, _depths(beaten), -sizes))  # the last key counts most
     return np.asarray(np.argsort(order)[labels])
 
 
 def _fully_compared(data: Comparisons, labels: Ints, ties: str) -> list[set[int]]:
     """For each group, the other groups whose every item met every one of its own."""
-    wins_i, wins_j = data.pair_wins(ties)
+    wins_i, wins_j = _wins(data, ties)
     met = wins_i + wins_j > 0
     first, second = labels[data.i[met]], labels[data.j[met]]
     sizes = np.bincount(labels)

@@ -44,21 +44,20 @@ def _log_chances(data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints,
 def standings(
     data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats], confidence: float
 ) -> tuple[Standing, ...]:
-    """One for each label. `main` is group 1, and `arcs` are the winners, losers and counts of all the data."""
+    """One for each label. `main` is group 1, and `arcs` are the winners, losers and counts across groups."""
     if main.n == data.n:
         return (Standing(1, main.n, "main", False, {}),)
     from scipy.sparse import csgraph
 
     sizes = np.bincount(labels)
-    across = labels[arcs[0]] != labels[arcs[1]]
-    winners, losers, games = (part[across] for part in arcs)
+    winners, losers, games = arcs
     beat = graph(len(sizes), labels[winners], labels[losers], games)
     relation = np.full(len(sizes), "unordered")
     relation[csgraph.breadth_first_order(beat, 0, return_predecessors=False)] = "below"
     relation[csgraph.breadth_first_order(beat.T, 0, return_predecessors=False)] = "above"
     relation[0] = "main"
 
-    log_chances = _log_chances(data, main, labels, (winners, losers, games))
+    log_chances = _log_chances(data, main, labels, arcs)
     tested = max(int(np.count_nonzero(log_chances)), 1)
     leads = log_chances <= np.log((1 - confidence) / tested)
     rows = beat.tolil()

@@ -71,7 +71,7 @@ class Delimited(Table):
             if quoted := self._padded.match(text, start):
                 pieces.append(quoted[1])
                 done = quoted.end()
-                if b"\n" in quoted[1] and b'""' not in quoted[1]:
+                if b"\n" in quoted[1] and self.separator in quoted[1] and b'""' not in quoted[1]:
                     self._suspect(text, start, done, offset)
                 continue
             done = _end(self._bare, text, start)

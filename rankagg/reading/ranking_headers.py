@@ -17,7 +17,7 @@ LAYOUTS = (
 """The remedy for a table that is in no layout of rankings."""
 NOT_FINISHED = {"dnf", "dsq", "dq", "ret"}
 NOT_RANKED = {"", "-", "–", "na", "n/a", "nan", "dns"}
-PLACE_CELL = re.compile(r"[=#T]?([0-9]{1,9}(?:[.,][05]0*)?)(?:st|nd|rd|th|[.=])?")
+PLACE_CELL = re.compile(r"[=#T]?(\d{1,9}(?:[.,][05]0*)?)(?:st|nd|rd|th|[.=])?")
 """Such as 2, 2nd, or =2 and 2.5 for a shared place."""
 
 _MIDDLE, _LAST = 1_000_000, 1_000_001
