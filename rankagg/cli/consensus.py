@@ -25,7 +25,7 @@ from rankagg.consensus.effort import TIME_LIMIT
 def command(source: Source, fit: str | None, time_limit: float, output_format: str) -> None:
     """Find the order that disagrees least with a set of rankings.
 
-    FILE is a PrefLib file (soc, soi, toc or toi), a table with one ranking a row, or comparisons of pairs. The
+    FILE is a PrefLib file (soc, soi, toc or toi), a table of rankings, or comparisons of pairs. The
     result is the Kemeny ranking, and says whether it is proved optimal.
     """
     from rankagg.consensus.from_data import find_consensus

@@ -26,6 +26,8 @@ _SHOWN_LENGTH = 60
 
 def text(value: object) -> str:
     """A value from JSON, a workbook or a frame as a CSV would hold it."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | tuple | np.ndarray):
         return json.dumps(list(value), default=str, ensure_ascii=False)
     if value is None or value != value:  # NaN is a missing value

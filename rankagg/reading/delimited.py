@@ -41,10 +41,16 @@ class Delimited(Table):
         self.local = separator == b";"
         self._suspects: dict[int, list[list[bytes]]] = {}
         """By its offset, each quoted cell whose further lines are about as wide as its first, and their cells."""
-        ends = {b"ends": rb"\r\n" + re.escape(separator), b"quoted": _QUOTED, b"pad": rb"[^\S\r\n%b]*+" % separator}
-        self._regular = re.compile(rb'(?:[^"]++|(?<![^%(ends)b])"(?:[^"\n]++|"")*+"(?![^%(ends)b]))*+' % ends)
-        self._padded = re.compile(rb"%(pad)b(%(quoted)b)%(pad)b(?![^%(ends)b])" % ends)
-        self._bare = re.compile(rb"[^%(ends)b]*" % ends)
+        parts = {b"sep": re.escape(separator), b"quoted": _QUOTED}
+        parts[b"pad"] = rb"[^\S\r\n%(sep)b]*+" % parts
+        # A quoted cell of several lines, of which all but the first and the last hold a separator or nothing.
+        parts[b"rows"] = rb'"[^"\n]*+\n(?:[^"\n%(sep)b]*+%(sep)b[^"\n]*+\n|\r?\n)*+[^"\n]*+"(?!")' % parts
+        parts[b"start"] = rb"(?<![^\r\n%(sep)b])" % parts
+        parts[b"end"] = rb"(?![^\r\n%(sep)b])" % parts
+        self._regular = re.compile(rb'(?:[^"]++|%(start)b(?!%(rows)b)%(quoted)b%(end)b)*+' % parts)
+        """Text that needs no closer look."""
+        self._padded = re.compile(rb"%(pad)b(%(quoted)b)%(pad)b%(end)b" % parts)
+        self._bare = re.compile(rb"[^\r\n%(sep)b]*" % parts)
 
     def _is_regular(self, text: bytes) -> bool:
         """Whether all of `text` is plainly `_regular`. Most text is, and NumPy tells that several times sooner."""

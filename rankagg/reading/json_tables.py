@@ -91,8 +91,15 @@ def json_table(content: Content) -> Table:
     """Records in a list, under one key or one a line; an object of columns; or a list of rows."""
 
     def by_line() -> Iterator[Any]:
-        lines = (line for block in content.blocks() for line in block.decode().removesuffix("\n").split("\n"))
-        return (_decode(content.name, line, k) for k, line in enumerate(lines) if line.strip())
+        start = 0
+        for block in content.blocks():
+            lines = block.decode().removesuffix("\n").split("\n")
+            try:
+                records = json.loads(f"[{','.join(filter(str.strip, lines))}]")
+            except (RecursionError, ValueError):  # one line at a time is slower, but finds the line
+                records = [_decode(content.name, line, k) for k, line in enumerate(lines, start) if line.strip()]
+            yield from records
+            start += len(lines)
 
     if _LINES.match(content.opening):
         return from_records(content.name, "JSON Lines", by_line)
