@@ -109,6 +109,10 @@ def test_a_name_may_hold_a_line_break():
     assert parsed('rank 1,rank 2\nA,"B\nC"\nB,A').items == ("A", "B", "B C")
 
 
+def test_a_short_first_ranking_is_no_header():
+    assert parsed("1,2\n1,2,3\n2,1,3", rankings=True).matrix().tolist() == [[0, 2, 2], [1, 0, 2], [0, 0, 0]]
+
+
 def test_spellings_in_one_ranking_stay_apart():
     assert parsed("Ada > ada > Bo\nBo > Ada").items == ("Ada", "Bo", "ada")
 

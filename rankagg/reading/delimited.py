@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from rankagg.errors import InputError
+from rankagg.reading import cells
 from rankagg.reading.sources import Content
 from rankagg.reading.tables import HEAD, Table, trimmed
 
@@ -47,10 +48,10 @@ class Delimited(Table):
         parts[b"rows"] = rb'"[^"\n]*+\n(?:[^"\n%(sep)b]*+%(sep)b[^"\n]*+\n|\r?\n)*+[^"\n]*+"(?!")' % parts
         parts[b"start"] = rb"(?<![^\r\n%(sep)b])" % parts
         parts[b"end"] = rb"(?![^\r\n%(sep)b])" % parts
-        self._regular = re.compile(rb'(?:[^"]++|%(start)b(?!%(rows)b)%(quoted)b%(end)b)*+' % parts)
+        self._regular = rb'(?:[^"]++|%(start)b(?!%(rows)b)%(quoted)b%(end)b)*+' % parts
         """Text that needs no closer look."""
-        self._padded = re.compile(rb"%(pad)b(%(quoted)b)%(pad)b%(end)b" % parts)
-        self._bare = re.compile(rb"[^\r\n%(sep)b]*" % parts)
+        self._padded = rb"%(pad)b(%(quoted)b)%(pad)b%(end)b" % parts
+        self._bare = rb"[^\r\n%(sep)b]*" % parts
 
     def _is_regular(self, text: bytes) -> bool:
         """Whether all of `text` is plainly `_regular`. Most text is, and NumPy tells that several times sooner."""
@@ -68,19 +69,20 @@ class Delimited(Table):
         """`text` in strict quoting, and how much of it that is. It stops before a cell whose quote is not closed."""
         if self._is_regular(text):
             return text, len(text)
+        regular, padded, bare = map(re.compile, (self._regular, self._padded, self._bare))
         pieces = []
         done = 0
-        while (quote := _end(self._regular, text, done)) < len(text):
+        while (quote := _end(regular, text, done)) < len(text):
             line = text.rfind(b"\n", done, quote) + 1
             start = max(done, line, text.rfind(self.separator, done, quote) + 1)
             pieces.append(text[done:start])
-            if quoted := self._padded.match(text, start):
+            if quoted := padded.match(text, start):
                 pieces.append(quoted[1])
                 done = quoted.end()
                 if b"\n" in quoted[1] and self.separator in quoted[1] and b'""' not in quoted[1]:
                     self._suspect(text, start, done, offset)
                 continue
-            done = _end(self._bare, text, start)
+            done = _end(bare, text, start)
             cell = text[start:done]
             if cell.lstrip().startswith(b'"') and cell.count(b'"') % 2:
                 return b"".join(pieces), start
@@ -169,7 +171,7 @@ class Delimited(Table):
         """1 if the header has no cell above the rows' names, as R writes it: quoted, or above the numbers from 1."""
         header, *rows = self._first_rows or [[]]
         names = [row[0] for row in rows if len(row) == len(header) + 1]
-        if len(header) < 2 or not names or len(set(names)) < sum(map(bool, rows)):
+        if len(header) < 2 or all(map(cells.is_number, header)) or not names or len(set(names)) < sum(map(bool, rows)):
             return 0
         is_numbered = names == [str(k + 1) for k in range(len(names))]
         return int(is_numbered or self.content.opening.startswith(b'"'))

@@ -36,7 +36,7 @@ def _in_use(names: list[str], sides: Ints) -> tuple[list[str], Ints]:
     used = distinct(sides)
     number: np.ndarray = np.zeros(len(names), np.int32)
     number[used] = range(len(used))
-    return [names[k] for k in used], number.take(sides)
+    return [names[k] for k in used], number[sides]
 
 
 def _sides(rows: Rows, layout: Layout) -> tuple[list[str], Ints]:

@@ -78,7 +78,7 @@ class Rows:
         categories = pl.Categories.random()
         wanted = [
             pl.col(map(str, self.columns)).cast(pl.Categorical(categories)),
-            pl.any_horizontal(pl.col(map(str, spare)).str.strip_chars() != "").fill_null(False).alias("wide"),
+            pl.coalesce(map(str, spare)).cast(pl.Categorical(categories)).alias("spare"),
             *(pl.col(str(k)).str.strip_chars().fill_null("").hash().alias(f"#{k}") for k in clusters),
         ]
         parts = self.table.parts(sorted({*self.columns, *spare, *clusters}))
@@ -93,10 +93,13 @@ class Rows:
         code = {value: k for k, value in enumerate(self.values)}
         recode = np.array([code[value] for value in cleaned], np.int32)
         physical = frame.select(pl.col(pl.Categorical).to_physical().fill_null(len(raw) - 1))
-        self._codes: Codes = np.array([recode.take(column.to_numpy()) for column in physical])
+        codes = np.empty(physical.shape[::-1], np.int32)
+        for own, column in zip(codes, physical):
+            own[:] = recode[column.to_numpy()]
+        self._codes: Codes = codes[:-1]
 
         remedy = "put quotation marks around a value that holds the separator"
-        self.refuse(frame["wide"].to_numpy(), None, f"more cells than the header has; {remedy}")
+        self.refuse(codes[-1] != BLANK, None, f"more cells than the header has; {remedy}")
         # Two stray quotation marks make one cell of all the rows between them, in a column that we use or in another.
         separator = self.table.separator.decode().strip(" ")
         runs_on = [own for cell, own in zip(raw, recode) if "\n" in cell and separator and separator in cell]
@@ -143,7 +146,7 @@ class Rows:
         used = distinct(codes)
         meanings: NDArray[Any] = np.zeros(len(self.values), dtype)
         meanings[used] = [meaning(self.values[code]) for code in used]
-        return meanings.take(codes)
+        return np.asarray(meanings[codes])
 
     def place(self, r: int, column: int | None = None) -> str:
         """Where row `r`, or its cell in `column`, stands."""

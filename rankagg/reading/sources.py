@@ -14,7 +14,7 @@ from xopen import xopen
 from rankagg.errors import InputError
 
 MAX_BYTES = 4_000_000_000
-BLOCK = 2_000_000
+BLOCK = 4_000_000
 """How many bytes are read at a time."""
 OPENING = 1_000_000
 """The size of the first block, in which we look for the format and the header."""
