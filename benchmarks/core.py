@@ -1,5 +1,8 @@
 """Recovery trials, single matrices, exact arithmetic and the strategies."""
 
+import sys
+from functools import partial
+
 import choix
 import cvxpy as cp
 import numpy as np
@@ -46,12 +49,27 @@ def trial_row(work, name, peer_name, fit, d, m, trials, goal=2):
     return Row(f"{work}, n={d.n}", ours, peer_name, timed(lambda: one_at_a_time(fit, d, m, few), per=few), goal)
 
 
+def large_trial_rows():
+    """The peer's loop uses one core. Ours uses them all, and the note gives the ratio on one."""
+    for n, m, size, trials, goal in [
+        (50, 20 * 1225, "20 games a pair", 5000, 8),
+        (50, 10**9, "m=1e9", 5000, 4),
+        (200, 20 * 19_900, "20 games a pair", 1000, 3),
+    ]:
+        d = random_btl(n)
+        row = trial_row(f"BTL-ML trial, {size}", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, m, trials, goal)
+        alone = timed(partial(ra.recovery, "btl-ml", d, m, trials, rng, workers=1), per=trials, memory=False)
+        row.note = f"{row.peer.seconds / alone.seconds:.1f}× with `workers=1`"
+        yield row
+
+
 def trial_rows():
-    for n, goal in [(5, 20), (20, 4), (50, 2)]:
+    for n, goal in [(5, 20), (20, 4)]:
         d = random_btl(n)
         yield trial_row(
             "BTL-ML trial", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, 500 * n * n, 100_000 // n, goal
         )
+    yield from large_trial_rows()
     for n, goal in [(5, 10), (10, 10), (20, 5)]:
         d = random_btl(n)
         yield trial_row("SVM trial, hard margin", "svm", "cvxpy", one_cvxpy_problem, d, 10**12, 10_000 // n, goal)
@@ -114,4 +132,4 @@ def rows():
 
 
 if __name__ == "__main__":
-    show(rows())
+    show(large_trial_rows() if "--large-trials" in sys.argv else rows())

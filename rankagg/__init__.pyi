@@ -13,13 +13,13 @@ from .algorithms.record import Preparation as Preparation
 from .algorithms.registry import register as register
 from .algorithms.scores import Scores as Scores
 from .algorithms.svm import svm_rank as svm_rank
+from .algorithms.theory import information_bound as information_bound
 from .algorithms.theory import paper_bound as paper_bound
 from .algorithms.theory import sharp_bound as sharp_bound
 from .algorithms.win_count import win_count as win_count
 from .auditing.decorator import parametrize_with_checks as parametrize_with_checks
 from .auditing.results import Audit as Audit
 from .auditing.run import audit as audit
-from .bounds.information import information_bound as information_bound
 from .checking.about import About as About
 from .checking.claims import claim as claim
 from .checking.claims import deltas as deltas
@@ -60,6 +60,7 @@ from .leaderboard.board import rank as rank
 from .model.conditions import Classification as Classification
 from .model.conditions import Condition as Condition
 from .model.conditions import classify as classify
+from .model.designs import Design as Design
 from .model.distribution import Distribution as Distribution
 from .model.exact import upper as upper
 from .model.sampling import Sample as Sample

@@ -14,9 +14,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rankagg.checking.batches import Batches
 from rankagg.checking.crossing import Crossing
-from rankagg.checking.recovery import batches, refuse_unresolvable
+from rankagg.checking.recovery import refuse_unresolvable
 from rankagg.errors import InputError, option
+from rankagg.model.designs import DRAWS, Design, DesignLike, as_design
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import complete
 from rankagg.model.ties import majority
@@ -58,7 +60,8 @@ class Need:
 class _Trials:
     """Counts the samples that miss the target, and remembers how the latest of them did."""
 
-    def __init__(self, rank: Callable[[Floats], Floats], truth: Truth, rng: Seed) -> None:
+    def __init__(self, rank: Callable[[Floats], Floats], truth: Truth, design: Design, rng: Seed) -> None:
+        self.design = design
         self.rank = rank
         self.truth = truth
         self.rng = np.random.default_rng(rng)
@@ -66,7 +69,7 @@ class _Trials:
 
     def __call__(self, m: int, trials: int) -> int:
         failed = 0
-        for sample in batches(self.truth.d, m, trials, self.rng):
+        for sample in Batches(self.truth.d, m, trials, self.rng, self.design):
             scores = self.rank(sample.wins)
             missed = ~self.truth.recovered_by(scores)
             if missed.any():
@@ -76,7 +79,7 @@ class _Trials:
 
     def wrong_without_noise(self) -> bool:
         d = self.truth.d
-        wins = MAX_M_WITH_TIES * d.mu_float * d.P_float.T
+        wins = MAX_M_WITH_TIES * self.design.rates(d) * d.P_float.T
         return not self.truth.recovered_by(self.rank(wins[None]))[0]
 
     def worst_pair(self) -> tuple[int, int]:
@@ -99,6 +102,7 @@ def simulate(
     trials: int | None = None,
     max_m: int | None = None,
     guess: int | None = None,
+    design: Design = DRAWS,
     rng: Seed = None,
 ) -> Need:
     """`samples_needed`, for a function of batched wins. Without `max_m`, its cost must not depend on m.
@@ -120,7 +124,7 @@ def simulate(
     if delta == 1 or not truth.decisive.any():
         return Need(0, (0, 0), None, 0, max_m)
 
-    failures = _Trials(rank, truth, rng)
+    failures = _Trials(rank, truth, design, rng)
     search = Crossing(failures, delta, max_m)
 
     def never() -> bool:
@@ -143,6 +147,7 @@ def samples_needed(
     delta: float = 0.05,
     *,
     top: int | None = None,
+    design: DesignLike = None,
     trials: int | None = None,
     max_m: int | None = None,
     rng: Seed = None,
@@ -153,12 +158,16 @@ def samples_needed(
     - It must get the whole order right, or with `top=k` the set of the first k items: `top=1` is the winner.
     - `trials`, 200 / delta by default and at least 5 / delta, is how many samples are ranked near the answer. Finding
       that place takes a few hundred more.
-    - No sample is larger than `max_m`. For a user's function that is 10**12 by default, or 10**6 if it takes rows.
+    - `design` is a `Design` or its name. With one, the answer and `max_m` count its unit, such as games an edge.
+    - No sample is larger than `max_m`. By default a user's function gets at most 10**12 comparisons, or 10**6 if it
+      takes rows.
     - `rng` is a seed or a NumPy `Generator`.
     """
     rank = Ranker(ranker)
-    truth = Target(top).on(d)
+    design = as_design(design)
+    truth = Target(top).on(design.judged(d))
     refuse_unresolvable(rank, truth)
-    if max_m is None:
-        max_m = largest_sample(rank)
-    return simulate(rank, truth, delta, trials=trials, max_m=max_m, rng=rng)
+    most = largest_sample(rank)
+    if max_m is None and most:
+        max_m = design.size_for(d, most)
+    return simulate(rank, truth, delta, trials=trials, max_m=max_m, design=design, rng=rng)

@@ -1,24 +1,23 @@
 """How often an algorithm recovers an optimal order from m comparisons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from rankagg.checking.batches import Batches
 from rankagg.checking.evidence import Failures, proportion_interval
 from rankagg.errors import InputError
+from rankagg.model.designs import Design, DesignLike, as_design
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import is_exact
-from rankagg.model.sampling import LARGEST_COUNT, Sample
+from rankagg.model.sampling import Sample
 from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Seed
 from rankagg.model.validation import check_count
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets.target import Target
 from rankagg.targets.truth import Truth
-
-BATCH_ENTRIES = 2**16
-"""Trials run in batches of about this many matrix entries, which caps memory and stays in the cache."""
 
 
 @dataclass(frozen=True)
@@ -36,30 +35,46 @@ class Recovery:
         return proportion_interval(self.successes, self.trials)
 
 
-def batches(d: Distribution, m: int, trials: int, rng: np.random.Generator) -> Iterator[Sample]:
-    size = max(1, BATCH_ENTRIES // d.n**2)
-    for start in range(0, trials, size):
-        yield d.sample(min(m, LARGEST_COUNT), min(size, trials - start), rng)
-
-
-def occurrences(event: Callable[[Sample], Bools], d: Distribution, m: int) -> Failures:
-    """A counter of the samples of `m` comparisons from `d` in which `event` happens, for a claim's `check`.
-
-    `event` takes a `Sample` of many trials, and gives a boolean for each.
-    """
+def _counter(
+    event: Callable[[Sample], Bools], d: Distribution, m: int, design: Design, workers: int | None
+) -> Failures:
+    m = check_count(m, "m")
 
     def count(trials: int, rng: np.random.Generator) -> int:
-        return sum(int(np.count_nonzero(event(sample))) for sample in batches(d, m, trials, rng))
+        return Batches(d, m, trials, rng, design).total(lambda sample: int(np.count_nonzero(event(sample))), workers)
 
     return count
 
 
-def misses(ranker: RankerLike, d: Distribution, m: int, *, top: int | None = None) -> Failures:
+def occurrences(event: Callable[[Sample], Bools], d: Distribution, m: int, *, design: DesignLike = None) -> Failures:
+    """A counter of the samples of size `m` from `d` in which `event` happens, for a claim's `check`.
+
+    `event` takes a `Sample` of many trials, and gives a boolean for each. `design` is as for `recovery`.
+    """
+    return _counter(event, d, m, as_design(design), workers=1)
+
+
+def misses(
+    ranker: RankerLike,
+    d: Distribution,
+    m: int,
+    *,
+    top: int | None = None,
+    design: DesignLike = None,
+    workers: int | None = None,
+) -> Failures:
     """A counter of the samples from which the ranker misses the target. The parameters are those of `recovery`."""
     rank = Ranker(ranker)
-    truth = Target(top).on(d)
+    design = as_design(design)
+    truth = Target(top).on(design.judged(d))
     refuse_unresolvable(rank, truth)
-    return occurrences(lambda sample: ~truth.recovered_by(rank(sample.wins)), d, check_count(m, "m"))
+    if workers is not None:
+        workers = check_count(workers, "workers", least=1)
+    if rank.algorithm is None or not rank.is_built_in:
+        workers = workers or 1  # a user's function may not be safe in threads
+    elif rank.algorithm.slow:
+        workers = 1  # the solvers are not
+    return _counter(lambda sample: ~truth.recovered_by(rank(sample.wins)), d, m, design, workers)
 
 
 def refuse_unresolvable(rank: Ranker, truth: Truth) -> None:
@@ -78,7 +93,15 @@ def refuse_unresolvable(rank: Ranker, truth: Truth) -> None:
 
 
 def recovery(
-    ranker: RankerLike, d: Distribution, m: int, trials: int = 1000, rng: Seed = None, *, top: int | None = None
+    ranker: RankerLike,
+    d: Distribution,
+    m: int,
+    trials: int = 1000,
+    rng: Seed = None,
+    *,
+    top: int | None = None,
+    design: DesignLike = None,
+    workers: int | None = None,
 ) -> Recovery:
     """Draw `trials` samples of `m` comparisons from `d`, and count those from which the ranker reaches the target.
 
@@ -86,10 +109,13 @@ def recovery(
     - `rng` is a seed or a NumPy `Generator`.
     - The target is an optimal order or, with `top=k`, the set of the first k items. Every order that the scores allow
       must reach it, so a tie is no lucky pass.
+    - `design` is a `Design` or its name. With one, `m` counts its unit, such as games an edge.
+    - `workers` is the number of threads in a long run, and changes no result. By default a built-in algorithm gets one
+      a core, and your own function just the calling thread. The SVM and Kemeny's search always run in that one.
 
     >>> recovery("borda", Distribution.btl([1, 2, 3]), 10**6, trials=100, rng=0).successes
     100
     """
     trials = check_count(trials, "trials", least=1)
-    failures = misses(ranker, d, m, top=top)(trials, np.random.default_rng(rng))
+    failures = misses(ranker, d, m, top=top, design=design, workers=workers)(trials, np.random.default_rng(rng))
     return Recovery(trials - failures, trials)

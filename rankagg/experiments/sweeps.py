@@ -13,8 +13,9 @@ import numpy as np
 from rankagg.algorithms.copeland import COPELAND
 from rankagg.algorithms.registry import PAPER_ALGORITHMS
 from rankagg.algorithms.theory import paper_bound, sharp_bound
+from rankagg.checking.batches import Batches
 from rankagg.checking.need import simulate
-from rankagg.checking.recovery import Recovery, batches
+from rankagg.checking.recovery import Recovery
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments.instances import (
     GLN_MATRIX,
@@ -112,7 +113,7 @@ def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
     optimum = Optimum(d)
     rows = []
     for rank in map(_Forgiving, PAPER_ALGORITHMS):
-        samples = batches(d, m, trials, np.random.default_rng(seed))
+        samples = Batches(d, m, trials, np.random.default_rng(seed))
         successes = sum(int(optimum.recovered_by(rank(sample.wins)).sum()) for sample in samples)
         rows.append(_share(rank.name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
     return rows

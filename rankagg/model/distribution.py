@@ -25,6 +25,15 @@ LARGEST_SAMPLE = 500_000_000
 """The most entries, trials × n × n, that one call of `sample` returns."""
 
 
+def check_sample_size(m: int, trials: int, n: int) -> tuple[int, int]:
+    """`m` and `trials` as ints, if that many samples of `n` items fit in one array."""
+    m = check_count(m, "m")
+    trials = check_count(trials, "trials", least=1)
+    if trials * n**2 > LARGEST_SAMPLE:
+        raise InputError(f"{trials} trials of {n} items are over {LARGEST_SAMPLE:,} entries: draw them in batches")
+    return m, trials
+
+
 def btl_matrix(weights: MatrixLike) -> Numbers:
     """Definition 5: `P[i, j] = w[j] / (w[i] + w[j])`. Integers and `Fraction`s give an exact matrix."""
     w = numbers(weights, "weights")
@@ -80,11 +89,7 @@ class Distribution:
 
     def sample(self, m: int, trials: int = 1, rng: Seed = None) -> Sample:
         """`trials` independent samples of `m` comparisons, at a cost that does not depend on `m`."""
-        m, trials = check_count(m, "m"), check_count(trials, "trials", least=1)
-        if trials * self.n**2 > LARGEST_SAMPLE:
-            raise InputError(
-                f"{trials} trials of {self.n} items are over {LARGEST_SAMPLE:,} entries: draw them in batches"
-            )
+        m, trials = check_sample_size(m, trials, self.n)
         return draw(self.P_float, self.mu_float, m, trials, np.random.default_rng(rng))
 
     def error(self, order: Sequence[int] | Ints) -> Any:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from rankagg.errors import InputError
-from rankagg.model.types import Floats
+from rankagg.model.types import Floats, Ints
 
 EXACT_UP_TO = 10**12
 POISSON_BELOW = 1e8
@@ -34,7 +34,7 @@ def comparison_from_wins(wins: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Independent samples of `m` comparisons each."""
+    """Independent samples of size `m`, which by default is their number of comparisons."""
 
     m: int
     _counts: Floats
@@ -52,7 +52,7 @@ class Sample:
         return comparison_from_wins(self._counts)
 
 
-def _binomial(n: Floats, p: Floats, rng: "np.random.Generator") -> Floats:
+def binomial(n: Floats, p: Floats, rng: "np.random.Generator") -> Floats:
     """Binomial draws for any n, given p <= 1/2."""
     if n.max() <= EXACT_UP_TO:
         return rng.binomial(n.astype(np.int64), p).astype(float)
@@ -76,26 +76,36 @@ def _multinomial(m: int, mu: Floats, trials: int, rng: "np.random.Generator") ->
     while games.shape[1] < len(padded):
         lighter, heavier = padded.reshape(games.shape[1], 2, -1).sum(-1).T
         share = lighter / np.where(heavier > 0, lighter + heavier, 1)
-        first = _binomial(games, share, rng)
+        first = binomial(games, share, rng)
         games = np.stack([first, games - first], axis=-1).reshape(trials, -1)
     return games[:, -len(mu) :]
 
 
-def draw(P: Floats, mu: Floats, m: int, trials: int, rng: "np.random.Generator") -> Sample:
-    """Draw the games of each pair, then how many of them the underdog wins."""
-    n = len(P)
+def sides(P: Floats) -> tuple[Ints, Ints]:
+    """The underdog and the favourite of each pair."""
     underdog, favourite = np.nonzero((P > P.T) | np.triu(P == P.T, 1))
+    return underdog, favourite
+
+
+def play(P: Floats, underdog: Ints, favourite: Ints, games: Floats, rng: "np.random.Generator") -> Floats:
+    """The `wins` matrices, given each pair's `games` in each trial: draw how many of them the underdog wins."""
+    upsets = binomial(games, P[favourite, underdog], rng)
+
+    # Each entry of the matrix takes one column of the counts. The last column is the diagonal's 0.
+    trials, pairs = games.shape
+    counts = np.concatenate([upsets, games - upsets, np.zeros((trials, 1))], axis=1)
+    column = np.full(P.shape, 2 * pairs)
+    column[underdog, favourite] = np.arange(pairs)
+    column[favourite, underdog] = np.arange(pairs, 2 * pairs)
+    return counts.take(column, axis=1)
+
+
+def draw(P: Floats, mu: Floats, m: int, trials: int, rng: "np.random.Generator") -> Sample:
+    """Section 2: draw m pairs from μ, then play their games."""
+    underdog, favourite = sides(P)
     order = np.argsort(mu[underdog, favourite], kind="stable")
     underdog = underdog[order]
     favourite = favourite[order]
     # Past LARGEST_COUNT, more comparisons change no digit of p_hat.
     games = _multinomial(min(m, LARGEST_COUNT), mu[underdog, favourite], trials, rng)
-    upsets = _binomial(games, P[favourite, underdog], rng)
-
-    # Each entry of the matrix takes one column of the counts. The last column is the diagonal's 0.
-    counts = np.concatenate([upsets, games - upsets, np.zeros((trials, 1))], axis=1)
-    pairs = len(order)
-    column = np.full((n, n), 2 * pairs)
-    column[underdog, favourite] = np.arange(pairs)
-    column[favourite, underdog] = np.arange(pairs, 2 * pairs)
-    return Sample(m, counts.take(column, axis=1))
+    return Sample(m, play(P, underdog, favourite, games, rng))

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for preference matrices, distributions and profiles of rankings.
+"""Hypothesis strategies for preference matrices, distributions, designs and profiles of rankings.
 
 >>> from hypothesis import find
 >>> from rankagg.model.conditions import classify
@@ -16,10 +16,12 @@ from rankagg.strategies.preferences import (
     pair_weights,
 )
 from rankagg.strategies.profiles import mallows_models, profiles, thetas
+from rankagg.strategies.sampling import designs
 
 __all__ = [
     "btl_matrices",
     "cyclic_matrices",
+    "designs",
     "distributions",
     "gln_matrices",
     "ln_matrices",

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from rankagg.errors import InputError
 from rankagg.model.conditions import CLASSES, Choices, Condition, ConditionLike, as_condition
 from rankagg.model.conditions.registry import implies, wider
+from rankagg.model.designs import DesignLike, as_design
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions
 from rankagg.model.types import Numbers
@@ -129,16 +130,23 @@ def distributions(
     under: "st.SearchStrategy[Numbers] | ConditionLike" = "any",
     *,
     skewed: bool | None = None,
+    design: DesignLike = None,
     **options: Any,
 ) -> Distribution:
     """Distributions whose P comes from the strategy `under`, or from `matrices(under, **options)`.
 
-    μ comes from `pair_weights`, and `skewed` is as there.
+    μ comes from `pair_weights`, and `skewed` is as there. With a `design` that sets the games itself, μ is each pair's
+    expected share of them, so that `expected_wins` is the limit of its samples.
     """
     if not isinstance(under, st.SearchStrategy):
         under = matrices(under, **options)
     elif options:
         raise InputError(f"pass {', '.join(options)} to the strategy for P, not to distributions")
     P = draw(under)
+    design = as_design(design)
+    if not design.uses_mu:
+        if skewed is not None:
+            raise InputError(f"the design {design.name:.60} sets mu, so skewed cannot be given")
+        return Distribution(P, fractions(design.rates(Distribution(P))))
     max_exponent = min(MOST_SKEW_EXPONENT, options.get("max_exponent", MOST_SKEW_EXPONENT))
     return Distribution(P, draw(pair_weights(len(P), skewed=skewed, max_exponent=max_exponent)))
