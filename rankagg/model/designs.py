@@ -96,7 +96,7 @@ class Design:
 
         def rates(d: Distribution) -> Floats:
             connecting = min(1, CONNECTING_DEGREE * math.log(d.n) / d.n)
-            return np.where(np.eye(d.n), 0.0, chance or connecting)
+            return np.asarray(np.where(np.eye(d.n), 0.0, chance or connecting), float)
 
         def games(rates: Floats, m: float, rng: np.random.Generator) -> Floats:
             return m * (rng.random(rates.shape) < rates)
