@@ -1,4 +1,5 @@
-"""`rankagg reproduce` from start to end (with --full, the whole run too), and a point of Figure 2 beside choix."""
+"""`rankagg reproduce` from start to end (with --full, the whole run too), a point of Figure 2 beside choix, and
+`rankagg benchmark --quick`."""
 
 import sys
 import tempfile
@@ -38,6 +39,8 @@ def rows(full=False):
     with tempfile.TemporaryDirectory() as folder:
         yield Row("`reproduce --quick`", reproduce(folder, "--quick"), note="target: under 60 s on two cores")
         yield Row("`reproduce --quick` again", reproduce(folder, "--quick"), note="only the ledger and the drawing")
+        quick = process("-m", "rankagg", "benchmark", "--out", f"{folder}/benchmark", "--quick", repeat=1)
+        yield Row("`benchmark --quick`", quick, note="target: under 30 s on two cores")
         if full:
             yield Row("`reproduce`", reproduce(folder), note="target: under 600 s on two cores")
 

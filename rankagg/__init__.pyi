@@ -20,6 +20,7 @@ from .algorithms.win_count import win_count as win_count
 from .auditing.decorator import parametrize_with_checks as parametrize_with_checks
 from .auditing.results import Audit as Audit
 from .auditing.run import audit as audit
+from .benchmarking.results import Benchmark as Benchmark
 from .checking.about import About as About
 from .checking.claims import claim as claim
 from .checking.claims import deltas as deltas
@@ -73,6 +74,7 @@ from .rankers.ranker import Ranker as Ranker
 from .reading.comparisons import Comparisons as Comparisons
 from .reading.reader import read as read
 from .reading.reader import read_matrix as read_matrix
+from .report.benchmark.publish import benchmark as benchmark
 from .targets.order import is_optimal as is_optimal
 from .targets.order import optimal_order as optimal_order
 from .targets.target import recovers as recovers

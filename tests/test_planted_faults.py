@@ -28,7 +28,7 @@ FAULTS = {
     "sampler has no noise": ("model/sampling.py", "binomial(games, P[favourite, underdog], rng)", "games * P[favourite, underdog]", "property/sampler/moments"),
     "sampler ignores mu": ("model/sampling.py", "= sides(P)\n", "= sides(P); mu = mu * 0 + 1 / len(underdog)\n", "property/sampler/one-at-a-time"),
     "tables skip a count": ("model/tables.py", "row + ~counts[unsure]", "row - counts[unsure]", "property/sampler/tables"),
-    "a random graph is binomial": ("model/designs.py", "m * (rng.random(rates.shape) < rates)", "1.0 * rng.binomial(int(m), rates)", "property/designs"),
+    "a random graph is binomial": ("model/designs.py", "np.where(rng.random(rates.shape) < rates, m, 0.0)", "1.0 * rng.binomial(int(m), rates)", "property/designs"),
     "sampler trusts NumPy": ("model/sampling.py", "EXACT_UP_TO = 10**12", "EXACT_UP_TO = 9 * 10**18", "property/sampler/large"),
     "rare outcomes are normal": ("model/sampling.py", "POISSON_BELOW = 1e8", "POISSON_BELOW = 0", "property/sampler/rare"),
     "tiny shares are lost": ("model/sampling.py", "np.divide(wins.mT, games, out=games)", "(wins + wins.mT > 0) - wins / games", "property/sampler/rare"),

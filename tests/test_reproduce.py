@@ -21,7 +21,7 @@ from rankagg.checking.evidence import consistent
 from rankagg.checking.ledger import Ledger, Row
 from rankagg.cli.reproduce import PARTS
 from rankagg.errors import ConvergenceError, InputError
-from rankagg.experiments import reproduction
+from rankagg.experiments import reproduction, running
 from rankagg.experiments.folder import RECORD, open_folder
 from rankagg.experiments.instances import BORDA_GAP, LN_MATRIX, draw_from_class, lopsided_btl
 from rankagg.experiments.reproduction import measure
@@ -127,7 +127,7 @@ def test_a_sample_that_defeats_a_solver_is_a_reported_failure(cli, tmp_path, mon
     assert (sound["successes"], sound["unsolved"]) == (200, 0)
     assert consistent(broken["unsolved"], 200, 0.5)
     assert broken["successes"] + broken["unsolved"] == 200
-    monkeypatch.setattr(reproduction, "executor", lambda *args: ThreadPoolExecutor(1))
+    monkeypatch.setattr(running, "executor", lambda *args: ThreadPoolExecutor(1))
     assert "A solver gave up on" in cli("reproduce", "--out", tmp_path, *SMALL).stdout
     assert "A solver gave up on" in (tmp_path / "index.html").read_text("utf-8")
 
@@ -136,14 +136,14 @@ def test_a_second_run_measures_nothing_and_writes_the_same_files(cli, tmp_path, 
     (tmp_path / "notes.txt").write_text("mine")
     cli("reproduce", "--out", tmp_path, *SMALL)
     first = contents(tmp_path)
-    monkeypatch.setattr(reproduction, "executor", None)
+    monkeypatch.setattr(running, "executor", None)
     assert "from an earlier run" in cli("reproduce", "--out", tmp_path, *SMALL).stdout
     assert contents(tmp_path) == first
     assert first["notes.txt"] == b"mine"
 
 
 def test_nothing_resumes_from_another_seed_other_trials_or_other_code(tmp_path, monkeypatch):
-    monkeypatch.setattr(reproduction, "executor", lambda *args: ThreadPoolExecutor(1))
+    monkeypatch.setattr(running, "executor", lambda *args: ThreadPoolExecutor(1))
 
     def run(seed, trials):
         with open_folder(tmp_path) as folder:
@@ -153,7 +153,7 @@ def test_nothing_resumes_from_another_seed_other_trials_or_other_code(tmp_path, 
     assert reseeded.resumed == run(0, 26).resumed == 0
     assert [row["rate"] for row in reseeded.figures["figure-3"]] != [row["rate"] for row in first.figures["figure-3"]]
     assert run(0, 25).resumed == first.points
-    monkeypatch.setattr(reproduction, "fingerprint", lambda: "edited")
+    monkeypatch.setattr(running, "fingerprint", lambda: "edited")
     assert run(0, 25).resumed == 0
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import pytest
 
 from rankagg.errors import InputError
-from rankagg.experiments import executor, reproduction
+from rankagg.experiments import executor, running
 from rankagg.experiments.executor import WorkersLost
 from rankagg.experiments.folder import RECORD, open_folder
 from rankagg.experiments.reproduction import measure
@@ -92,7 +92,7 @@ def test_dask_through_the_command_and_with_other_code(cli, tmp_path, expected, m
         done = cli("reproduce", "--out", tmp_path, *options, "--scheduler", cluster.scheduler_address)
         assert json.loads(done.stdout)["figures"] == {"figure-3": expected["figure-3"]}
         assert cluster.scheduler.n_tasks > 0
-        monkeypatch.setattr(reproduction, "fingerprint", lambda: "edited")
+        monkeypatch.setattr(running, "fingerprint", lambda: "edited")
         with pytest.raises(InputError, match="another rankagg"):
             run(tmp_path, scheduler=cluster.scheduler_address)
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from rankagg.checking.evidence import at_least
+from rankagg.model.types import Floats
 
 FIRST_TRIALS = 6
 """A size that is far too small shows itself in this many."""
@@ -32,6 +33,12 @@ FLAT = 1e-6
 """Log-likelihoods this close count as equal."""
 Z_AT_5_PERCENT = 1.645
 LEAST_Z = 0.7
+ROUGH_REACHES = (4, 16, 256)
+"""An unfinished search is fitted over the narrowest of these ranges that closes its interval."""
+
+
+class OutOfTrials(Exception):
+    """`failures` may raise it when it can run no more. Its arguments are the failures and trials that it did run."""
 
 
 class Crossing:
@@ -50,7 +57,13 @@ class Crossing:
 
     def _run(self, m: int, trials: int) -> tuple[int, int]:
         failed, total = self.tally.get(m, (0, 0))
-        self.tally[m] = failed + self.failures(m, trials), total + trials
+        try:
+            self.tally[m] = failed + self.failures(m, trials), total + trials
+        except OutOfTrials as stop:
+            more_failed, more = stop.args
+            if more:
+                self.tally[m] = failed + more_failed, total + more
+            raise
         return self.tally[m]
 
     def _verdict(self, m: int, level: float) -> Literal["too few", "enough"] | None:
@@ -86,12 +99,12 @@ class Crossing:
                 high = middle
         return high if high == self.max_m else max(1, math.isqrt(low * high))
 
-    def _fit(self, near: float, reach: float) -> tuple[float, float, float]:
+    def _fit(self, near: float, reach: float, slopes: Floats = SLOPES) -> tuple[float, float, float]:
         """The likeliest crossing by the trials within a factor `reach`, and its interval's ends: 0 or ∞ if not near."""
         m, failed, total = np.array([(m, *counts) for m, counts in self.tally.items()], float).T
         kept = (abs(m - near) <= 1) | ((near / reach <= m) & (m <= near * reach))
         crossings = near * np.geomspace(1 / reach, reach, CROSSINGS)
-        z = ndtri(self.delta) - SLOPES[:, None, None] * (np.sqrt(m[kept] / crossings[:, None]) - 1)
+        z = ndtri(self.delta) - slopes[:, None, None] * (np.sqrt(m[kept] / crossings[:, None]) - 1)
         by_slope = log_ndtr(z) @ failed[kept] + log_ndtr(-z) @ (total - failed)[kept]
         likelihood = by_slope.max(0)
         best = crossings[likelihood >= likelihood.max() - FLAT]
@@ -108,6 +121,28 @@ class Crossing:
                 break
             m *= step
         return min(max(round(m), 1), self.max_m)
+
+    def rough(self) -> tuple[int, int, int] | None:
+        """What `refine` gives, from the trials so far, however few; or None if they set no upper end.
+
+        It leans on the model far from the crossing. So it also takes a ranker with no data to fail at least half the
+        time, which sets a least slope.
+        """
+        if not self.tally:
+            return None
+        slopes = SLOPES[abs(ndtri(self.delta)) <= SLOPES]
+        least = min(self.tally)
+        most = max(self.tally)
+        near, _, _ = self._fit(math.sqrt(least * most), 2 * math.sqrt(most / least), slopes)
+        if near > most:
+            return None
+        for reach in ROUGH_REACHES:
+            m, low, high = self._fit(near, reach, slopes)
+            if low > 0 and high < np.inf:
+                break
+        if high == np.inf:
+            return None
+        return math.ceil(m), max(1, math.floor(low)), math.ceil(high)
 
     def refine(self, m: float, trials: int) -> tuple[int, int, int]:
         """The estimate and its interval's ends, from a start at m."""

@@ -10,7 +10,7 @@ import click
 from rankagg import __version__
 from rankagg.errors import ConvergenceError, InputError, in_command
 
-COMMANDS = ("verify", "counterexample", "reproduce", "audit", "rank", "diagnose", "plan", "consensus")
+COMMANDS = ("verify", "counterexample", "benchmark", "reproduce", "audit", "rank", "diagnose", "plan", "consensus")
 
 
 class Commands(click.Group):

@@ -1,11 +1,16 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+INTERRUPTED = 130
+"""The shell's exit status for Ctrl-C."""
+RESUME = "Finished points are saved: run the same command to resume."
 
 
 def format_option(*others: str) -> Callable[[Command], Command]:
@@ -21,3 +26,31 @@ top_option = click.option(
     metavar="K",
     help="The target is the set of the first K items; 1 is the winner.",
 )
+
+
+def _folder(ctx: click.Context, param: click.Parameter, name: str) -> str:
+    if not name:
+        raise click.BadParameter("the folder's name is empty")
+    return name
+
+
+out_option = click.option(
+    "--out", required=True, metavar="DIR", type=click.Path(file_okay=False), callback=_folder, help="Where to write."
+)
+workers_option = click.option("--workers", type=click.IntRange(1, 512), help="Local processes.  [default: every core]")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Around a sweep: if Ctrl-C or the loss of its workers stops it, say how to go on."""
+    from rankagg.experiments.executor import WorkersLost
+    from rankagg.report.terminal import inert
+
+    try:
+        yield
+    except WorkersLost as error:
+        raise click.ClickException(f"{inert(error)}. {RESUME}") from error
+    except KeyboardInterrupt:
+        click.echo(f"Interrupted. {RESUME}", err=True)
+        sys.exit(INTERRUPTED)

@@ -5,16 +5,13 @@ from pathlib import Path
 
 import click
 
-from rankagg.cli.options import format_option, seed_option
+from rankagg.cli.options import format_option, out_option, resumable, scheduler_option, seed_option, workers_option
 from rankagg.experiments.sweeps import SWEEPS, Settings
 
 LEDGER = "ledger"
 PARTS = (*SWEEPS, LEDGER)
 TRIALS = 1000
 QUICK_TRIALS = 100
-INTERRUPTED = 130
-"""The shell's exit status for Ctrl-C."""
-RESUME = "Finished points are saved: run the same command to resume."
 
 
 def _command_line(settings: Settings, only: tuple[str, ...]) -> str:
@@ -26,13 +23,13 @@ def _command_line(settings: Settings, only: tuple[str, ...]) -> str:
 
 
 @click.command("reproduce", short_help="Rerun the paper's experiments into one HTML page.")
-@click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False), help="Where to write.")
+@out_option
 @click.option("--quick", is_flag=True, help="Fewer points, trials and claims.")
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just this part. May be repeated.")
 @click.option("--trials", type=int, help=f"Runs a point.  [default: {TRIALS}, or {QUICK_TRIALS} with --quick]")
 @seed_option
-@click.option("--workers", type=click.IntRange(1, 512), help="Local processes.  [default: every core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run the sweeps on this Dask cluster.")
+@workers_option
+@scheduler_option
 @format_option()
 def command(
     out: str,
@@ -50,35 +47,26 @@ def command(
     interrupted run resumes. The exit status is 1 if a claim's verdict is not the expected one.
     """
     from rankagg.checking.verify import verify
-    from rankagg.experiments.executor import WorkersLost
     from rankagg.experiments.folder import open_folder
     from rankagg.experiments.reproduction import QUICK_CLAIMS, measure
     from rankagg.report import reproduction as report
     from rankagg.report.terminal import inert, progress, to_json
 
-    if not out:
-        raise click.BadParameter("the folder's name is empty", param_hint="--out")
     if trials is None:
         trials = QUICK_TRIALS if quick else TRIALS
     settings = Settings(seed, quick, trials)
     parts = only or PARTS
     sweeps = [part for part in SWEEPS if part in parts]
     ledger = None
-    try:
-        with open_folder(Path(out)) as folder:
-            folder.reserve(report.file_names(sweeps))
-            with progress("Running the experiments") as update:
-                result = measure(folder, settings, sweeps, workers=workers, scheduler=scheduler, progress=update)
-            if LEDGER in parts:
-                with progress("Checking claims") as update:
-                    ledger = verify(QUICK_CLAIMS if quick else (), seed, workers=workers, progress=update)
-            with progress("Drawing") as update:
-                folder.write(report.files(result, ledger, _command_line(settings, only), update))
-    except WorkersLost as error:
-        raise click.ClickException(f"{inert(error)}. {RESUME}") from error
-    except KeyboardInterrupt:
-        click.echo(f"Interrupted. {RESUME}", err=True)
-        sys.exit(INTERRUPTED)
+    with resumable(), open_folder(Path(out)) as folder:
+        folder.reserve(report.file_names(sweeps))
+        with progress("Running the experiments") as update:
+            result = measure(folder, settings, sweeps, workers=workers, scheduler=scheduler, progress=update)
+        if LEDGER in parts:
+            with progress("Checking claims") as update:
+                ledger = verify(QUICK_CLAIMS if quick else (), seed, workers=workers, progress=update)
+        with progress("Drawing") as update:
+            folder.write(report.files(result, ledger, _command_line(settings, only), update))
     if output_format == "json":
         click.echo(to_json(report.document(result, ledger)))
     else:

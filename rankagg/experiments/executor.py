@@ -5,11 +5,12 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 
+from rankagg.checking.batches import cores
 from rankagg.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -19,9 +20,23 @@ class WorkersLost(RuntimeError):
     """The workers went away in mid-run."""
 
 
-def executor(workers: int | None = None, scheduler: str | None = None) -> AbstractContextManager[Executor]:
-    """The cluster at `scheduler`, or else `workers` local processes: by default, one for each core that we may use."""
-    return _local(workers) if scheduler is None else _cluster(scheduler)
+def executor(
+    workers: int | None = None, scheduler: str | None = None, in_threads: bool = False
+) -> AbstractContextManager[Executor]:
+    """The cluster at `scheduler`, or else `workers` local processes or threads: by default, one for each core."""
+    if scheduler is not None:
+        return _cluster(scheduler)
+    local = _threads if in_threads else _local
+    return local(workers or cores())
+
+
+@contextmanager
+def _threads(workers: int) -> Iterator[Executor]:
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, the threads end when their processes do
 
 
 def _start_worker(lifeline: Connection) -> None:
@@ -39,9 +54,7 @@ def _start_worker(lifeline: Connection) -> None:
 
 
 @contextmanager
-def _local(workers: int | None) -> Iterator[Executor]:
-    if workers is None and hasattr(os, "sched_getaffinity"):
-        workers = len(os.sched_getaffinity(0))
+def _local(workers: int) -> Iterator[Executor]:
     context = multiprocessing.get_context("spawn")
     lifeline, grip = context.Pipe(duplex=False)
     try:

@@ -12,7 +12,9 @@ from typing import Any
 from rankagg.errors import InputError
 from rankagg.files import write_whole
 
-RECORD = ".rankagg-reproduce.sqlite"
+_RECORD = ".rankagg-{command}.sqlite"
+"""Each command has its own, so that neither replaces the other's page."""
+RECORD = _RECORD.format(command="reproduce")
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA synchronous = NORMAL;
@@ -24,8 +26,10 @@ COMMIT;
 
 
 class Folder:
-    def __init__(self, path: Path, record: sqlite3.Connection) -> None:
-        self.path, self._record = path, record
+    def __init__(self, path: Path, record: sqlite3.Connection, command: str) -> None:
+        self.path = path
+        self._record = record
+        self._command = command
 
     def recall(self, key: str) -> Any:
         """What `keep` stored under this key, or None."""
@@ -42,7 +46,8 @@ class Folder:
             path = self.path / name
             if os.path.lexists(path) and not (path.is_file() and (name, _digest(path.read_bytes())) in ours):
                 raise InputError(
-                    f"{path} was not written by rankagg reproduce, or has changed since: move it, or use another folder"
+                    f"{path} was not written by rankagg {self._command}, or has changed since: "
+                    "move it, or use another folder"
                 )
 
     def write(self, files: Mapping[str, bytes]) -> None:
@@ -58,17 +63,18 @@ def _digest(content: bytes) -> str:
 
 
 @contextmanager
-def open_folder(path: Path) -> Iterator[Folder]:
+def open_folder(path: Path, command: str = "reproduce") -> Iterator[Folder]:
     """SQLite makes each update whole, and holds a lock that ends with the process."""
+    file = path / _RECORD.format(command=command)
     try:
         path.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path / RECORD, timeout=0, isolation_level=None)) as record:
+        with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as record:
             record.executescript(_SCHEMA)
-            yield Folder(path, record)
+            yield Folder(path, record, command)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(f"another rankagg reproduce is writing to {path}") from error
-        raise InputError(f"cannot use {path / RECORD}, the record of finished work: {error}") from error
+            raise InputError(f"another rankagg {command} is writing to {path}") from error
+        raise InputError(f"cannot use {file}, the record of finished work: {error}") from error
     except OSError as error:
         if error.filename is None:
             raise

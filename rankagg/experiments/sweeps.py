@@ -1,6 +1,5 @@
 """The points behind each figure. A point draws from its own stream, so no number depends on where or when it ran."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,7 +15,8 @@ from rankagg.algorithms.theory import paper_bound, sharp_bound
 from rankagg.checking.batches import Batches
 from rankagg.checking.need import simulate
 from rankagg.checking.recovery import Recovery
-from rankagg.errors import ConvergenceError, InputError
+from rankagg.errors import InputError
+from rankagg.experiments.forgiving import Forgiving
 from rankagg.experiments.instances import (
     GLN_MATRIX,
     LN_MATRIX,
@@ -25,8 +25,8 @@ from rankagg.experiments.instances import (
     random_mu,
     random_weights,
 )
+from rankagg.experiments.running import stream
 from rankagg.model.distribution import Distribution
-from rankagg.model.types import Floats
 from rankagg.model.validation import check_count
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.order import Optimum
@@ -54,7 +54,7 @@ class Settings:
 
     def stream(self, *name: object) -> int:
         """The seed of the random stream with this name."""
-        return int.from_bytes(hashlib.sha256(repr((self.seed, *name)).encode()).digest())
+        return stream(self.seed, *name)
 
     def rng(self, *name: object) -> np.random.Generator:
         return np.random.default_rng(self.stream(*name))
@@ -86,24 +86,6 @@ class Point:
         return [self.place | row | {"seed": self.settings.seed} for row in rows]
 
 
-class _Forgiving:
-    """A sample on which a solver gives up counts as a failed run, and is reported. It must not end a long sweep."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.rank = Ranker(name)
-        self.unsolved = 0
-
-    def __call__(self, wins: Floats) -> Floats:
-        try:
-            return self.rank(wins)
-        except ConvergenceError:
-            if len(wins) > 1:
-                return np.concatenate([self(half) for half in np.array_split(wins, 2)])
-            self.unsolved += 1
-            return np.zeros(wins.shape[:-1])  # a tie is never a recovery
-
-
 def _share(name: str, column: str, found: Recovery) -> Row:
     counts = {"algorithm": name, column: found.successes, "trials": found.trials, "rate": found.rate}
     return counts | dict(zip(("low", "high"), found.interval))
@@ -112,16 +94,17 @@ def _share(name: str, column: str, found: Recovery) -> Row:
 def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
     optimum = Optimum(d)
     rows = []
-    for rank in map(_Forgiving, PAPER_ALGORITHMS):
+    for name in PAPER_ALGORITHMS:
+        rank = Forgiving(Ranker(name))
         samples = Batches(d, m, trials, np.random.default_rng(seed))
         successes = sum(int(optimum.recovered_by(rank(sample.wins)).sum()) for sample in samples)
-        rows.append(_share(rank.name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
+        rows.append(_share(name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
     return rows
 
 
 def slack(name: str, d: Distribution, trials: int, seed: int) -> list[Row]:
     """The simulated need beside both bounds. None stands for "never", or for a bound whose hypothesis fails."""
-    rank = _Forgiving(name)
+    rank = Forgiving(Ranker(name))
     need = simulate(rank, Optimum(d), DELTA, trials=NEED_FACTOR * trials, rng=seed)
     low, high = need.interval or (None, None)
     row: Row = {"simulated": need.m, "low": low, "high": high, "trials": need.trials, "unsolved": rank.unsolved}

@@ -96,10 +96,10 @@ class Design:
 
         def rates(d: Distribution) -> Floats:
             connecting = min(1, CONNECTING_DEGREE * math.log(d.n) / d.n)
-            return np.asarray(np.where(np.eye(d.n), 0.0, chance or connecting), float)
+            return np.where(np.eye(d.n), 0.0, chance or connecting)
 
         def games(rates: Floats, m: float, rng: np.random.Generator) -> Floats:
-            return m * (rng.random(rates.shape) < rates)
+            return np.where(rng.random(rates.shape) < rates, m, 0.0)
 
         name = "erdos-renyi" if p is None else f"erdos-renyi:{chance}"
         return cls(name, "games an edge", rates, games, _in_rounds=False)

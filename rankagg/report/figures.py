@@ -34,19 +34,22 @@ class _Kind(NamedTuple):
 
 
 # The colours are Okabe and Ito's. Curves often coincide, and Borda's and BTL-ML's nearly always, so markers nest.
-_MARKERS = {
+MARKERS = {
     "rank-centrality": _Marker("#d55e00", "D", 5.5),
     "least-squares": _Marker("#e69f00", "^", 5),
     "borda": _Marker("#0072b2", "o", 6.5),
     "btl-ml": _Marker("#56b4e9", ".", 4),
     "svm": _Marker("#009e73", "x", 4.5),
+    "copeland": _Marker("#cc79a7", "s", 4.5),
+    "bradley-terry": _Marker("#7d5ba6", "v", 5),
+    "win-count": _Marker("#8c8c8c", "+", 5),
 }
 _KINDS = {
     "simulated": _Kind("needed, by simulation", "-", "#1c2128"),
     "sharp": _Kind("sharper bound", ":", "#0072b2"),
     "paper": _Kind("the paper's bound", "--", "#d55e00"),
 }
-_GREY = "#57606a"
+GREY = "#57606a"
 _X_LABELS = {"m": "comparisons, m", "n": "items, n", "ratio": r"$\pi_{\max}/\pi_{\min}$"}
 _NEED_LABEL = f"comparisons for {1 - DELTA:.0%} recovery"
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -55,7 +58,7 @@ _PANEL_SIZE = (4.3, 3.2)
 _WIDE_PANEL_SIZE = (5, 3.3)
 _SWATCH_SIZE = (0.3, 0.12)
 _LEGEND_HEIGHT = 0.3
-_STYLE = {
+STYLE = {
     "font.size": 9.5,
     "axes.titlesize": 10.5,
     "axes.titlelocation": "left",
@@ -68,6 +71,7 @@ _STYLE = {
     "legend.frameon": False,
     "svg.hashsalt": "rankagg",  # A fixed salt gives the same ids, and so the same file, in every run.
 }
+_STAMPS = {"svg": ("Date", "Creator"), "png": ("Software",), "pdf": ("CreationDate", "Creator", "Producer")}
 _TITLES = {
     "w=1..5": "BTL, w = 1, …, 5",
     "w=1..20": "BTL, w = 1, …, 20",
@@ -109,36 +113,36 @@ def magnitude(value: float) -> str:
     return f"{digits}×10" + str(int(power)).translate(_SUPERSCRIPTS)
 
 
-def _by(rows: Sequence[Row], column: str) -> dict[Any, list[Row]]:
+def grouped(rows: Sequence[Row], column: str) -> dict[Any, list[Row]]:
     groups: dict[Any, list[Row]] = {}
     for row in rows:
         groups.setdefault(row[column], []).append(row)
     return groups
 
 
-def _column(rows: Sequence[Row], name: str) -> list[float]:
+def column_of(rows: Sequence[Row], name: str) -> list[float]:
     """A missing value becomes NaN, which leaves a break in a curve."""
     return [math.nan if row[name] is None else float(row[name]) for row in rows]
 
 
-def _look(name: str) -> dict[str, Any]:
-    colour, shape, size = _MARKERS[name]
+def look(name: str) -> dict[str, Any]:
+    colour, shape, size = MARKERS[name]
     face = colour if shape == "." else "none"  # A hollow marker lets a smaller one show through.
     return {"color": colour, "marker": shape, "markersize": size, "markerfacecolor": face, "mew": 0.9}
 
 
 def _algorithms() -> list[Line2D]:
-    return [Line2D([], [], label=label, **_look(name)) for name, label in NAMES.items()]
+    return [Line2D([], [], label=label, **look(name)) for name, label in NAMES.items()]
 
 
 def _curves(axes: Axes, rows: Sequence[Row], x: str, y: str) -> None:
     """For each algorithm, the column `y` against `x`, in a band from "low" to "high"."""
-    for name, own in _by(rows, "algorithm").items():
-        places = _column(own, x)
-        low = _column(own, "low")
-        high = _column(own, "high")
-        axes.fill_between(places, low, high, color=_MARKERS[name].colour, alpha=0.2, lw=0)
-        axes.plot(places, _column(own, y), **_look(name))
+    for name, own in grouped(rows, "algorithm").items():
+        places = column_of(own, x)
+        low = column_of(own, "low")
+        high = column_of(own, "high")
+        axes.fill_between(places, low, high, color=MARKERS[name].colour, alpha=0.2, lw=0)
+        axes.plot(places, column_of(own, y), **look(name))
     axes.set_xlabel(_X_LABELS[x])
     if x == "n":
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5]))
@@ -156,8 +160,8 @@ def _shares(rows: Sequence[Row], x: str, label: str, axes: Axes) -> None:
 def _needs(rows: Sequence[Row], x: str, bound: str, axes: Axes) -> None:
     """The simulated needs, under the bounds of one kind."""
     _curves(axes, rows, x, "simulated")
-    for name, own in _by(rows, "algorithm").items():
-        axes.plot(_column(own, x), _column(own, bound), _KINDS[bound].linestyle, color=_MARKERS[name].colour)
+    for name, own in grouped(rows, "algorithm").items():
+        axes.plot(column_of(own, x), column_of(own, bound), _KINDS[bound].linestyle, color=MARKERS[name].colour)
     axes.set(yscale="log", ylabel=_NEED_LABEL)
     axes.yaxis.set_minor_locator(NullLocator())
 
@@ -170,7 +174,7 @@ def _sharp_slack(rows: Sequence[Row], x: str, axes: Axes) -> None:
         if row["sharp_slack"]
     ]
     _curves(axes, bands, x, "sharp_slack")
-    axes.axhline(1, color=_GREY, linewidth=0.8)
+    axes.axhline(1, color=GREY, linewidth=0.8)
     top = max(3.2, axes.get_ylim()[1])  # The ticks at 1, 2 and 3 always show.
     axes.set(yscale="log", ylabel="sharper bound ÷ need", ylim=(0.8, top))
     ticks_in_a_decade = (1, 2, 3, 5) if top < 200 else (1,)  # Over more decades their labels would crowd.
@@ -202,8 +206,8 @@ def _dumbbell(row: Row, y: int, axes: Axes) -> None:
 def _dumbbells(rows: Sequence[Row], axes: Axes) -> None:
     for y, row in enumerate(rows):
         _dumbbell(row, y, axes)
-    least = math.log10(min(_column(rows, "simulated")))
-    most = math.log10(max(_column(rows, "paper")))
+    least = math.log10(min(column_of(rows, "simulated")))
+    most = math.log10(max(column_of(rows, "paper")))
     left = least - 0.3 * (most - least)  # The needs are written to the left of their marks.
     right = most + 0.1 * (most - least)
     axes.set(xscale="log", xlim=(10**left, 10**right), ylim=(len(rows) - 0.55, -0.7))
@@ -217,7 +221,7 @@ def _dumbbells(rows: Sequence[Row], axes: Axes) -> None:
 
 
 def _slack_plot(rows: Sequence[Row]) -> Plot:
-    instances = _by(rows, "instance")
+    instances = grouped(rows, "instance")
     # Only on the BTL instances does every algorithm have a need and both bounds.
     panels = [Panel(title(name), partial(_dumbbells, own)) for name, own in instances.items() if name.startswith("w=")]
     legend = [Line2D([], [], label=_KINDS[kind].label, **_dot(kind)) for kind in _KINDS]
@@ -227,7 +231,7 @@ def _slack_plot(rows: Sequence[Row]) -> Plot:
 def _failure_plot(rows: Sequence[Row]) -> Plot:
     panels = [
         Panel(f"{name.upper()} matrices", partial(_shares, own, "n", "share with a wrong order"))
-        for name, own in _by(rows, "condition").items()
+        for name, own in grouped(rows, "condition").items()
     ]
     return Plot(panels, _algorithms(), columns=3)
 
@@ -239,14 +243,14 @@ def _bounds_plot(rows: Sequence[Row]) -> Plot:
         Panel("The sharper bounds", partial(_needs, rows, x, "sharp")),
         Panel("The slack that remains", partial(_sharp_slack, rows, x)),
     ]
-    kinds = [Line2D([], [], ls=kind.linestyle, color=_GREY, label=kind.label) for kind in _KINDS.values()]
+    kinds = [Line2D([], [], ls=kind.linestyle, color=GREY, label=kind.label) for kind in _KINDS.values()]
     return Plot(panels, _algorithms() + kinds, columns=3)
 
 
 def _recovery_plot(rows: Sequence[Row]) -> Plot:
     panels = [
         Panel(title(name), partial(_shares, own, "m", "runs that recover the order"))
-        for name, own in _by(rows, "instance").items()
+        for name, own in grouped(rows, "instance").items()
     ]
     if len(panels) > 2:
         return Plot(panels, _algorithms(), columns=3)
@@ -264,9 +268,9 @@ def plot(figure: str, rows: Sequence[Row]) -> Plot:
     return _recovery_plot(rows)
 
 
-def _saved(figure: Figure, kind: str) -> bytes:
+def saved(figure: Figure, kind: str) -> bytes:
     """The file's content, with no date or version in it, so that the same numbers give the same bytes."""
-    metadata = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
+    metadata = dict.fromkeys(_STAMPS[kind])
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=150, metadata=metadata)
     return buffer.getvalue()
@@ -283,30 +287,30 @@ def _grid(panels: Sequence[Panel], columns: int, size: tuple[float, float], extr
 
 def whole(plot: Plot) -> dict[str, bytes]:
     """The figure as "svg" and "png"."""
-    with matplotlib.style.context(["default", _STYLE]):
+    with matplotlib.style.context(["default", STYLE]):
         figure = _grid(plot.panels, plot.columns, plot.size, _LEGEND_HEIGHT)
         figure.legend(handles=plot.legend, loc="outside upper center", ncols=len(plot.legend), columnspacing=1.4)
-        svg = _saved(figure, "svg")
+        svg = saved(figure, "svg")
         figure.set_layout_engine("none")  # The PNG keeps the layout that the SVG was given.
-        return {"svg": svg, "png": _saved(figure, "png")}
+        return {"svg": svg, "png": saved(figure, "png")}
 
 
 def pieces(plot: Plot) -> Iterator[tuple[str, bytes]]:
     """The title and SVG of each panel, so that a narrow screen can stack them."""
     for panel in plot.panels:
-        with matplotlib.style.context(["default", _STYLE]):
-            svg = _saved(_grid([panel], 1, plot.size), "svg")
+        with matplotlib.style.context(["default", STYLE]):
+            svg = saved(_grid([panel], 1, plot.size), "svg")
         yield panel.title, svg
 
 
 def swatches(plot: Plot) -> Iterator[tuple[str, bytes]]:
     """The label and SVG of each entry of the legend, so that they can wrap like text."""
     for entry in plot.legend:
-        with matplotlib.style.context(["default", _STYLE]):
+        with matplotlib.style.context(["default", STYLE]):
             figure = Figure(_SWATCH_SIZE)
             line = Line2D([0, 0.5, 1], [0.5, 0.5, 0.5], markevery=[1])  # It has one marker, in the middle.
             line.update_from(entry)
             line.set_transform(figure.transFigure)
             figure.add_artist(line)
-            svg = _saved(figure, "svg")
+            svg = saved(figure, "svg")
         yield str(entry.get_label()), svg

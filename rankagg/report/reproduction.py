@@ -1,7 +1,5 @@
 """What `rankagg reproduce` writes and prints."""
 
-import csv
-import io
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,9 +7,11 @@ import numpy as np
 
 from rankagg.checking.ledger import Ledger
 from rankagg.experiments.instances import BORDA_GAP
-from rankagg.experiments.reproduction import Reproduction, versions
+from rankagg.experiments.reproduction import Reproduction
+from rankagg.experiments.running import versions
 from rankagg.experiments.sweeps import DELTA, NEED_FACTOR, Row
 from rankagg.report import figures
+from rankagg.report.csv_rows import csv_file
 from rankagg.report.figures import NAMES, magnitude, title
 from rankagg.report.outline import tally
 from rankagg.report.pages import render
@@ -47,14 +47,6 @@ def document(result: Reproduction, ledger: Ledger | None) -> dict[str, Any]:
         "instances": instances,
         "ledger": ledger.to_dict() if ledger else None,
     }
-
-
-def _csv(rows: Sequence[Row]) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
 
 
 def _slack_cells(row: Row) -> list[str]:
@@ -109,7 +101,7 @@ def files(
         plot = figures.plot(name, rows)
         for kind, image in figures.whole(plot).items():
             written[f"{name}.{kind}"] = image
-        numbers = _csv(rows)
+        numbers = csv_file(rows)
         written[f"{name}.csv"] = numbers
         shown[name] = {"plot": plot, "panels": figures.pieces(plot), "legend": figures.swatches(plot), "csv": numbers}
     slack = result.figures.get("slack", [])

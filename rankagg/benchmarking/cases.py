@@ -1,0 +1,142 @@
+"""A case is a distribution and a design, with what is right on it and the sample sizes of its curves."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rankagg.algorithms.bradley_terry import bradley_terry
+from rankagg.algorithms.theory import information_bound
+from rankagg.benchmarking.families import FAMILIES
+from rankagg.errors import InputError
+from rankagg.experiments.running import stream
+from rankagg.model.designs import DRAWS, Design
+from rankagg.model.distribution import Distribution
+from rankagg.model.graphs import acyclic
+from rankagg.model.sampling import comparison_from_wins
+from rankagg.model.ties import majority
+from rankagg.model.types import Floats
+from rankagg.targets.order import Optimum
+from rankagg.targets.target import Target
+from rankagg.targets.truth import Truth
+
+DATA = "data"
+FITTED = "data-fitted"
+SUMMARIES = {name: family.summary for name, family in FAMILIES.items()} | {
+    DATA: "Your data's win rates, with pairs drawn as often as it has them",
+    FITTED: "The Bradley-Terry fit to your data, with pairs drawn as often as it has them",
+}
+LEAST_ITEMS = 3
+MOST_ITEMS = 300
+MOST_CYCLING_ITEMS = 40
+"""Where majorities cycle, the right order is Kemeny's, which past this size can take minutes to prove."""
+CURVE_REACH = 16
+"""A curve runs from this many times under the least lower bound to as many times over the greatest."""
+MOST_RUNGS = 16
+GAMES_WITHOUT_BOUND = 100
+"""Where there is no lower bound, the curve is centred on this many games a pair."""
+
+
+def target_name(target: Target) -> str:
+    return {None: "order", 1: "winner"}.get(target.top, f"top-{target.top}")
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    family: str
+    d: Distribution
+    design: Design
+    items: Sequence[str] = ()
+    """Their names, if they have any."""
+    optimum: Optimum | None = None
+    truths: dict[str, Truth] = field(default_factory=dict)
+    """By target."""
+    undefined: dict[str, str] = field(default_factory=dict)
+    """For each other target, why it has no right answer."""
+    bounds: dict[str, int] = field(default_factory=dict)
+    """The lower bounds on m, by target, where there are any."""
+
+    @property
+    def place(self) -> dict[str, str | int]:
+        return {"family": self.family, "n": self.d.n, "design": self.design.name}
+
+    @cached_property
+    def key(self) -> str:
+        numbers = hashlib.sha256(self.d.P_float.tobytes() + self.d.mu_float.tobytes()).hexdigest()
+        return repr((self.place, numbers, list(self.truths)))
+
+    @property
+    def is_even(self) -> bool:
+        """Whether all pairs are sampled alike, so that the lower bound holds on this very P."""
+        rates = self.design.rates(self.d)[np.triu_indices(self.d.n, 1)]
+        return bool(rates.min() == rates.max())
+
+    @cached_property
+    def ladder(self) -> list[int]:
+        """The sizes m of the curves: powers of 2."""
+        usual = self.design.size_for(self.d, GAMES_WITHOUT_BOUND * math.comb(self.d.n, 2))
+        centres = [self.bounds.get(target, usual) for target in self.truths] or [usual]
+        least = max(0, round(math.log2(min(centres) / CURVE_REACH)))
+        most = round(math.log2(max(centres) * CURVE_REACH))
+        stride = math.ceil((most - least + 1) / MOST_RUNGS)
+        return sorted(2**power for power in range(most, least - 1, -stride))
+
+
+def make_case(
+    family: str, d: Distribution, design: Design, targets: Sequence[Target], delta: float, items: Sequence[str] = ()
+) -> Case:
+    design.rates(d)  # refuses a graph of more items
+    try:
+        if d.n > MOST_CYCLING_ITEMS and not acyclic(majority(d.P)):
+            raise InputError(f"the majorities cycle, and then the limit is {MOST_CYCLING_ITEMS} items")
+        optimum = Optimum(d)
+    except InputError as error:
+        return Case(family, d, design, items, undefined={target_name(target): str(error) for target in targets})
+    case = Case(family, d, design, items, optimum)
+    for target in targets:
+        name = target_name(target)
+        try:
+            truth = optimum if target.top is None else target.on(d)
+            if not truth.decisive.any():
+                raise InputError("every answer is right")
+        except InputError as error:
+            case.undefined[name] = str(error)
+            continue
+        case.truths[name] = truth
+        with suppress(InputError):  # as when a graph leaves out two neighbours
+            bound = information_bound(d, delta, top=target.top, design=design)
+            if bound:
+                case.bounds[name] = bound
+    return case
+
+
+def family_instance(family: str, n: int, seed: int) -> Distribution:
+    """Its labels are shuffled, so that a chain does not follow the right order, nor a star meet at the best item."""
+    rng = np.random.default_rng(stream(seed, "instance", family, n))
+    P = FAMILIES[family].matrix(n, rng)
+    labels = rng.permutation(n)
+    return Distribution(P[np.ix_(labels, labels)])
+
+
+def data_cases(
+    wins: Floats, items: Sequence[str], families: Sequence[str], targets: Sequence[Target], delta: float
+) -> Iterator[Case]:
+    """Those of the two `families` of a user's data. A pair that it never compares is never drawn."""
+    games = wins + wins.T
+    if DATA in families:
+        unseen = (games == 0) & ~np.eye(len(wins), dtype=bool)
+        d = Distribution(comparison_from_wins(wins) + unseen / 2, games)
+        yield make_case(DATA, d, DRAWS, targets, delta, items)
+    if FITTED in families:
+        fit = bradley_terry(wins)
+        if fit.degenerate:  # some items are unbeaten by the rest, so give each pair that met one more game, drawn
+            fit = bradley_terry(wins + (games > 0) / 2)
+        if fit.degenerate:
+            why = dict.fromkeys(map(target_name, targets), "some items are never compared with the rest")
+            yield Case(FITTED, Distribution.btl(np.ones(len(wins)), games), DRAWS, items, undefined=why)
+        else:
+            yield make_case(FITTED, Distribution.btl(np.exp(fit.scores), games), DRAWS, targets, delta, items)

@@ -1,0 +1,202 @@
+"""One point of a benchmark: a ranker on a case. First its curves, then its need for each target."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankagg.benchmarking.cases import Case
+from rankagg.benchmarking.entrants import LOAD_SECONDS, Entrant, load, seed_globals, sources
+from rankagg.benchmarking.sandbox import Hung, Lost, Sandboxes
+from rankagg.benchmarking.trials import Trials
+from rankagg.checking.crossing import Crossing, OutOfTrials
+from rankagg.checking.need import BRACKET_FAILURES, LEAST_FAILURES, largest_sample
+from rankagg.errors import InputError, in_command, option
+from rankagg.experiments.running import stream
+from rankagg.model.types import Floats
+from rankagg.rankers.ranker import Ranker
+from rankagg.targets.truth import Truth
+
+TRIALS_PER_FAILURE = 5
+"""For each 5 trials at a size of the curve, the search for a need sees about one failure."""
+LEAST_TRIALS = LEAST_FAILURES * TRIALS_PER_FAILURE
+SOLVER_DIVISOR = 4
+"""A built-in algorithm that calls a solver gets this many times fewer trials."""
+FULL_ITEMS = 16
+"""With more items, the trials fall as the cost of one grows."""
+CURVE_SHARE = 0.6
+"""Of a slow ranker's time."""
+NEVER_REACH = 2**12
+"""A ranker that still fails at this many times the curve's last size is said never to succeed."""
+SLOWEST_MACHINE = 20
+"""A point that takes this many times its seconds has hung, even if the ranker has silenced the watchdog."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    seed: int
+    delta: float
+    trials: int
+    """At each size of a curve."""
+    seconds: float
+    """For the calls of a user's ranker, on one case."""
+    timeout: float
+    """For one call."""
+
+
+def _mean_and_error(values: Floats) -> list[float | None]:
+    error = float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else None
+    return [float(values.mean()), error]
+
+
+class _Measurement:
+    def __init__(self, ranker: Ranker, case: Case, effort: Effort, timed: bool) -> None:
+        self.case = case
+        self.effort = effort
+        self.trials = Trials(ranker, case, effort.seed, effort.timeout if timed else None)
+        self.clock = self.trials.clock
+        count = effort.trials * min(1, (FULL_ITEMS / case.d.n) ** 2)
+        if not timed and ranker.algorithm and ranker.algorithm.slow:
+            count /= SOLVER_DIVISOR
+        self.count = max(LEAST_TRIALS, round(count))
+        self.max_m = case.ladder[-1] * NEVER_REACH
+        most = largest_sample(ranker)
+        if most:
+            self.max_m = min(self.max_m, case.design.size_for(case.d, most))
+        self.cut_short = False
+
+    def _share_time(self, end: float, parts_left: int) -> None:
+        """Give the next part an equal share of the seconds up to `end`. What it does not use goes to the later ones."""
+        if self.clock:
+            self.clock.until = self.clock.used + (end - self.clock.used) / parts_left
+
+    def curve(self) -> list[dict[str, Any]]:
+        ladder = [m for m in self.case.ladder if m <= self.max_m]
+        end = CURVE_SHARE * self.effort.seconds
+        rungs = []
+        for done, m in enumerate(ladder):
+            self._share_time(end, len(ladder) - done)
+            games = self.case.design.comparisons(self.case.d, m)
+            if self.clock and self.clock.used + self.clock.expected(games) > end:
+                self.cut_short = True
+                break
+            parts = list(self.trials.answers(m, 0, self.count, at_least_one=True))
+            scores, given = map(np.concatenate, zip(*parts))
+            self.cut_short |= len(given) < self.count
+            hits = {name: truth.recovered_by(scores) & given for name, truth in self.case.truths.items()}
+            marks = {name: "".join(np.where(hit, "1", "0")) for name, hit in hits.items()}
+            rungs.append({"m": m, "hits": marks} | self._losses(scores))
+        return rungs
+
+    def _losses(self, scores: Floats) -> dict[str, Any]:
+        optimum = self.case.optimum
+        assert optimum
+        d = self.case.d
+        before = scores[:, :, None] > scores[:, None, :]
+        errors = (before * (d.mu_float * d.P_float)).sum((1, 2))
+        reversed_pairs = (optimum.decisive & ~before).sum((1, 2))
+        excess = np.where(reversed_pairs > 0, np.maximum(errors - float(d.error(optimum.order)), 0), 0)
+        return {"kendall": _mean_and_error(reversed_pairs), "excess_error": _mean_and_error(excess)}
+
+    def need(self, target: str, curve: list[dict[str, Any]], targets_left: int) -> dict[str, Any]:
+        """The estimate `m` with its interval; or, without one, the `largest` size that was tried."""
+        self._share_time(self.effort.seconds, targets_left)
+        truth = self.case.truths[target]
+        delta = self.effort.delta
+
+        def failures(m: int, count: int) -> int:
+            _, start = search.tally.get(m, (0, 0))
+            failed = 0
+            total = 0
+            for scores, given in self.trials.answers(m, start, count):
+                failed += int((~(truth.recovered_by(scores) & given)).sum())
+                total += len(given)
+            if total < count:
+                raise OutOfTrials(failed, total)
+            return failed
+
+        search = Crossing(failures, delta, self.max_m)
+        for rung in curve:
+            search.tally[rung["m"]] = rung["hits"][target].count("0"), len(rung["hits"][target])
+        try:
+            found = self._search(search, round(self.count / TRIALS_PER_FAILURE / delta))
+            timed_out = False
+        except OutOfTrials:
+            found = search.rough()
+            timed_out = True
+        result: dict[str, Any] = {"found": found, "trials": search.trials, "timed_out": timed_out}
+        result["largest"] = max(search.tally, default=0)
+        if found is None and not timed_out:
+            result["pair"] = self._worst_pair(truth)
+        return result
+
+    def _search(self, search: Crossing, trials: int) -> tuple[int, int, int] | None:
+        """The estimate and its interval's ends, or None for never."""
+        rates = {m: failed / total for m, (failed, total) in search.tally.items()}
+        ends_well = bool(rates) and rates[max(rates)] == 0
+        if not ends_well and search.too_few(self.max_m, trials):
+            return None
+        guess = min((m for m, rate in rates.items() if rate <= search.delta), default=self.case.ladder[-1])
+        start = search.bracket(guess, math.ceil(BRACKET_FAILURES / search.delta))
+        m, low, high = search.refine(start, trials)
+        # An interval that never closes means that the failure rate levels off at δ or above.
+        return None if high == self.max_m else (m, low, high)
+
+    def _worst_pair(self, truth: Truth) -> list[int] | None:
+        """The pair that a few of the largest samples most often have wrong."""
+        times_wrong = np.zeros((truth.d.n, truth.d.n))
+        for scores, given in self.trials.answers(self.max_m, 0, LEAST_FAILURES):
+            times_wrong += truth.wrong(scores[given]).sum(0)
+        return list(divmod(int(times_wrong.argmax()), truth.d.n)) if times_wrong.any() else None
+
+
+def measure(entrant: Entrant, case: Case, effort: Effort) -> dict[str, Any]:
+    """A point's result, as JSON values. Only for a sandbox."""
+    ranker = load(entrant)
+    algorithm = ranker.algorithm
+    if entrant.is_built_in and algorithm and case.d.n > algorithm.max_simulated:
+        return {"skipped": f"it is simulated on at most {algorithm.max_simulated} items"}
+    seed_globals(stream(effort.seed, "ranker", case.place))
+    measurement = _Measurement(ranker, case, effort, timed=not entrant.is_built_in)
+    trials = measurement.trials
+    with in_command(entrant.in_command):
+        trials.warm_up()
+        curve = measurement.curve()
+        targets = list(case.truths)
+        needs = {target: measurement.need(target, curve, len(targets) - k) for k, target in enumerate(targets)}
+    return {
+        "curve": curve,
+        "needs": needs,
+        "cut_short": measurement.cut_short,
+        "calls": trials.calls,
+        "errors": trials.errors,
+        "cause": trials.rank.cause or "it returned NaN",
+        "sources": None if entrant.is_built_in else sources().so_far(),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    entrant: Entrant
+    case: Case
+    effort: Effort
+    sandboxes: Sandboxes
+
+    @property
+    def key(self) -> str:
+        effort = self.effort
+        limits = None if self.entrant.is_built_in else (effort.seconds, effort.timeout)
+        return repr((self.entrant.key, self.case.key, effort.seed, effort.delta, effort.trials, limits))
+
+    def run(self) -> dict[str, Any]:
+        patience = SLOWEST_MACHINE * self.effort.seconds + self.effort.timeout + LOAD_SECONDS
+        call = partial(measure, self.entrant, self.case, self.effort)
+        try:
+            return dict(self.sandboxes.call(self.entrant.owner, call, None if self.entrant.is_built_in else patience))
+        except Hung as error:
+            with in_command(self.entrant.in_command):
+                return {"lost": f"{error}: a call outlasted {option('timeout', self.effort.timeout)}"}
+        except (Lost, InputError) as error:
+            return {"lost": str(error)}

@@ -1,0 +1,204 @@
+"""From what the user asked for to the cases, the points and the result."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rankagg.benchmarking import cases, results
+from rankagg.benchmarking.cases import DATA, FITTED, Case
+from rankagg.benchmarking.entrants import Entrant
+from rankagg.benchmarking.families import FAMILIES
+from rankagg.benchmarking.measuring import LEAST_TRIALS, Effort, Point
+from rankagg.benchmarking.sandbox import Sandboxes
+from rankagg.benchmarking.sources import digest, stamp
+from rankagg.errors import InputError, option
+from rankagg.experiments.folder import Folder
+from rankagg.experiments.running import run_points, versions
+from rankagg.model.designs import as_design
+from rankagg.model.types import Seed
+from rankagg.model.validation import check_count, check_delta
+from rankagg.targets.target import Target
+
+MOST_TRIALS = 100_000
+LEAST_DELTA = 0.001
+MOST_DELTA = 0.25
+"""Under the first, a need takes too many trials. Over the second, a guess at the winner nearly meets the target."""
+MOST_SECONDS = 10**5
+"""Over a day, and still within what the system's timers hold."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    sizes: tuple[int, ...]
+    designs: tuple[str, ...]
+    trials: int
+    time_limit: float
+
+
+USUAL = Preset(sizes=(8, 16), designs=("draws", "erdos-renyi", "chain"), trials=800, time_limit=300)
+QUICK = Preset(sizes=(6,), designs=("draws",), trials=200, time_limit=20)
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: list[Case]
+    targets: list[str]
+    effort: Effort
+    settings: dict[str, Any]
+    """As they are reported."""
+
+
+def _listed(given: Any, default: Sequence[Any], name: str) -> list[Any]:
+    if given is None:
+        return list(default)
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not values:
+        raise InputError(f"{name} is empty")
+    return values
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _seconds(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) <= MOST_SECONDS:
+        raise InputError(f"{option(name)} must be above 0 and at most {MOST_SECONDS:,} seconds, but is {value!r}")
+    return float(value)
+
+
+def _size(n: Any, what: str) -> int:
+    if not cases.LEAST_ITEMS <= check_count(n, "a size") <= cases.MOST_ITEMS:
+        raise InputError(f"a benchmark takes {cases.LEAST_ITEMS} to {cases.MOST_ITEMS} items, but {what} {n:,}")
+    return int(n)
+
+
+def _families(given: Any, has_data: bool) -> list[str]:
+    known = [*FAMILIES, DATA, FITTED] if has_data else list(FAMILIES)
+    families = _distinct(str(family).lower() for family in _listed(given, known, "families"))
+    for family in families:
+        if family in (DATA, FITTED) and not has_data:
+            raise InputError(f"the family {family} needs {option('data')}")
+        if family not in known:
+            raise InputError(f"unknown family {family!r:.80}: choose from {', '.join(known)}")
+    if has_data and not {DATA, FITTED} & set(families):
+        families += [DATA, FITTED]
+    return families
+
+
+def _data_cases(data: Any, families: Sequence[str], targets: Sequence[Target], delta: float) -> list[Case]:
+    from rankagg.reading.comparisons import Comparisons
+    from rankagg.reading.reader import read
+
+    if not isinstance(data, Comparisons):
+        data = read(data)
+    _size(data.n, "the data has")
+    return list(cases.data_cases(data.matrix(), data.items, families, targets, delta))
+
+
+def _seed(rng: Seed) -> int:
+    if isinstance(rng, np.random.Generator | np.random.SeedSequence | None):
+        return int(np.random.default_rng(rng).integers(2**32))
+    return check_count(rng, "rng")
+
+
+def make_plan(
+    *,
+    quick: bool,
+    families: Any,
+    sizes: Any,
+    designs: Any,
+    top: Any,
+    data: Any,
+    delta: float,
+    trials: int | None,
+    time_limit: float | None,
+    timeout: float,
+    rng: Seed,
+) -> Plan:
+    """Check the parameters, which are those of `rankagg.benchmark`, and make the cases."""
+    preset = QUICK if quick else USUAL
+    seed = _seed(rng)
+    delta = check_delta(delta)
+    if not LEAST_DELTA <= delta <= MOST_DELTA:
+        raise InputError(f"a benchmark's delta must be from {LEAST_DELTA} to {MOST_DELTA}, but is {delta}")
+    trials = check_count(preset.trials if trials is None else trials, "trials", least=LEAST_TRIALS)
+    if trials > MOST_TRIALS:
+        raise InputError(f"trials must be at most {MOST_TRIALS:,}, but is {trials:,}")
+    time_limit = _seconds(preset.time_limit if time_limit is None else time_limit, "time_limit")
+    timeout = _seconds(timeout, "timeout")
+    families = _families(families, data is not None)
+    sizes = _distinct(_size(n, "a size is") for n in _listed(sizes, preset.sizes, "sizes"))
+    designs = _distinct(map(as_design, _listed(designs, preset.designs, "designs")))
+    targets = _distinct(map(Target, _listed(top, [None, 1], "top")))
+
+    found = [] if data is None else _data_cases(data, families, targets, delta)
+    for n in sizes:
+        instances = {family: cases.family_instance(family, n, seed) for family in families if family in FAMILIES}
+        for design in designs:
+            found += [cases.make_case(family, d, design, targets, delta) for family, d in instances.items()]
+    measurable = sum(bool(case.truths) for case in found)
+    if not measurable:
+        raise InputError(f"there is nothing to measure: {next(iter(found[0].undefined.values()))}")
+
+    names = [cases.target_name(target) for target in targets]
+    settings = {"seed": seed, "quick": quick, "delta": delta, "trials": trials}
+    settings |= {"time_limit": time_limit, "timeout": timeout}
+    return Plan(found, names, Effort(seed, delta, trials, time_limit / measurable, timeout), settings)
+
+
+def run_plan(
+    plan: Plan,
+    entrants: Sequence[Entrant],
+    sandboxes: Sandboxes,
+    folder: Folder | None,
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    progress: Callable[[int, int], None],
+) -> results.Benchmark:
+    """A ranker's points run one after another, so that its processes are kept."""
+    points = {
+        (entrant.name, case): Point(entrant, case, plan.effort, sandboxes)
+        for entrant in entrants
+        for case in plan.cases
+        if case.truths
+    }
+    stamp_now = cache(stamp)
+
+    def still_holds(result: Mapping[str, Any]) -> bool:
+        sources = result.get("sources")
+        if sources:
+            return bool(digest(sources["paths"], stamp_now) == sources["digest"])
+        return "lost" not in result  # a hang or a death may have been the machine's doing
+
+    distinct = list({point.key: point for point in points.values()}.values())  # an algorithm may have two names
+    done, resumed = run_points(
+        distinct,
+        folder,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+        in_threads=True,
+        still_holds=still_holds,
+    )
+    measured: list[tuple[Case, results.Measured]] = []
+    for case in plan.cases:
+        own: results.Measured = {
+            each.name: done[points[each.name, case].key] if case.truths else {} for each in entrants
+        }
+        measured.append((case, own))
+    rows = [row for case, own in measured for row in results.need_rows(case, plan.targets, own)]
+    curves = [row for case, own in measured for row in results.curve_rows(case, own)]
+    differences = results.difference_rows(measured, rows)
+    rankers = [results.summary(each.name, each.is_reference, rows, differences) for each in entrants]
+    instances = {(case.family, case.d.n): case for case in plan.cases}
+    described = [
+        {"family": family, "n": n, "items": list(case.items) or None} | case.d.to_dict()
+        for (family, n), case in instances.items()
+    ]
+    return results.Benchmark(plan.settings, versions(), rankers, rows, curves, differences, described, resumed)

@@ -1,0 +1,29 @@
+"""A ranker whose failure on one sample must not end a long sweep."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rankagg.errors import ConvergenceError, InputError, describe
+from rankagg.model.types import Floats
+
+
+class Forgiving:
+    """A sample on which `rank` raises a `forgiven` error gets NaN for scores, and so is a failed run. It is counted."""
+
+    def __init__(self, rank: Callable[[Floats], Floats], forgiven: type[BaseException] = ConvergenceError) -> None:
+        self.rank = rank
+        self.forgiven = forgiven
+        self.unsolved = 0
+        self.cause = ""
+        """Of the latest such failure."""
+
+    def __call__(self, wins: Floats) -> Floats:
+        try:
+            return self.rank(wins)
+        except self.forgiven as error:
+            if len(wins) > 1:
+                return np.concatenate([self(half) for half in np.array_split(wins, 2)])
+            self.unsolved += 1
+            self.cause = str(error) if isinstance(error, InputError) else f"it raised {describe(error)}"
+            return np.full(wins.shape[:-1], np.nan)

@@ -1,0 +1,1 @@
+"""What `benchmark` prints, draws and writes."""

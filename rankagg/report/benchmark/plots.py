@@ -1,0 +1,209 @@
+"""A benchmark's figures, each as wide as a page of a paper."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+from rankagg.benchmarking.results import Benchmark, Row
+from rankagg.report.benchmark.tables import by_columns, setting_title, short, target_title
+from rankagg.report.figures import GREY, MARKERS, STYLE, column_of, look, saved
+from rankagg.report.terminal import inert
+
+Looks: TypeAlias = Mapping[str, dict[str, Any]]
+
+# A name with `$` in it is no formula. Journals refuse the Type 3 fonts that a PDF would otherwise get.
+_STYLE = STYLE | {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 8, "axes.titlesize": 8.5}
+_OWN_COLOURS = ("#000000", "#b3001b", "#5c4400", "#00474f")
+_OWN_SHAPES = ("*", "P", "X", "h", "<")
+_LOSSES = {"kendall": "Kendall distance", "excess_error": "excess error"}
+_LONGEST_NAME = 28
+_Z = 1.96
+"""A band is this many standard errors each way."""
+_COLUMNS = 3
+_LEGEND_COLUMNS = 4
+# Sizes are in inches. They are fixed, since a computed layout would triple the time to draw.
+_WIDTH = 7.2
+_PANEL_HEIGHT = 1.75
+_LEGEND_LINE = 0.18
+_DOT_HEIGHT = 0.075
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    setting: tuple[int, str]
+    caption: str
+    images: dict[str, bytes]
+    """As "svg" and "pdf"."""
+
+
+def _looks(result: Benchmark) -> Looks:
+    """The user's rankers are dark, solid and on top."""
+    own = zip(itertools.cycle(_OWN_COLOURS), itertools.cycle(_OWN_SHAPES))
+    looks = {}
+    for row in result.rankers:
+        name = row["ranker"]
+        if name in MARKERS:
+            looks[name] = look(name) | {"linewidth": 0.9}
+            looks[name]["markersize"] *= 0.75
+        else:
+            colour, shape = next(own)
+            looks[name] = {"color": colour, "marker": shape, "markersize": 5, "mew": 0, "linewidth": 1.3, "zorder": 3}
+    return looks
+
+
+def _figure(looks: Looks, body_height: float, left: float) -> Figure:
+    """A figure with the legend on top, and room for `body_height` inches of panels under it."""
+    bound = Line2D([], [], color=GREY, linestyle=":")
+    handles = [*(Line2D([], [], **own) for own in looks.values()), bound]
+    names = [name if len(name) <= _LONGEST_NAME else "…" + name[-_LONGEST_NAME:] for name in map(inert, looks)]
+    top = _LEGEND_LINE * math.ceil(len(handles) / _LEGEND_COLUMNS) + 0.35
+    bottom = 0.5
+    height = top + body_height + bottom
+    figure = Figure((_WIDTH, height))
+    figure.subplots_adjust(left / _WIDTH, bottom / height, 0.98, 1 - top / height, wspace=0.28, hspace=0.45)
+    legend = figure.legend(handles, ["ranker"] * len(handles), loc="upper center", ncols=_LEGEND_COLUMNS)
+    for text, name in zip(legend.get_texts(), [*names, "lower bound"]):
+        text.set_text(name)  # as a label, a name that starts with _ would be left out
+    return figure
+
+
+def _count_axis(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(numticks=5))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: short(round(value)) if value >= 1 else ""))
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _curves(looks: Looks, curves: Sequence[Row], needs: Sequence[Row], column: str, label: str, delta: float) -> Figure:
+    """A panel for each family, with `column` against the comparisons."""
+    families = by_columns(curves, "family")
+    bounds = {row["family"]: row["information_bound"] for row in needs}
+    columns = min(_COLUMNS, len(families))
+    lines = math.ceil(len(families) / columns)
+    figure = _figure(looks, _PANEL_HEIGHT * max(lines, 1.5), left=0.7)
+    for index, ((family,), rows) in enumerate(families.items(), 1):
+        axes = figure.add_subplot(lines, columns, index)
+        axes.set_title(family, y=1)  # a given height spares a search for one
+        for (name,), own in by_columns(rows, "ranker").items():
+            x = column_of(own, "comparisons")
+            y = np.array(column_of(own, column))
+            if column == "rate":
+                low, high = np.array([column_of(own, "low"), column_of(own, "high")])
+            else:
+                reach = _Z * np.array(column_of(own, f"{column}_se"))
+                low, high = np.maximum(y - reach, 0), y + reach
+            axes.fill_between(x, low, high, color=looks[name]["color"], alpha=0.12, lw=0)
+            axes.plot(x, y, **looks[name])
+        if bounds[family]:
+            axes.axvline(float(bounds[family]), color=GREY, linestyle=":")
+        _count_axis(axes)
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        if column == "rate":
+            axes.axhline(1 - delta, color=GREY, linewidth=0.5)
+            axes.set(ylim=(-0.04, 1.04), yticks=[0, 0.5, 1])
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.supxlabel("comparisons", fontsize="medium")
+    figure.supylabel(label, x=0.005, fontsize="medium")
+    return figure
+
+
+def _needs(looks: Looks, rows: Sequence[Row], label: str) -> Figure:
+    """A band for each family, with each ranker's need and interval. Those with no need stand at the right edge."""
+    families = by_columns(rows, "family")
+    relative = all(row["information_bound"] for row in rows)
+    figure = _figure(looks, max(1.2, _DOT_HEIGHT * len(rows)), left=1)
+    axes = figure.add_subplot()
+    at_edge = axes.get_yaxis_transform()
+    for y, own in enumerate(families.values()):
+        bound = own[0]["information_bound"]
+        unit = bound if relative else 1
+        if y % 2:
+            axes.axhspan(y - 0.5, y + 0.5, color="#f4f5f7", lw=0, zorder=0)
+        if bound:
+            axes.plot([bound / unit] * 2, [y - 0.5, y + 0.5], color=GREY, linestyle=":")
+        for row, height in zip(own, np.linspace(y - 0.5, y + 0.5, len(own) + 2)[1:]):
+            style = looks[row["ranker"]]
+            if row["need"] is not None:
+                axes.plot([end / unit for end in row["interval"]], [height] * 2, color=style["color"], linewidth=1)
+                axes.plot(row["need"] / unit, height, **style)
+            elif row["status"] == "never":
+                axes.plot(1.05, height, transform=at_edge, clip_on=False, **style)
+    _count_axis(axes)
+    if relative:
+        low, high = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
+        axes.xaxis.set_major_formatter("{x:g}×")
+    axes.text(1.05, 1.005, "never", transform=axes.transAxes, ha="center", va="bottom")
+    axes.set(ylim=(len(families) - 0.5, -0.5), xlabel=label + (", over the lower bound" if relative else ""))
+    axes.set_yticks(range(len(families)), [family for (family,) in families])
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", visible=False)
+    figure.subplots_adjust(right=0.92)
+    return figure
+
+
+def plot_names(settings: Sequence[tuple[int, str]], targets: Sequence[str]) -> dict[tuple[int, str, str], str]:
+    """The stem of each figure's file, by its size, design and subject."""
+    subjects = [f"{kind}-{target}" for target in targets for kind in ("need", "recovery")] + list(_LOSSES)
+    designs = list(dict.fromkeys(design for _, design in settings))
+    names = {}
+    for (n, design), subject in itertools.product(settings, subjects):
+        kind, _, detail = design.partition(":")
+        # A design's details may be long, so its place in the list stands for them.
+        slug = f"{kind}{designs.index(design) + 1}" if detail else kind
+        names[n, design, subject] = f"{subject.replace('_', '-')}-n{n}-{slug}"
+    return names
+
+
+def _planned(result: Benchmark) -> Iterator[tuple[tuple[int, str, str], str, Callable[[], Figure]]]:
+    looks = _looks(result)
+    delta = result.settings["delta"]
+    curves = by_columns(result.curves, "n", "design", "target")
+    for (n, design), rows in by_columns(result.rows, "n", "design").items():
+        losses = []
+        for (target,), needs in by_columns(rows, "target").items():
+            own = curves.get((n, design, target))
+            if not own:
+                continue
+            goal = target_title(target)
+            label = f"comparisons to find {goal} {100 * (1 - delta):g}% of the time"
+            shown = [row for row in needs if row["status"] != "skipped"]
+            yield (n, design, f"need-{target}"), f"The {label}", partial(_needs, looks, shown, label)
+            label = f"runs that find {goal}"
+            draw = partial(_curves, looks, own, needs, "rate", label, delta)
+            yield (n, design, f"recovery-{target}"), f"The share of {label}", draw
+            losses.append((own, needs))
+        if losses:  # They are the same for every target.
+            own, needs = losses[0]
+            for column, label in _LOSSES.items():
+                yield (
+                    (n, design, column),
+                    f"The mean {label}",
+                    partial(_curves, looks, own, needs, column, label, delta),
+                )
+
+
+def drawings(
+    result: Benchmark, names: Mapping[tuple[int, str, str], str], progress: Callable[[int, int], None]
+) -> Iterator[Drawing]:
+    planned = list(_planned(result))
+    for done, (key, caption, draw) in enumerate(planned):
+        progress(done, len(planned))
+        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # a character of a name that the font lacks
+            figure = draw()
+            images = {kind: saved(figure, kind) for kind in ("svg", "pdf")}
+        n, design, _ = key
+        yield Drawing(names[key], (n, design), f"{caption}: {setting_title(n, design)}.", images)
