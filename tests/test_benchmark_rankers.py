@@ -83,7 +83,8 @@ def test_saved_results_go_when_anything_that_the_ranker_reads_changes(tmp_path, 
     Path("sign.txt").write_text("+1")
     Path("late.py").write_text("SIGN = +1")
     Path("mine.py").write_text(
-        "def f(p_hat):\n    import late\n    return late.SIGN * SIGN * p_hat.sum(0)\nSIGN = int(open('sign.txt').read())"
+        "def f(p_hat):\n    import late\n    return late.SIGN * SIGN * p_hat.sum(0)\n"
+        "SIGN = int(open('sign.txt').read())"
     )
 
     def run():

@@ -33,6 +33,10 @@ FLAT = 1e-6
 """Log-likelihoods this close count as equal."""
 Z_AT_5_PERCENT = 1.645
 LEAST_Z = 0.7
+ROUGH_SLOPES = np.geomspace(1, 4, 16)
+"""As multiples of the slope for one close pair. A few trials would fit a cliff, which puts the crossing far too low."""
+ROUGH_CHI_SQUARED = 5.4
+"""The 98% point, since so few trials make the 95% point too bold."""
 ROUGH_REACHES = (4, 16, 256)
 """An unfinished search is fitted over the narrowest of these ranges that closes its interval."""
 
@@ -99,7 +103,9 @@ class Crossing:
                 high = middle
         return high if high == self.max_m else max(1, math.isqrt(low * high))
 
-    def _fit(self, near: float, reach: float, slopes: Floats = SLOPES) -> tuple[float, float, float]:
+    def _fit(
+        self, near: float, reach: float, slopes: Floats = SLOPES, chi_squared: float = CHI_SQUARED
+    ) -> tuple[float, float, float]:
         """The likeliest crossing by the trials within a factor `reach`, and its interval's ends: 0 or ∞ if not near."""
         m, failed, total = np.array([(m, *counts) for m, counts in self.tally.items()], float).T
         kept = (abs(m - near) <= 1) | ((near / reach <= m) & (m <= near * reach))
@@ -108,7 +114,7 @@ class Crossing:
         by_slope = log_ndtr(z) @ failed[kept] + log_ndtr(-z) @ (total - failed)[kept]
         likelihood = by_slope.max(0)
         best = crossings[likelihood >= likelihood.max() - FLAT]
-        inside = np.flatnonzero(likelihood >= likelihood.max() - CHI_SQUARED / 2)
+        inside = np.flatnonzero(likelihood >= likelihood.max() - chi_squared / 2)
         edges = np.concatenate([[0], crossings, [np.inf]])  # each end is the first crossing outside
         return float(best[len(best) // 2]), float(edges[inside[0]]), float(edges[inside[-1] + 2])
 
@@ -125,19 +131,18 @@ class Crossing:
     def rough(self) -> tuple[int, int, int] | None:
         """What `refine` gives, from the trials so far, however few; or None if they set no upper end.
 
-        It leans on the model far from the crossing. So it also takes a ranker with no data to fail at least half the
-        time, which sets a least slope.
+        It leans on the model far from the crossing, and on the usual range of slopes. δ must be under 1/2.
         """
         if not self.tally:
             return None
-        slopes = SLOPES[abs(ndtri(self.delta)) <= SLOPES]
+        slopes = abs(ndtri(self.delta)) * ROUGH_SLOPES
         least = min(self.tally)
         most = max(self.tally)
         near, _, _ = self._fit(math.sqrt(least * most), 2 * math.sqrt(most / least), slopes)
         if near > most:
             return None
         for reach in ROUGH_REACHES:
-            m, low, high = self._fit(near, reach, slopes)
+            m, low, high = self._fit(near, reach, slopes, ROUGH_CHI_SQUARED)
             if low > 0 and high < np.inf:
                 break
         if high == np.inf:
