@@ -22,12 +22,16 @@ def borda(p_hat: MatrixLike) -> Scores:
     array([0.125, 0.375])
     """
     P = comparison_matrix(p_hat)
-    return Scores(P.mean(-2), ~complete(P + P.mT > 0))
+    return Scores(P.mean(-2), ~complete(P + P.mT > 0)).with_exact(p_hat, column_means)
+
+
+def column_means(P: Numbers) -> Numbers:
+    return np.asarray(P.sum(0) / len(P))
 
 
 def mean_win_probabilities(d: Distribution) -> Numbers:
     """Eq. 9."""
-    return np.asarray(d.P.sum(0) / d.n)
+    return column_means(d.P)
 
 
 ANALYSIS = ByGaps(lambda P: borda(P).scores)

@@ -12,7 +12,7 @@ from rankagg.bounds.sharp import NOTHING_NEEDED
 from rankagg.errors import InputError
 from rankagg.model.conditions import BTL, btl_weights
 from rankagg.model.distribution import Distribution
-from rankagg.model.graphs import strongly_connected, then
+from rankagg.model.graphs import complete, strongly_connected, then
 from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import wins_matrix
@@ -27,13 +27,25 @@ def bradley_terry(wins: MatrixLike) -> Scores:
     >>> bradley_terry([[0, 1], [3, 0]]).scores.round(4)
     array([-0.5493,  0.5493])
     """
-    wins = wins_matrix(wins)
+    given = wins
+    wins = wins_matrix(given)
     connected = strongly_connected(wins > 0)
     scores = np.empty(wins.shape[:-1])
     scores[connected] = maximise(DenseLikelihood(wins[connected]))
     if not connected.all():
         scores[~connected] = borda(comparison_from_wins(wins[~connected])).scores
-    return Scores(scores, ~connected)
+    return Scores(scores, ~connected).with_exact(given, _exact_order, order_only=True)
+
+
+def _exact_order(wins: Numbers) -> Numbers | None:
+    """With equal games the fit orders as the wins do, and on a BTL matrix it returns the weights."""
+    games = wins + wins.T
+    if not complete(games > 0):
+        return None
+    if len(set(games[games > 0])) == 1:
+        return np.asarray(wins.sum(1))
+    P = wins.T / np.where(games > 0, games, 1)
+    return btl_weights(P) if BTL.holds(P) else None
 
 
 def _limit(d: Distribution) -> Numbers | None:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from rankagg.algorithms.borda import BORDA
+from rankagg.algorithms.borda import BORDA, column_means
 from rankagg.algorithms.newton import DenseLikelihood, maximise
 from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
 from rankagg.bounds import paper
 from rankagg.model.conditions import LN
 from rankagg.model.graphs import complete, strongly_connected
-from rankagg.model.types import Bools, MatrixLike
+from rankagg.model.types import Bools, MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
 
@@ -35,7 +35,12 @@ def btl_ml(p_hat: MatrixLike) -> BtlScores:
     scores = P.mean(-2)
     # Each pair counts as one game. P holds losses by row, and swapping wins with losses negates θ.
     scores[has_minimiser] = -maximise(DenseLikelihood(P[has_minimiser]))
-    return BtlScores(scores, ~(has_minimiser & complete(won | won.mT)), has_minimiser)
+    result = BtlScores(scores, ~(has_minimiser & complete(won | won.mT)), has_minimiser)
+    return result.with_exact(p_hat, _exact_order, order_only=True)
+
+
+def _exact_order(P: Numbers) -> Numbers | None:
+    return column_means(P) if complete(P + P.T > 0) else None
 
 
 # With every pair observed, it orders the items exactly as Borda does, and so shares Borda's limit and analysis.

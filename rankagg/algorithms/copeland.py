@@ -1,7 +1,7 @@
 """Copeland's rule, a baseline."""
 
 from rankagg.algorithms.record import Algorithm, Preparation
-from rankagg.algorithms.scores import Scores
+from rankagg.algorithms.scores import Scores, kept_exact
 from rankagg.bounds.sharp import ByMajorities
 from rankagg.model.conditions import GLN
 from rankagg.model.distribution import Distribution
@@ -20,12 +20,16 @@ def copeland(p_hat: MatrixLike) -> Scores:
     >>> copeland([[0, 0.75], [0.25, 0]]).scores
     array([0., 1.])
     """
-    beats = majority(comparison_matrix(p_hat))
-    return Scores(beats.sum(-1, dtype=float), ~complete(beats | beats.mT))
+    beats = majority(kept_exact(p_hat, comparison_matrix))
+    return Scores(beats.sum(-1, dtype=float), ~complete(beats | beats.mT)).with_exact(p_hat, _count)
+
+
+def _count(P: Numbers) -> Numbers:
+    return fractions(majority(P).sum(1))
 
 
 def majority_wins(d: Distribution) -> Numbers:
-    return fractions(majority(d.P).sum(1))
+    return _count(d.P)
 
 
 ANALYSIS = ByMajorities()

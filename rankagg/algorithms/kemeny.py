@@ -4,7 +4,7 @@ import numpy as np
 
 from rankagg.algorithms.copeland import COPELAND
 from rankagg.algorithms.record import Algorithm, Preparation
-from rankagg.algorithms.scores import Scores
+from rankagg.algorithms.scores import Scores, kept_exact
 from rankagg.consensus.kemeny.solve import Consensus, kemeny
 from rankagg.consensus.weights import as_integers
 from rankagg.errors import ConvergenceError
@@ -23,13 +23,18 @@ def kemeny_scores(wins: MatrixLike) -> Scores:
     >>> kemeny_scores([[0, 2, 1], [1, 0, 2], [2, 1, 0]]).scores
     array([0., 0., 0.])
     """
-    wins = wins_matrix(wins)
+    given = wins
+    wins = kept_exact(given, wins_matrix)
     n = wins.shape[-1]
     beats = wins > wins.mT
     scores = reachable(beats).sum(-1, dtype=float)  # without a cycle, the Kemeny orders are those of the majorities
     for trial in np.argwhere(~acyclic(beats)):
         scores[*trial] = _agreed(wins[*trial]).sum(-1)
-    return Scores(scores, np.asarray(scores.sum(-1) < n * (n - 1) / 2))
+    return Scores(scores, np.asarray(scores.sum(-1) < n * (n - 1) / 2)).with_exact(given, _exact)
+
+
+def _exact(wins: Numbers) -> Numbers:
+    return fractions(_agreed(wins).sum(1))
 
 
 def _proved(wins: Numbers) -> Consensus:
@@ -66,7 +71,7 @@ KEMENY = Algorithm(
     kemeny_scores,
     batched=True,
     needs=GLN,
-    limit=lambda d: fractions(_agreed(d.expected_wins).sum(1)),
+    limit=lambda d: _exact(d.expected_wins),
     preparation=Preparation(search=kemeny),
     sharp_bound=COPELAND.sharp_bound,
     risk=COPELAND.risk,

@@ -1,5 +1,7 @@
 """Algorithm 2: least squares, or HodgeRank (Jiang, Lim, Yao and Ye, 2011)."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from rankagg.algorithms.record import Algorithm, Preparation
@@ -7,8 +9,7 @@ from rankagg.algorithms.scores import Scores
 from rankagg.bounds import paper
 from rankagg.bounds.sharp import ByLogOddsGaps
 from rankagg.model.conditions import BTL
-from rankagg.model.distribution import Distribution
-from rankagg.model.exact import fractions
+from rankagg.model.exact import fractions, is_exact
 from rankagg.model.graphs import complete, reachable
 from rankagg.model.types import Floats, MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
@@ -44,12 +45,14 @@ def least_squares(p_hat: MatrixLike) -> Scores:
 
     degenerate = np.asarray((won != observed).any((-2, -1)))
     degenerate[sparse] |= ~together.all((-2, -1))
-    return Scores(f, degenerate)
+    return Scores(f, degenerate).with_exact(p_hat, _odds_products, order_only=True)
 
 
-def _limit(d: Distribution) -> Numbers:
+def _odds_products(P: Numbers) -> Numbers | None:
     """exp(n f), for the f of Eq. 8: the product of an item's odds."""
-    shares = fractions(np.where((d.P > 0) & (d.P < 1), d.P, 1))
+    if not complete(P + P.T > 0):
+        return None
+    shares = np.where((P > 0) & (P < 1), P, np.full(P.shape, Fraction(1)))
     return np.asarray(shares.prod(0) / shares.prod(1))
 
 
@@ -59,7 +62,7 @@ LEAST_SQUARES = Algorithm(
     least_squares,
     batched=True,
     needs=BTL,
-    limit=_limit,
+    limit=lambda d: _odds_products(d.P if is_exact(d.P) else fractions(d.P)),
     preparation=Preparation(soften="always"),  # a perfect record would read as a tie
     paper_bound=paper.corollary_11,
     sharp_bound=ANALYSIS.bound,

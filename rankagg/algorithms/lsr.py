@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rankagg.algorithms.rank_centrality import exact_stationary
+from rankagg.algorithms.rank_centrality import affordable_stationary, exact_stationary
 from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
 from rankagg.model.chain import markov_chain, stationary
 from rankagg.model.conditions import BTL
 from rankagg.model.graphs import strongly_connected
-from rankagg.model.types import MatrixLike
+from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import wins_matrix
 
 
@@ -20,12 +20,17 @@ def lsr(wins: MatrixLike) -> Scores:
     >>> lsr([[0, 1], [3, 0]]).scores
     array([0.25, 0.75])
     """
-    wins = wins_matrix(wins)
+    given = wins
+    wins = wins_matrix(given)
     irreducible = strongly_connected(wins > 0)
     losses = wins[irreducible].mT
     pi = np.zeros(wins.shape[:-1])
     pi[irreducible] = stationary(markov_chain(losses / losses.max((-2, -1), keepdims=True)))
-    return Scores(pi, ~irreducible)
+    return Scores(pi, ~irreducible).with_exact(given, _exact)
+
+
+def _exact(wins: Numbers) -> Numbers | None:
+    return affordable_stationary(wins.T)
 
 
 LSR = Algorithm(

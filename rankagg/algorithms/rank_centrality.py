@@ -12,6 +12,9 @@ from rankagg.model.graphs import strongly_connected
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
+MOST_EXACT_ITEMS = 40
+"""The digits of an exact π grow with the items, and so the time with about their fifth power."""
+
 
 def rank_centrality(p_hat: MatrixLike) -> Scores:
     """The stationary vector π of the chain that moves from losers to winners at the rates in `p_hat`.
@@ -25,12 +28,16 @@ def rank_centrality(p_hat: MatrixLike) -> Scores:
     irreducible = strongly_connected(P > 0)
     pi = np.zeros(P.shape[:-1])
     pi[irreducible] = stationary(markov_chain(P[irreducible]))
-    return Scores(pi, ~irreducible)
+    return Scores(pi, ~irreducible).with_exact(p_hat, affordable_stationary)
 
 
 def exact_stationary(rates: Numbers) -> Numbers:
     """π on `Fraction`s, where `rates[i, j]` leads from i to j. It is all 0 for a reducible chain."""
     return stationary(rates) if strongly_connected(rates > 0) else rates[0] * 0
+
+
+def affordable_stationary(rates: Numbers) -> Numbers | None:
+    return exact_stationary(rates) if len(rates) <= MOST_EXACT_ITEMS else None
 
 
 ANALYSIS = ByStationaryGaps(lambda P: rank_centrality(P).scores)

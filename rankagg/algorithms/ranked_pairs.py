@@ -6,7 +6,7 @@ import numpy as np
 
 from rankagg.algorithms.copeland import COPELAND
 from rankagg.algorithms.record import Algorithm, Preparation
-from rankagg.algorithms.scores import Scores
+from rankagg.algorithms.scores import Scores, kept_exact
 from rankagg.errors import InputError
 from rankagg.model.conditions import GLN
 from rankagg.model.exact import fractions
@@ -28,7 +28,7 @@ def ranked_pairs(p_hat: MatrixLike) -> Scores:
     >>> ranked_pairs(upper(0.1, 0.6, 0.2)).scores  # 0 > 1 > 2 > 0, and the last is the weakest
     array([2., 1., 0.])
     """
-    P = comparison_matrix(p_hat)
+    P = kept_exact(p_hat, comparison_matrix)
     n = P.shape[-1]
     if n > MAX_ITEMS:
         raise InputError(f"ranked pairs takes at most {MAX_ITEMS} items, but p_hat has {n}")
@@ -36,7 +36,11 @@ def ranked_pairs(p_hat: MatrixLike) -> Scores:
     scores = reachable(beats).sum(-1, dtype=float)  # without a cycle, every majority is locked in
     for trial in np.argwhere(~acyclic(beats)):
         scores[*trial] = _count_under(P[*trial])
-    return Scores(scores, np.asarray(scores.sum(-1) < n * (n - 1) / 2))
+    return Scores(scores, np.asarray(scores.sum(-1) < n * (n - 1) / 2)).with_exact(p_hat, _exact)
+
+
+def _exact(P: Numbers) -> Numbers:
+    return fractions(_count_under(P))
 
 
 def _count_under(P: Numbers) -> list[int]:
@@ -67,7 +71,7 @@ RANKED_PAIRS = Algorithm(
     ranked_pairs,
     batched=True,
     needs=GLN,
-    limit=lambda d: fractions(_count_under(d.P)),
+    limit=lambda d: _exact(d.P),
     preparation=Preparation(soften="always"),  # or a single game would be the surest majority of all
     sharp_bound=COPELAND.sharp_bound,
     risk=COPELAND.risk,

@@ -1,9 +1,11 @@
 """Counting wins, a baseline. It ignores who met whom, so under an uneven μ it is wrong even for BTL."""
 
+import numpy as np
+
 from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
 from rankagg.model.graphs import complete
-from rankagg.model.types import MatrixLike
+from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import wins_matrix
 
 
@@ -15,8 +17,13 @@ def win_count(wins: MatrixLike) -> Scores:
     >>> win_count([[0, 1], [3, 0]]).scores
     array([1., 3.])
     """
-    wins = wins_matrix(wins)
-    return Scores(wins.sum(-1), ~complete(wins + wins.mT > 0))
+    given = wins
+    wins = wins_matrix(given)
+    return Scores(wins.sum(-1), ~complete(wins + wins.mT > 0)).with_exact(given, _totals)
+
+
+def _totals(wins: Numbers) -> Numbers:
+    return np.asarray(wins.sum(1))
 
 
 WIN_COUNT = Algorithm(
