@@ -76,7 +76,10 @@ def test_none_for_borda_under_ln_says_what_was_tried(cli):
     result = cli("counterexample", "borda", "--under", "ln", "--samples", 10, "--cases", 2000, "--expect", "none")
     assert result.exit_code == 0
     assert "No counterexample" in result.stdout
-    assert "exhausted: 3 items" in result.stdout
+    assert "proved for up to 8 items" in result.stdout
+    unproved = cli("counterexample", "borda", "--under", "ln", "--samples", 10, "--cases", 2000, "--paths", 0).stdout
+    assert "exhausted: 3 items" in unproved
+    assert "evidence, not a proof" in unproved
     assert "of 2 to 8 items" in result.stdout
     assert cli("counterexample", "borda", "--under", "gln", "--expect", "none").exit_code == 1
 
@@ -104,21 +107,26 @@ def test_a_predicate_sees_every_labelling():
 
 @pytest.mark.parametrize("n", [6, 7])
 def test_sampling_finds_a_failure_that_begins_at_many_items(n):
-    witness = find_counterexample(lambda P: len(P) < n or P.max() < Fraction(9, 10), "ln", cases=200, samples=25)
+    witness = find_counterexample(
+        lambda P: len(P) < n or P.max() < Fraction(9, 10), "ln", cases=200, paths=0, samples=25
+    )
     assert (witness.n, witness.method) == (n, "sampled")
     assert is_ln(witness.P)
     assert witness.P.max() >= Fraction(9, 10)
 
 
 def test_a_sampled_failure_on_fewer_items_beats_an_enumerated_one():
-    witness = find_counterexample(lambda P: len(P) < 3 or (len(P) == 3 and P.max() < Fraction(9, 10)), "gln", cases=200)
+    def holds(P):
+        return len(P) < 3 or (len(P) == 3 and P.max() < Fraction(9, 10))
+
+    witness = find_counterexample(holds, "gln", cases=200, paths=0)
     assert (witness.n, witness.method, witness.denominator) == (3, "sampled", 10)
 
 
 def test_the_weighted_fit_fails_under_ln_only_when_mu_varies():
     assert find_counterexample("bradley-terry", "ln", **QUICK) is None
     witness = find_counterexample("bradley-terry", "ln", vary_mu=True)
-    assert (witness.denominator, witness.violation.exact) == (5, False)
+    assert (witness.denominator, witness.violation.exact) == (5, True)
     assert len(set(witness.mu.flat)) > 2
 
 

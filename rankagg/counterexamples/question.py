@@ -1,32 +1,134 @@
 """What the stages of one search share."""
 
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from rankagg.counterexamples.subjects import Subject
-from rankagg.counterexamples.witness import Method, Search, Witness, texts
+import numpy as np
+
+from rankagg.counterexamples.subjects import Predicate, Subject
+from rankagg.counterexamples.witness import Method, Witness, texts
 from rankagg.errors import InputError
-from rankagg.model.conditions import Condition
+from rankagg.model.conditions import CLASSES, Condition
+from rankagg.model.conditions.registry import wider
 from rankagg.model.distribution import Distribution
+from rankagg.model.types import Floats, Numbers
+from rankagg.proofs.proof import Scope
+
+REFINEMENTS = 3
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+"""An odd number with well-mixed bits: 2⁶⁴ over the golden ratio."""
 
 
+def fingerprints(matrices: Floats) -> list[int]:
+    """A number for each matrix that relabelling does not change. Others differ but by rare chance, so a count of
+    distinct numbers is never too high. Each pair's colour is refined by the paths of two steps between its items.
+    """
+    colours = np.ascontiguousarray(matrices, dtype=float).view(np.uint64)
+    for _ in range(REFINEMENTS):
+        for _ in range(2):
+            colours = (colours ^ (colours >> np.uint64(29))) * _SCRAMBLE
+        colours = colours + (colours >> np.uint64(7)) @ colours
+    return list(colours.sum((-2, -1)).tolist())
+
+
+@dataclass
+class Tally:
+    """What one stage has tried on one number of items."""
+
+    cases: int = 0
+    met_premise: int = 0
+    matrices: set[int] = field(default_factory=set)
+    least_slack: float | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    met_premise: bool
+    witness: Witness | None
+    nearness: float | None
+    """It grows as the conjecture comes nearer to failing or, if the premise was not met, as that comes nearer."""
+
+
+@dataclass
 class Question:
-    """Does `subject` hold under `condition`? The stages write what they try into `record`."""
+    """Does `subject` hold on the distributions of `condition`, within `scope`, that meet the `premise`?"""
 
-    def __init__(self, subject: Subject, condition: Condition, record: Search, time_limit: float) -> None:
-        self.subject = subject
-        self.condition = condition
-        self.record = record
-        self.deadline = time.monotonic() + time_limit
+    subject: Subject
+    premise: Predicate | None
+    condition: Condition
+    scope: Scope
+    top: int | None
+    seed: int
+    deadline: float
 
     def out_of_time(self) -> bool:
-        self.record.timed_out = time.monotonic() > self.deadline
-        return self.record.timed_out
+        return time.monotonic() > self.deadline
 
-    def attempt(self, d: Distribution, method: Method) -> Witness | None:
-        violation, _ = self.subject.judge(d)
-        return Witness(d, violation, method) if violation else None
+    @property
+    def ignores_labels(self) -> bool:
+        return self.subject.ignores_labels and self.premise is None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the condition is one of ours."""
+        return self.condition in CLASSES.values()
+
+    @cached_property
+    def lineage(self) -> list[Condition]:
+        """The condition, then each that the last takes its matrices from, up to one that can construct its own."""
+        lineage = [self.condition]
+        while lineage[-1].construct is None:
+            lineage.append(wider(lineage[-1])[0])
+        return lineage
+
+    def admits(self, P: Numbers) -> bool:
+        """Whether `P` is in the scope and the class that are searched."""
+        entries = P[np.triu_indices(len(P), 1)]
+        if not self.scope.ties and (2 * entries == 1).any():
+            return False
+        if not self.scope.extremes and ((entries == 0) | (entries == 1)).any():
+            return False
+        return all(condition.answer(P) is True for condition in self.lineage)
+
+    def attempt(self, d: Distribution, method: Method, tally: Tally | None = None) -> Trial:
+        """Judge one case, and enter it in the `tally`."""
+        tally = tally or Tally()
+        tally.cases += 1
+        if self.premise:
+            unmet, nearness = self.premise.judge(d)
+            if unmet:
+                return Trial(False, None, None if nearness is None else -nearness)
+        tally.met_premise += 1
+        violation, nearness = self.subject.judge(d)
+        if nearness is not None and isinstance(self.subject, Predicate):
+            tally.least_slack = -nearness if tally.least_slack is None else min(tally.least_slack, -nearness)
+        return Trial(True, Witness(d, violation, method) if violation else None, nearness)
 
     def vouch_for(self, witness: Witness) -> None:
         """A user's construction or enumeration may stray from its own condition."""
         if reason := self.condition.why_not(witness.P):
             raise InputError(f"{self.condition} gave the matrix {texts(witness.P)} as its own, but that is {reason}")
+
+
+class Stage:
+    """One way to look for a failure on `n` items. What it tries depends on nothing but the question."""
+
+    method: Method
+
+    def __init__(self, question: Question, n: int) -> None:
+        self.question = question
+        self.n = n
+        self.tally = Tally()
+
+    def steps(self) -> Iterator[Witness | None]:
+        """It pauses after each small piece of work, and is not resumed after a witness."""
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        return True
+
+    def attempt(self, d: Distribution) -> Trial:
+        self.tally.matrices.update(fingerprints(d.P_float[None]))
+        return self.question.attempt(d, self.method, self.tally)

@@ -1,26 +1,34 @@
-"""Enumerate by items and then by denominator, and sample beyond that.
+"""The search as users call it: it enumerates, solves and samples, on each number of items.
 
 >>> witness = find_counterexample("rank-centrality", under="ln")
 >>> witness.n, witness.denominator, witness.method
 (3, 7, 'enumerated')
 >>> find_counterexample(lambda P: len(P) < 6, under="ln").n
 6
+>>> search_counterexample("borda", under="sst", max_items=5).proved_up_to
+5
 """
 
+import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rankagg.algorithms.registry import ALGORITHMS
-from rankagg.counterexamples.enumeration import enumerate_size
 from rankagg.counterexamples.question import Question
-from rankagg.counterexamples.simplifying import simplify
-from rankagg.counterexamples.subjects import Subject, subject
+from rankagg.counterexamples.schedule import Schedule, Work
+from rankagg.counterexamples.solving import PATHS
+from rankagg.counterexamples.subjects import Predicate, Subject, subject
+from rankagg.counterexamples.watchdog import Stuck, finish_by
 from rankagg.counterexamples.witness import Search, Witness, read_saved
 from rankagg.errors import InputError, option
 from rankagg.model.conditions import CLASSES, Condition, ConditionLike
 from rankagg.model.validation import check_count
-from rankagg.rankers.loading import load_condition
+from rankagg.proofs.proof import Scope
+from rankagg.rankers.conventions import required
+from rankagg.rankers.loading import Function, label, load, load_condition
 from rankagg.rankers.ranker import RankerLike
 from rankagg.targets.target import Target
 
@@ -29,11 +37,15 @@ USUAL_MAX_ITEMS = 8
 QUICK_CASES = 50_000
 CASES = 6000
 """The most that are enumerated at one size: for an algorithm that takes batches, and for anything else."""
-FINE_GRID_ITEMS = 3
-"""Up to this many items, enumeration reaches denominators so large that sampling has nothing to add to a witness."""
+SAMPLES = 600
+SLOW_SAMPLES = 150
+"""The draws at one size: for a predicate or a quick algorithm, and for a ranker or a slow algorithm."""
+TIME_LIMIT = 60
 
 
-def _record(judged: Subject, condition: Condition, under: ConditionLike, **asked: Any) -> Search:
+def _record(
+    judged: Subject, premise: Predicate | None, condition: Condition, under: ConditionLike, **asked: Any
+) -> Search:
     return Search(
         judged.name,
         judged.kind,
@@ -43,6 +55,9 @@ def _record(judged: Subject, condition: Condition, under: ConditionLike, **asked
         condition_path=under if isinstance(under, str) else None,
         convention=judged.convention,
         takes_mu=judged.takes_mu,
+        premise=premise.name if premise else None,
+        premise_path=premise.path if premise else "",
+        premise_takes_mu=premise.takes_mu if premise else False,
         **asked,
     )
 
@@ -55,32 +70,38 @@ def _sizes(min_items: int, max_items: int | None, least: int) -> range:
     return range(low, high + 1)
 
 
-def _run(
-    question: Question, sizes: range, cases: int, samples: int, progress: Callable[[float, float], None]
-) -> Witness | None:
-    found = None
-    for step, n in enumerate(sizes):
-        progress(step, 2 * len(sizes))
-        found = enumerate_size(question, n, cases)
-        if found or question.record.timed_out:
-            break
-    if not samples:
-        return found
-    # On more items the grid is coarse, so a failure there may have a cousin on fewer items with finer entries.
-    for step, n in enumerate(sizes, len(sizes)):
-        progress(step, 2 * len(sizes))
-        if question.record.timed_out or (found and (found.n <= FINE_GRID_ITEMS or n >= found.n)):
-            break
-        from rankagg.counterexamples.sampling import sample_size  # Hypothesis is slow to load
+def _work(judged: Subject, cases: int | None, paths: int, samples: int | None) -> Work:
+    usual_cases = QUICK_CASES if judged.quick else CASES
+    usual_samples = SAMPLES if judged.quick or judged.kind == "predicate" else SLOW_SAMPLES
+    return Work(
+        cases=usual_cases if cases is None else check_count(cases, "cases"),
+        paths=check_count(paths, "paths"),
+        samples=usual_samples if samples is None else check_count(samples, "samples"),
+        cases_chosen=cases is not None,
+        samples_chosen=samples is not None,
+    )
 
-        found = sample_size(question, n, samples) or found
-    return found
+
+def _premise(premise: str | Function | None) -> Predicate | None:
+    if premise is None:
+        return None
+    function = load(premise)
+    if not callable(function) or len(required(function)) not in (1, 2):
+        raise InputError(f"the premise {label(premise)} must be a function of P, or of P and mu")
+    return Predicate(premise, function, {})
+
+
+def _deadline(time_limit: float) -> float:
+    if not time_limit > 0:
+        raise InputError(f"time_limit must be a positive number of seconds, but is {time_limit}")
+    return time.monotonic() + time_limit
 
 
 def search_counterexample(
     holds: RankerLike,
     under: ConditionLike = "any",
     *,
+    premise: str | Function | None = None,
     top: int | None = None,
     vary_mu: bool = False,
     strict: bool = True,
@@ -89,17 +110,20 @@ def search_counterexample(
     min_items: int = 2,
     max_items: int | None = None,
     cases: int | None = None,
-    samples: int = 100,
-    time_limit: float = 60,
+    paths: int = PATHS,
+    samples: int | None = None,
+    time_limit: float = TIME_LIMIT,
     seed: int = 0,
     input: str | None = None,
     options: Mapping[str, Any] | None = None,
     returns: str | None = None,
     progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> Search:
-    """`find_counterexample`, with a record of what was exhausted and what was sampled.
+    """`find_counterexample`, with a record of what was proved, exhausted and sampled.
 
-    - `holds` is a predicate on a matrix of `Fraction`s; or a ranker, which fails if it settles on a wrong order.
+    - `holds` is a predicate on a matrix of `Fraction`s; or a ranker, which fails if it settles on a wrong order. A
+      predicate may return a number, its slack: it fails below 0, and the search steers it there.
+    - `premise` is another predicate. Only the cases that meet it are judged, and they are counted.
     - `under` is the class of matrices to search: a built-in condition's name, "any", or a condition of your own.
     - `top=k` asks a ranker only for the set of the first k items. A matrix that defines no such set is passed over.
     - `vary_mu` searches over μ too. A predicate then takes `(P, mu)`.
@@ -107,29 +131,39 @@ def search_counterexample(
     - `ties` allows entries of 1/2, and `extremes` entries of 0 and 1.
     - `min_items` and `max_items` bound the size. The latter is 8 by default, or `min_items` if that is more.
     - `cases` caps the enumeration at each size: by default at 50,000 for a quick algorithm, and otherwise 6,000.
-    - `samples` is the number of Hypothesis's examples at each size, and `seed` fixes them.
-    - `time_limit` is in seconds. A search that reaches it is marked `timed_out`.
+    - `paths` caps the paths that the solver follows at each size. 0 turns it off, and with it all proofs.
+    - `samples` is the number of draws at each size, 600 by default or 150 for a ranker. `seed` fixes them.
+    - `time_limit` is in seconds. A search that reaches it is marked `timed_out`, even if a call hangs.
     - `input` is "predicate", or as for `Ranker`. So are `options` and `returns`.
-    - `progress(done, total)` is called after each step.
+    - `progress(done, total)` is called as each stage ends.
     """
     condition = load_condition(under)
     target = Target(top)
     sizes = _sizes(min_items, max_items, max(condition.min_items, target.min_items))
-    if not time_limit > 0:
-        raise InputError(f"time_limit must be a positive number of seconds, but is {time_limit}")
-    judged = subject(holds, target, strict=strict, input=input, options=options, returns=returns)
+    assumed = _premise(premise)
+    load(holds)  # importing the user's libraries is outside the time limit
+    deadline = _deadline(time_limit)
+    asked: dict[str, Any] = {"top": top, "vary_mu": vary_mu, "strict": strict, "ties": ties, "extremes": extremes}
+    try:
+        calling = partial(subject, holds, target, strict=strict, input=input, options=options, returns=returns)
+        judged = finish_by(deadline, calling)
+    except Stuck as stuck:  # in the call that would have told a predicate from a ranker
+        unknown = Search(label(holds), "predicate", condition.name, condition=condition, seed=seed, **asked)
+        return replace(unknown, timed_out=True, stuck_at=stuck.place)
     if vary_mu and judged.kind == "predicate" and not judged.takes_mu:
         raise InputError(f"to search over mu, {judged.name} must take two arguments, P and mu")
-    if cases is None:
-        cases = QUICK_CASES if judged.quick else CASES
-    asked = {"top": top, "vary_mu": vary_mu, "strict": strict, "ties": ties, "extremes": extremes, "seed": seed}
-    record = _record(judged, condition, under, options=dict(options or {}), **asked)
-    question = Question(judged, condition, record, time_limit)
-    found = _run(question, sizes, check_count(cases, "cases"), check_count(samples, "samples"), progress)
-    if found:
-        question.vouch_for(found)
-        record.witness = simplify(question, found, sizes.start)
-    elif not record.tried and not record.timed_out and (cases or samples) and condition.construct is None:
+    record = _record(judged, assumed, condition, under, options=dict(options or {}), seed=seed, **asked)
+
+    question = Question(judged, assumed, condition, Scope(ties, extremes, vary_mu), target.top, seed, deadline)
+    work = _work(judged, cases, paths, samples)
+    schedule = Schedule(question, sizes, work)
+    try:
+        finish_by(deadline, partial(schedule.run, progress))
+    except Stuck as stuck:
+        record.stuck_at = stuck.place
+    schedule.enter(record)
+    is_empty = not (record.witness or record.tried or record.timed_out)
+    if is_empty and (work.cases or work.samples) and condition.construct is None:
         raise InputError(f"no matrix that was tried meets {condition}: give its Condition a `construct`")
     return record
 
@@ -139,11 +173,16 @@ def find_counterexample(holds: RankerLike, under: ConditionLike = "any", **setti
 
     `holds` is a predicate on a matrix of `Fraction`s; or an algorithm's name or a ranker, which fails if it settles
     on a wrong order. The `settings` are those of `search_counterexample`. If time runs out before anything is found,
-    this raises `TimeoutError`, so None always means that the search was completed.
+    this raises `TimeoutError`, and if no case meets the premise, `InputError`. So None always means that the
+    search was completed, and tested something.
     """
     record = search_counterexample(holds, under, **settings)
     if record.timed_out and not record.witness:
+        if record.stuck_at:
+            raise TimeoutError(f"the search ran out of time in a call that was still at {record.stuck_at}")
         raise TimeoutError("the search ran out of time with nothing found: raise time_limit, or lower cases or samples")
+    if record.inconclusive:
+        raise InputError(f"none of {record.tried:,} cases met the premise {record.premise}: the search is inconclusive")
     return record.witness
 
 
@@ -152,6 +191,8 @@ def replay_counterexample(
     holds: RankerLike | None = None,
     *,
     under: ConditionLike | None = None,
+    premise: str | Function | None = None,
+    time_limit: float = TIME_LIMIT,
     input: str | None = None,
     options: Mapping[str, Any] | None = None,
     returns: str | None = None,
@@ -159,7 +200,8 @@ def replay_counterexample(
     """Judge afresh the counterexample that is saved at `path`.
 
     Code that the file names is never run. So a function of your own must be given again as `holds`, and a condition of
-    your own as `under`. `input`, `options` and `returns` are those of `search_counterexample`.
+    your own as `under`. A `premise` is checked if it is given again. It, `time_limit`, `input`, `options` and
+    `returns` are those of `search_counterexample`.
     """
     document, d = read_saved(path)
     if holds is None and document["subject"] not in ALGORITHMS:
@@ -179,9 +221,24 @@ def replay_counterexample(
         returns = returns or document.get("returns")
     strict = document.get("strict", True)
     target = Target(document.get("top"))
-    judged = subject(holds or document["subject"], target, strict=strict, input=input, options=options, returns=returns)
+    assumed = _premise(premise)
     asked = {name: document.get(name) is True for name in ("vary_mu", "ties", "extremes")}
-    record = _record(judged, condition, under, options=dict(options or {}), strict=strict, top=target.top, **asked)
-    violation, _ = judged.judge(d)
-    record.witness = Witness(d, violation, "replayed") if violation else None
-    return record
+    holds = holds or document["subject"]
+    load(holds)
+
+    def replay() -> Search:
+        judged = subject(holds, target, strict=strict, input=input, options=options, returns=returns)
+        if assumed and assumed.judge(d)[0]:
+            raise InputError(f"{path}: P does not meet the premise {assumed.name}")
+        record = _record(judged, None, condition, under, strict=strict, top=target.top, **asked)
+        record.options = dict(options or {})
+        violation, _ = judged.judge(d)
+        record.witness = Witness(d, judged.confirmed(d, violation), "replayed") if violation else None
+        return record
+
+    try:
+        return finish_by(_deadline(time_limit), replay)
+    except Stuck as stuck:
+        return Search(
+            label(holds), "predicate", condition.name, condition=condition, timed_out=True, stuck_at=stuck.place
+        )

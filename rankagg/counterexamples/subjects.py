@@ -1,26 +1,33 @@
 """What a search tries to break: an algorithm, a user's ranker, or a predicate."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from numbers import Rational
+from functools import partial
+from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
 
 from rankagg.algorithms.registry import find_algorithm
 from rankagg.algorithms.theory import exact_scores
+from rankagg.counterexamples.floats import FloatWatch
 from rankagg.counterexamples.witness import Violation, denominator, texts
 from rankagg.errors import InputError, describe, option
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions, is_exact, upper
 from rankagg.model.ties import above, majority
 from rankagg.model.types import Bools, Floats, Numbers
+from rankagg.proofs.encodings import ENCODINGS
+from rankagg.proofs.fit_bounds import IS_LOWER
+from rankagg.proofs.proof import Unproved
 from rankagg.rankers.conventions import Convention, required, standardised
 from rankagg.rankers.loading import Function, import_path, label, load
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets.target import Target
 from rankagg.targets.top import NoSuchTop
+from rankagg.targets.truth import Truth
 
 SOLVER_NOISE = 1e-6
 """A strict failure in floats must be by this share of the scores' range: a solver turns a tie into a tiny gap."""
@@ -34,9 +41,13 @@ ROUNDED_GAMES_FACTOR = 50
 REPEAT_TOLERANCE = 1e-3
 ROUNDING = 1e-9
 """The same games in another order must give the same scores, to this share of their range plus rounding."""
+FLOAT_SLACK_NOISE = 1e-9
+"""A slack that is a float must be this far below 0, or rounding would refute every tight inequality."""
+LARGEST_SLACK = 1e300
+"""An exact slack may be too large for a float."""
 
-Judgement = tuple[Violation | None, float]
-"""The failure if there is one, and a number that grows as a failure comes nearer."""
+Judgement = tuple[Violation | None, float | None]
+"""The failure if there is one, and a number that grows as a failure comes nearer, if the subject has one."""
 
 
 def _without_noise(scores: Floats) -> Floats:
@@ -65,6 +76,14 @@ class Subject:
     def judge(self, d: Distribution) -> Judgement:
         raise NotImplementedError
 
+    def confirmed(self, d: Distribution, violation: Violation) -> Violation:
+        """The `violation` after any check that is too slow for `judge`, and that may show it to be exact."""
+        return violation
+
+    def on_symbols(self) -> Callable[[Distribution], bool]:
+        """A function that says whether it holds, and is safe to run on symbols. Raises `Unproved` if there is none."""
+        raise Unproved(f"{self.name} is not built in, and only built-in algorithms and predicates are proved")
+
 
 class _Scoring(Subject):
     """It fails if some order that its scores allow misses the target or, when `strict`, if all do."""
@@ -76,6 +95,9 @@ class _Scoring(Subject):
         self.target = target
         self.strict = strict
 
+    def _fails(self, truth: Truth, scores: Numbers) -> bool:
+        return truth.ruled_out_by(scores) if self.strict else not truth.recovered_by(scores)
+
     def _verdict(self, d: Distribution, scores: Floats, exact: Numbers | None, wins: Floats | None = None) -> Judgement:
         try:
             truth = self.target.on(d)
@@ -86,8 +108,7 @@ class _Scoring(Subject):
         judged = scores if exact is None else exact
         if self.strict and not is_exact(judged):
             judged = _without_noise(judged)
-        fails = truth.ruled_out_by(judged) if self.strict else not truth.recovered_by(judged)
-        if not fails:
+        if not self._fails(truth, judged):
             return None, nearness
 
         i, j = next(iter(truth.wrong_pairs(judged, strict=self.strict) or truth.wrong_pairs(judged)))
@@ -110,7 +131,8 @@ class AlgorithmSubject(_Scoring):
         super().__init__(ranker, target, strict)
         assert ranker.algorithm
         self.algorithm = ranker.algorithm
-        self.ignores_labels = ranker.is_built_in  # a property of the suite checks that
+        # A user's record may hold one of our functions, and yet a limit of its own.
+        self.ignores_labels = self.algorithm in ENCODINGS  # a property of the suite checks that
         self.quick = self.algorithm.batched and not self.algorithm.slow
 
     def suspects(self, P: Floats, mu: Floats) -> Bools:
@@ -120,8 +142,43 @@ class AlgorithmSubject(_Scoring):
         return np.asarray((majority(P) & wrong).any((-2, -1)))
 
     def judge(self, d: Distribution) -> Judgement:
-        wins = d.expected_wins.astype(float)
-        return self._verdict(d, self.ranker(wins), exact_scores(self.algorithm, d))
+        scores = self.ranker(d.expected_wins.astype(float))
+        violation, nearness = self._verdict(d, scores, None)
+        is_clear = violation is None and nearness is not None and nearness < -SOLVER_NOISE
+        if is_clear and np.ptp(scores) > SOLVER_NOISE and self.algorithm in ENCODINGS:
+            return None, nearness  # exact scores would agree, and take far longer
+        limit = exact_scores(self.algorithm, d)
+        return self._verdict(d, scores, limit if limit is None or is_exact(limit) else None)
+
+    def confirmed(self, d: Distribution, violation: Violation) -> Violation:
+        if self.algorithm not in ENCODINGS:
+            with FloatWatch() as watch:
+                exact_scores(self.algorithm, d)
+            return replace(violation, exact=violation.exact and not watch.saw_float)
+        is_lower = IS_LOWER.get(self.algorithm)
+        # One reversed majority shows that the whole order or the winner is wrong. A larger top may take more.
+        if is_lower and not violation.exact and violation.pair and self.target.top in (None, 1):
+            i, j = violation.pair
+            is_decisive = violation.beats if self.target.top is None else majority(d.P)[i].sum() == d.n - 1
+            return replace(violation, exact=bool(is_decisive and is_lower(d, i, j)))
+        return violation
+
+    def on_symbols(self) -> Callable[[Distribution], bool]:
+        """Our own limits and targets need no copy: they take whatever acts like a `Fraction`, or else raise."""
+        if self.algorithm not in ENCODINGS:
+            return super().on_symbols()
+
+        def holds(d: Distribution) -> bool:
+            try:
+                truth = self.target.on(d)
+            except NoSuchTop:
+                return True
+            limit = exact_scores(self.algorithm, d)
+            if limit is None:
+                raise Unproved(f"{self.name} has no exact limit on some of these distributions")
+            return not self._fails(truth, limit)
+
+        return holds
 
 
 class RankerSubject(_Scoring):
@@ -153,9 +210,10 @@ class RankerSubject(_Scoring):
             return None
         given = fractions(wins) if self.convention.input == "wins" else d.P.copy()
         with suppress(Exception):
-            result = self.convention.bind(self.ranker.function, d.n)(given)
+            with FloatWatch() as watch:
+                result = self.convention.bind(self.ranker.function, d.n)(given)
             scores = [result[item] for item in range(d.n)]
-            if all(isinstance(score, Rational) for score in scores):
+            if all(isinstance(score, Rational) for score in scores) and not watch.saw_float:
                 return fractions(scores)
         return None
 
@@ -184,7 +242,16 @@ class RankerSubject(_Scoring):
         return self._verdict(d, scores, self._exact(d, wins) if realises_P else None, wins)
 
 
+def is_true(answer: Any) -> bool:
+    """What a predicate's answer means. A number is a slack, which must not be below 0."""
+    if isinstance(answer, bool | np.bool_):
+        return bool(answer)
+    return bool(answer >= (-FLOAT_SLACK_NOISE if isinstance(answer, float | np.floating) else 0))
+
+
 class Predicate(Subject):
+    """A conjecture, or its premise."""
+
     kind = "predicate"
 
     def __init__(self, holds: RankerLike, function: Function, options: Mapping[str, Any]) -> None:
@@ -194,25 +261,57 @@ class Predicate(Subject):
         self.options = options
         self.takes_mu = len(set(required(function)) - set(options)) == 2
 
+    def _arguments(self, d: Distribution) -> list[Numbers]:
+        return [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
+
     def call(self, d: Distribution) -> Any:
-        arguments = [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
-        return self.function(*arguments, **self.options)
+        return self.function(*self._arguments(d), **self.options)
+
+    def on_symbols(self) -> Callable[[Distribution], bool]:
+        from rankagg.proofs.purity import followable  # z3 is loaded only when it is needed
+
+        copy = followable(partial(self.function, **self.options), self.name)
+
+        def holds(d: Distribution) -> bool:
+            try:
+                answer = copy(*self._arguments(d))
+            except AssertionError:
+                return False
+            return not isinstance(answer, str) and is_true(answer)  # a condition's test may return its reason
+
+        return holds
 
     def judge(self, d: Distribution) -> Judgement:
-        # A predicate does not say how near it is to failing. Conjectures tend to break where two items nearly tie.
-        nearness = -float(np.diff(np.sort(d.P_float.sum(0))).min())
         try:
-            holds = self.call(d)
+            answer = self.call(d)
         except AssertionError as error:
             text = str(error).partition("\n")[0] or "an assertion in the predicate fails"
-            return Violation(text, exact=True), nearness
+            return Violation(text, exact=False), None
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.name} raised {describe(error)} on P = {texts(d.P)}") from error
-        if not isinstance(holds, bool | np.bool_):
-            raise InputError(f"{self.name} must return True or False, but returned {holds!r:.80} on P = {texts(d.P)}")
-        if holds:
-            return None, nearness
-        return Violation("the predicate is false", exact=True), nearness
+        if isinstance(answer, bool | np.bool_):
+            return (None if answer else Violation("the predicate is false", exact=False)), None
+        if not isinstance(answer, Real) or answer != answer:  # only NaN differs from itself
+            raise InputError(
+                f"{self.name} must return True or False, or a number as a slack, "
+                f"but returned {answer!r:.80} on P = {texts(d.P)}"
+            )
+        violation = None if is_true(answer) else Violation(f"the slack is {answer}, which is below 0", exact=False)
+        slack: Any = answer
+        return violation, -float(min(max(slack, -LARGEST_SLACK), LARGEST_SLACK))
+
+    def confirmed(self, d: Distribution, violation: Violation) -> Violation:
+        """Call it again, to see that it fails again and whether a float takes part."""
+        with FloatWatch() as watch:
+            try:
+                answer = self.call(d)
+            except AssertionError:
+                answer = False
+            except (Exception, SystemExit):
+                answer = True
+        if not isinstance(answer, Real | np.bool_) or is_true(answer):
+            raise InputError(f"{self.name} gave two answers for one matrix, so no witness would hold")
+        return replace(violation, exact=not watch.saw_float)
 
 
 def _is_predicate(predicate: Predicate) -> bool:
@@ -230,7 +329,7 @@ def _is_predicate(predicate: Predicate) -> bool:
             RankerSubject(ranker, Target(), strict=True).scores(np.array([[0.0, 10, 12], [5, 0, 10], [3, 5, 0]]))
             return False
         return not takes_wins and (len(names) == 1 or names[1:] == ["mu"])
-    return answer is None or np.isscalar(answer)
+    return answer is None or bool(np.isscalar(answer))
 
 
 def subject(

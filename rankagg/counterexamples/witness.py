@@ -13,11 +13,12 @@ from rankagg.errors import InputError
 from rankagg.model.conditions import ANY, Classification, Condition, classify
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Floats, Numbers
+from rankagg.proofs.proof import Proof
 from rankagg.rankers.conventions import Convention
 
 FORMAT = "rankagg-counterexample"
 VERSION = 1
-Method = Literal["enumerated", "sampled", "replayed"]
+Method = Literal["enumerated", "solved", "sampled", "replayed"]
 
 
 def denominator(values: Numbers) -> int:
@@ -40,7 +41,7 @@ def texts(values: Numbers) -> Any:
 class Violation:
     text: str
     exact: bool
-    """It was confirmed on `Fraction`s."""
+    """It was confirmed on `Fraction`s, and no float took part."""
     scores: Floats | None = None
     exact_scores: Numbers | None = None
     """`Fraction`s in the same order as the scores, though not always equal to them."""
@@ -116,12 +117,20 @@ class Exhausted:
     n: int
     denominator: int
     cases: int
+    distinct: int = 0
+    """The matrices among the cases, if those that differ only in their labels count as one."""
+    met_premise: int = 0
+    """The cases that met the premise, which is all of them if there is none."""
 
 
 @dataclass(frozen=True)
 class Sampled:
+    """The cases that were drawn on `n` items, or that the solver chose. The counts are as for `Exhausted`."""
+
     n: int
     cases: int
+    distinct: int = 0
+    met_premise: int = 0
 
 
 @dataclass
@@ -150,14 +159,46 @@ class Search:
     exhausted: list[Exhausted] = field(default_factory=list)
     sampled: list[Sampled] = field(default_factory=list)
     timed_out: bool = False
+    solved: list[Sampled] = field(default_factory=list)
+    proofs: list[Proof] = field(default_factory=list)
+    """One for each size, from the least that was asked for, with none left out."""
+    unproved: str | None = None
+    """Why the next size has no proof, if it has no witness either."""
+    premise: str | None = None
+    premise_path: str = ""
+    premise_takes_mu: bool = False
+    least_slack: float | None = None
+    """The least that the conjecture returned, if it returns numbers."""
+    stuck_at: str | None = None
+    """The file and line of a call that had not returned by the time limit."""
+
+    @property
+    def proved_up_to(self) -> int | None:
+        """The largest n such that no counterexample exists with that many items or fewer, in the range asked."""
+        return self.proofs[-1].n if self.proofs else None
+
+    @property
+    def parts(self) -> list[Exhausted | Sampled]:
+        return [*self.exhausted, *self.solved, *self.sampled]
 
     @property
     def tried(self) -> int:
-        """The cases that were enumerated or sampled."""
-        return sum(part.cases for part in self.exhausted) + sum(part.cases for part in self.sampled)
+        """The cases that were enumerated, chosen by the solver or sampled."""
+        return sum(part.cases for part in self.parts)
+
+    @property
+    def met_premise(self) -> int:
+        """How many of those met the premise."""
+        return sum(part.met_premise for part in self.parts)
+
+    @property
+    def inconclusive(self) -> bool:
+        """Whether no case met the premise, so that the conjecture was never put to the test."""
+        return self.premise is not None and self.witness is None and not self.met_premise
 
     def to_dict(self) -> dict[str, Any]:
         asked = ("subject", "kind", "under", "top", "vary_mu", "strict", "ties", "extremes", "seed")
+        outcome = ("unproved", "premise", "met_premise", "inconclusive", "least_slack", "timed_out", "stuck_at")
         found = self.witness.to_dict() if self.witness else dict.fromkeys(("method", "P", "mu", "scores"))
         stated = self.convention and self.convention.returns_stated
         return {
@@ -170,7 +211,10 @@ class Search:
             **found,
             "exhausted": list(map(asdict, self.exhausted)),
             "sampled": list(map(asdict, self.sampled)),
-            "timed_out": self.timed_out,
+            "solved": list(map(asdict, self.solved)),
+            "proved_up_to": self.proved_up_to,
+            "proofs": [{"n": proof.n, "method": proof.method, "size": proof.size} for proof in self.proofs],
+            **{name: getattr(self, name) for name in outcome},
         }
 
 

@@ -1,23 +1,31 @@
-"""A counterexample search as text, LaTeX and a pytest module. LaTeX counts items from 1, as papers do."""
+"""A counterexample search as text, LaTeX, a pytest module and SMT-LIB. LaTeX counts items from 1, as papers do."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from rankagg.counterexamples.witness import Search, Violation, Witness, texts, whole_weights
+from rankagg.counterexamples.subjects import FLOAT_SLACK_NOISE
+from rankagg.counterexamples.witness import Exhausted, Sampled, Search, Violation, Witness, texts, whole_weights
 from rankagg.model.conditions import ANY, CLASSES, CONDITIONS
 from rankagg.rankers.pasted import binding, calling_code, pytest_source
 from rankagg.report.terminal import inert
 from rankagg.targets.order import optimal_order
 from rankagg.targets.target import Target
 
+_IS_TRUE = f'str(answer) != "False" and answer >= (-{FLOAT_SLACK_NOISE} if isinstance(answer, float) else 0)'
+"""How a pasted test reads a predicate's answer, which is a Python or NumPy boolean, or a slack."""
+
 
 def _class(search: Search) -> str:
     said = "among all matrices" if search.condition is ANY else f"under {search.condition}"
+    if search.premise:
+        said += f", given {search.premise}"
     return said if search.top is None else f"{said}, for {Target(search.top)}"
 
 
@@ -33,27 +41,92 @@ def _left_out(search: Search) -> list[str]:
     return lines
 
 
+def _span(first: int, last: int) -> str:
+    return f"{first} items" if first == last else f"{first} to {last} items"
+
+
+def _counted(parts: Sequence[Exhausted | Sampled]) -> str:
+    """Matrices that differ only in their labels are one, however often they were tried."""
+    distinct = sum(part.distinct for part in parts)
+    cases = sum(part.cases for part in parts)
+    said = f"{distinct:,} distinct {'matrix' if distinct == 1 else 'matrices'}"
+    return said if cases == distinct else f"{said}, in {cases:,} variants"
+
+
+def _proof_lines(search: Search) -> list[str]:
+    lines = []
+    for method, group in groupby(search.proofs, key=lambda proof: proof.method):
+        proofs = list(group)
+        size = sum(proof.size for proof in proofs)
+        how = "certificates, checked on exact fractions"
+        if method == "paths":
+            how = f"{size:,} {'path' if size == 1 else 'paths'}, which z3 shows to cover every case"
+        lines.append(f"proved: no counterexample of {_span(proofs[0].n, proofs[-1].n)}, by {how}")
+    if search.unproved:
+        lines.append(f"not proved: {search.unproved}")
+    return lines
+
+
+def _premise_lines(search: Search) -> list[str]:
+    if search.premise is None or not search.parts:
+        return []
+    met: Counter[int] = Counter()
+    for part in search.parts:
+        met[part.n] += part.met_premise
+    by_size = ", ".join(f"{met[n]:,} of {n} items" for n in sorted(met))
+    lines = [f"premise: met by {search.met_premise:,} of {search.tried:,} cases ({by_size})"]
+    untested = [str(n) for n in sorted(met) if not met[n]]
+    if untested and search.met_premise and not search.witness:
+        lines.append(f"untested: no case of {', '.join(untested)} items met the premise")
+    return lines
+
+
 def coverage(search: Search) -> list[str]:
-    """What was exhausted and what was sampled."""
-    lines = [
-        f"exhausted: {part.n} items, every denominator up to {part.denominator} ({part.cases:,} cases)"
-        for part in search.exhausted
-        if part.cases
-    ]
-    if search.sampled:
-        sizes = f"{search.sampled[0].n} to {search.sampled[-1].n} items"
-        lines.append(f"sampled: {sum(part.cases for part in search.sampled):,} cases of {sizes}, seed {search.seed}")
-    if lines:
-        weights = "enumerated with weights 1 and 10 (on three items also 3), then evened out"
+    """What was proved, exhausted and sampled."""
+    lines = _proof_lines(search)
+    proved = search.proved_up_to or 0
+    checks = [part for part in [*search.exhausted, *search.sampled] if part.n <= proved and part.cases]
+    if checks and not search.witness:
+        sizes = _span(min(part.n for part in checks), max(part.n for part in checks))
+        lines.append(f"cross-checked: by enumeration and sampling of {sizes}")
+    for part in search.exhausted:
+        if part.cases and part.n > proved:
+            lines.append(f"exhausted: {part.n} items, every denominator up to {part.denominator} ({_counted([part])})")
+    sampled = [part for part in search.sampled if part.n > proved]
+    if sampled:
+        lines.append(f"sampled: {_span(sampled[0].n, sampled[-1].n)} ({_counted(sampled)}), seed {search.seed}")
+    lines += _premise_lines(search)
+    if search.least_slack is not None and not search.witness:
+        lines.append(f"slack: the number returned must not be below 0, and was at least {search.least_slack:z.6g}")
+    if search.parts or search.proofs:
+        weights = "any positive weights; 1 and 10 (on three items also 3) are enumerated"
         lines += [*_left_out(search), f"mu: {weights if search.vary_mu else 'uniform'}"]
     if search.timed_out:
-        lines.append("stopped early: the time limit was reached")
+        where = f", in a call that was still at {search.stuck_at}" if search.stuck_at else ""
+        lines.append(f"stopped early: the time limit was reached{where}")
     return lines
+
+
+def _no_witness(search: Search, subject: str, under: str) -> str:
+    if search.inconclusive:
+        return f"Inconclusive: no case {under} met the premise, so {subject} was never tested."
+    if search.proofs:
+        first = search.proofs[0].n
+        last = search.proofs[-1].n
+        sizes = f"up to {last} items" if first == 2 else _span(first, last)
+        proved = f"No counterexample to {subject} {under}: proved for {sizes}."
+        if search.timed_out or search.unproved:
+            return f"{proved} None was found on more items, which is evidence, not a proof."
+        return proved
+    if search.parts or search.timed_out or search.unproved:
+        return f"No counterexample to {subject} {under} was found. This is evidence, not a proof."
+    return f"No case that was tried is a counterexample to {subject}."
 
 
 def _origin(witness: Witness) -> str:
     return {
         "enumerated": "Found by enumeration, so it is the smallest, by items and then denominator, in the range below.",
+        "solved": "Found by the solver and then rounded, so a smaller one may exist beyond the range below.",
         "sampled": "Found by sampling and then shrunk, so a smaller one may exist beyond the range that was exhausted.",
         "replayed": "Replayed from a file, and it still fails.",
     }[witness.method]
@@ -105,10 +178,8 @@ def text(search: Search) -> str:
     """The result of `search` for the terminal."""
     if search.witness:
         lines = _witness_lines(search, search.witness)
-    elif search.exhausted or search.sampled or search.timed_out:
-        lines = [f"No counterexample to {search.subject} {_class(search)} was found. This is evidence, not a proof."]
     else:
-        lines = [f"No case that was tried is a counterexample to {search.subject}."]
+        lines = [_no_witness(search, search.subject, _class(search))]
     return "\n".join(map(inert, [*lines, *(f"  {line}" for line in coverage(search))]))
 
 
@@ -131,8 +202,9 @@ def _vector(values: Iterable[Any]) -> str:
 
 
 def _latex_class(search: Search) -> str:
-    """A user's condition has a name of the user's choosing."""
-    return _class(search) if search.condition in CLASSES.values() else _typewriter(_class(search))
+    """A user's condition or premise has a name of the user's choosing."""
+    is_ours = search.condition in CLASSES.values() and search.premise is None
+    return _class(search) if is_ours else _typewriter(_class(search))
 
 
 def _latex_certificate(witness: Witness) -> str:
@@ -186,8 +258,8 @@ def latex(search: Search) -> str:
     if search.witness:
         body = _latex_witness(search, search.witness)
     else:
-        body = [f"No counterexample to {_typewriter(search.subject)} {_latex_class(search)} was found."]
-        body += [rf"\par {line}" for line in coverage(search)]
+        body = [_no_witness(search, _typewriter(search.subject), _latex_class(search))]
+        body += [rf"\par {_typewriter(line)}" for line in coverage(search)]
     return "\n".join([r"\documentclass{article}", r"\begin{document}", r"\sloppy", *body, r"\end{document}"])
 
 
@@ -214,12 +286,20 @@ def _assert_in_class(test: _Test, search: Search) -> None:
         test.body.append("assert as_condition(condition).holds(d.P)")
 
 
+def _assert_premise(test: _Test, search: Search) -> None:
+    if ":" in search.premise_path:
+        test.bind(search.premise_path, "premise")
+        test.body.append(f"answer = premise(d.P.copy(){', d.mu.copy()' if search.premise_takes_mu else ''})")
+        test.body.append(f"assert {_IS_TRUE}")
+
+
 def _assert_false(test: _Test, search: Search) -> None:
     test.bind(search.path, "holds")
     arguments = ["d.P.copy()", "d.mu.copy()"] if search.takes_mu else ["d.P.copy()"]
     arguments += [f"{name}={value!r}" for name, value in search.options.items()]
     test.imports.append("import pytest")
-    test.body += ["with pytest.raises(AssertionError):", f"    assert holds({', '.join(arguments)})"]
+    test.body += ["with pytest.raises(AssertionError):", f"    answer = holds({', '.join(arguments)})"]
+    test.body.append(f"    assert {_IS_TRUE}")
 
 
 def _assert_wrong(test: _Test, search: Search, violation: Violation) -> None:
@@ -246,9 +326,18 @@ def pytest_module(search: Search) -> str:
     mu = f", mu={weights}" if max(weights) > 1 else ""
     test = _Test(["P = [", *(f"    {row!r}," for row in texts(witness.P)), "]", f"d = ra.Distribution(P{mu})"])
     _assert_in_class(test, search)
+    _assert_premise(test, search)
     if search.kind == "predicate":
         _assert_false(test, search)
     else:
         _assert_wrong(test, search, witness.violation)
     name = f"{search.subject.rpartition(':')[2]} fails under {search.under}"
     return pytest_source(name, test.body, test.imports, test.helpers).rstrip()
+
+
+def smtlib(search: Search) -> str:
+    """The proofs of `search` as an SMT-LIB script. A solver must answer `unsat` once for each size."""
+    parts = ["\n".join(f"; {line}" for line in text(search).split("\n"))]
+    for proof in search.proofs:
+        parts.append(f"; {proof.n} items\n{proof.smtlib}\n(check-sat)\n(reset)")
+    return "\n\n".join(parts)

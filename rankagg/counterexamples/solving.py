@@ -1,0 +1,146 @@
+"""The solver's stage: a certificate if there is one, and otherwise the paths of the conjecture, one by one."""
+
+from collections.abc import Callable, Generator, Iterator
+
+from rankagg.counterexamples.question import Question, Stage
+from rankagg.counterexamples.subjects import AlgorithmSubject, Predicate
+from rankagg.counterexamples.witness import Witness
+from rankagg.errors import InputError, option
+from rankagg.model.conditions import ANY, CLASSES, Condition
+from rankagg.model.distribution import Distribution
+from rankagg.proofs.encodings import certify
+from rankagg.proofs.proof import Proof, Unproved
+
+PATHS = 500
+"""The most that are followed on one size, by default. Five items have 120 orders, and six have 720."""
+GLANCE = 16
+"""The paths that are followed where no proof is in reach. A thin failure is most often beside one of the first."""
+LARGEST_GLANCED = 8
+"""Items. Beyond this, writing the class down for the solver takes longer than the rest of the search."""
+
+Outcome = tuple[bool, bool]
+"""Whether a case is one that the conjecture speaks of, and whether the conjecture then fails."""
+
+
+def certificate(question: Question, n: int) -> Proof | None:
+    """It leaves any premise out, and so proves more than was asked."""
+    if not isinstance(question.subject, AlgorithmSubject):
+        return None
+    return certify(question.subject.algorithm, question.condition, n, question.scope, question.top)
+
+
+def _on_symbols(question: Question) -> Callable[[Distribution], Outcome]:
+    holds = question.subject.on_symbols()
+    premises = [question.premise.on_symbols()] if question.premise else []
+    if not question.is_built_in:
+        test = Predicate(question.condition.test, question.condition.test, {})
+        premises.insert(0, test.on_symbols())
+
+    def outcome(d: Distribution) -> Outcome:
+        applies = all(premise(d) for premise in premises)
+        return applies, applies and not holds(d)
+
+    return outcome
+
+
+class _Outside(Unproved):
+    """The conjecture fails in a class that is wider than the one asked about."""
+
+
+class Solving(Stage):
+    """It waits for the stage on one item fewer, `before`, whose result says whether a proof is in reach."""
+
+    method = "solved"
+
+    def __init__(self, question: Question, n: int, before: "Solving | None", most_paths: int) -> None:
+        super().__init__(question, n)
+        self.before = before
+        self.most_paths = most_paths
+        self.proof: Proof | None = None
+        self.unproved: str | None = None
+
+    def is_ready(self) -> bool:
+        return self.before is None or self.before.proof is not None or self.before.unproved is not None
+
+    def _paths(self) -> int:
+        before = self.before
+        if before is None:
+            return self.most_paths
+        # One more item multiplies the orders by n, and the paths mostly by no less.
+        if before.proof and (before.proof.method == "certificate" or before.proof.size * self.n <= self.most_paths):
+            return self.most_paths
+        return min(GLANCE, self.most_paths) if self.n <= LARGEST_GLANCED else 0
+
+    def steps(self) -> Iterator[Witness | None]:
+        if self.proof:
+            return
+        try:
+            if not self.most_paths:
+                raise Unproved(f"{option('paths', 0)} turns the solver off")
+            yield from self._solve(_on_symbols(self.question))
+        except Unproved as reason:
+            self.unproved = str(reason)
+
+    def _solve(self, outcome: Callable[[Distribution], Outcome]) -> Iterator[Witness | None]:
+        from rankagg.proofs.classes import LINEAR_HULL
+
+        question = self.question
+        if question.is_built_in:
+            if question.condition in LINEAR_HULL:
+                try:
+                    self.proof = yield from self._cover(LINEAR_HULL[question.condition], outcome)
+                    return
+                except _Outside:
+                    pass
+            self.proof = yield from self._cover(question.condition, outcome)
+            return
+        # What a user's condition says that it implies is not taken on trust, so only its test may narrow a proof.
+        try:
+            self.proof = yield from self._cover(ANY, outcome)
+        except _Outside:
+            bounds = next((known for known in question.lineage if known in CLASSES.values()), ANY)
+            yield from self._cover(bounds, outcome)  # for a witness alone
+            raise Unproved(
+                f"the test of {question.condition} also passes matrices outside {bounds}, on which this fails: "
+                f"for a proof, give {option('under', bounds.name)}, and the test as {option('premise')}"
+            ) from None
+
+    def _cover(
+        self, condition: Condition, outcome: Callable[[Distribution], Outcome]
+    ) -> Generator[Witness | None, None, Proof]:
+        """Each point is judged on `Fraction`s first, so a witness owes nothing to the symbols."""
+        from rankagg.proofs.covering import IRRATIONAL, Covering
+
+        question = self.question
+        most = self._paths()
+        too_many = Unproved(f"it would take over {self.most_paths:,} paths: raise {option('paths')}")
+        if not most:
+            raise too_many
+        one_labelling = question.ignores_labels and question.is_built_in
+        covering = Covering(condition, self.n, question.scope, question.deadline, one_labelling=one_labelling)
+        while (d := covering.uncovered()) is not None:
+            if covering.paths == most:
+                raise too_many
+            if question.admits(d.P):
+                trial = self.attempt(d)
+                yield trial.witness
+                covering.cover(d, outcome, (trial.met_premise, False))
+            elif covering.rounded:
+                raise Unproved(IRRATIONAL)
+            else:
+                covering.cover(d, outcome, (self._applies_outside(d), False))
+                yield None
+        return covering.proof()
+
+    def _applies_outside(self, d: Distribution) -> bool:
+        """Judge a case that the question does not admit. Whatever goes wrong there is no fault of the conjecture."""
+        question = self.question
+        try:
+            if not question.is_built_in and question.condition.answer(d.P) is not True:
+                return False
+            trial = question.attempt(d, self.method)
+        except InputError as error:
+            raise _Outside(str(error)) from error
+        if trial.witness:
+            raise _Outside("it fails outside the class")
+        return trial.met_premise
