@@ -1,10 +1,16 @@
 """Figure 1: which algorithm converges to an optimal order under which condition."""
 
+from functools import cache
+
 import rankagg as ra
+from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.algorithms.theory import exact_scores
 from rankagg.checking.about import by_rajkumar
 from rankagg.checking.claims import claim, sized
 from rankagg.checking.recovery import misses
+from rankagg.model.conditions import as_condition
+from rankagg.proofs.encodings import certified_up_to
+from rankagg.proofs.proof import Scope
 from rankagg.strategies import distributions
 from rankagg.targets.order import wrong_pairs
 
@@ -14,6 +20,14 @@ GLN = sized(distributions, "gln", exclusive=True, extremes=True)
 TICK = by_rajkumar(where="Figure 1", size="the paper's bound for recovery, and its square")
 CROSS = by_rajkumar(where="Figure 1")
 CALLED = {"btl-ml": "BTL-ML, repaired as for Theorem 16,"}
+PROVED_ITEMS = 16
+
+
+@cache
+def is_certified(name, condition):
+    """That the limit keeps every majority. The sample sizes are the theorems' business, and are only simulated."""
+    scope = Scope(extremes=True, vary_mu=True)
+    return certified_up_to(ALGORITHMS[name], as_condition(condition), PROVED_ITEMS, scope) == PROVED_ITEMS
 
 
 def tick(name, condition, d):
@@ -41,6 +55,8 @@ def test_tick(check, name, called, condition, d):
     m = ra.paper_bound(name, d, 0.05)
     check.fails_at_most(0.05, misses(name, d, m))
     check.fails_at_most(0.2, misses(name, d, m**2))
+    assert is_certified(name, condition)
+    check.proved(PROVED_ITEMS)
     check.converges(True)
 
 

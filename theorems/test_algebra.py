@@ -1,0 +1,127 @@
+"""Proofs of the paper's algebraic statements, on as many items as the solver reaches. Other files sample them."""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+import rankagg as ra
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.checking.about import About, by_rajkumar
+from rankagg.checking.claims import claim
+from rankagg.model.conditions import CONDITIONS
+from rankagg.proofs.encodings import certified_up_to
+from rankagg.proofs.proof import Scope
+
+CERTIFIED_ITEMS = 16
+
+
+def proved(where):
+    return by_rajkumar("proofs of the algebra, on few items", where, kind="further")
+
+
+def prove(holds, under, items, **scope):
+    """By the solver alone, which must cover every size up to `items`."""
+    search = ra.search_counterexample(
+        holds, under, max_items=items, cases=0, samples=0, input="predicate", time_limit=float("inf"), **scope
+    )
+    assert search.proved_up_to == items, search.witness or search.unproved
+
+
+@claim("lemma-9/proved", name="least-squares", under="BTL", about=proved("section 4.2"))
+@claim("equation-9/proved", name="borda", under="LN", about=proved("section 5"))
+@claim("lemma-13/proved", name="borda", under="BTL", about=proved("section 5"))
+def test_the_limit_keeps_every_majority(check, name, under):
+    """Under {under}, ties included, the limit of {name} scores each winner above its loser. For Borda, that is LN."""
+    scope = Scope(ties=True, extremes=True)
+    assert certified_up_to(ALGORITHMS[name], CONDITIONS[under.lower()], CERTIFIED_ITEMS, scope) == CERTIFIED_ITEMS
+    check.proved(CERTIFIED_ITEMS)
+
+
+def is_balanced(P, w):
+    return all(w[i] * P[i, j] == w[j] * P[j, i] for i, j in combinations(range(len(P)), 2))
+
+
+def is_btl(P):
+    return is_balanced(P, [1] + [P[0, j] / P[j, 0] for j in range(1, len(P))])
+
+
+def stationary(rates):
+    """Up to a factor. It leaves out the last state, and sends what entered that state on to where it went next."""
+    if len(rates) == 1:
+        return [1]
+    into_last = rates[:-1, -1] / rates[-1, :-1].sum()
+    pi = stationary(rates[:-1, :-1] + np.outer(into_last, rates[-1, :-1]))
+    return [*pi, sum(share * rate for share, rate in zip(pi, into_last))]
+
+
+@claim("lemma-6/proved", about=proved("section 4"))
+def test_lemma_6(check):
+    """A P inside (0, 1) is time-reversible if and only if it is BTL."""
+    prove(lambda P: is_balanced(P, stationary(P)) == is_btl(P), "any", 3, ties=True)
+    check.proved(3)
+
+
+def solves_least_squares(P):
+    Y = P - P.T  # the algebra is linear, so this stands for any skew-symmetric Y
+    f = -Y.sum(1) / len(Y)
+    return (f[None, :] - f[:, None] - Y).sum(0).tolist() == [0] * len(P) and f.sum() == 0
+
+
+@claim("equation-8/proved", about=proved("section 4.2"))
+def test_equation_8(check):
+    """At the f of Eq. 8 the gradient of the squares vanishes, and f adds up to 0, so it has the least norm."""
+    items = 16 if check.thorough else 10
+    prove(solves_least_squares, "any", items, ties=True, extremes=True)
+    check.proved(items)
+
+
+def beats(P, i, j):
+    return P[j, i] > P[i, j]
+
+
+def is_transitive(P):
+    triples = permutations(range(len(P)), 3)
+    return all(beats(P, i, k) for i, j, k in triples if beats(P, i, j) and beats(P, j, k))
+
+
+@claim("definition-17/proved", about=proved("section 6"))
+def test_ln_is_gln(check):
+    """The majorities of a tie-free LN matrix have no cycle, which is to say that it is GLN."""
+    items = 5 if check.thorough else 4
+    prove(is_transitive, "ln", items, extremes=True)
+    check.proved(items)
+
+
+def is_stochastically_transitive(P, floor):
+    triples = permutations(range(len(P)), 3)
+    return all(P[k, i] >= floor(P[j, i], P[k, j]) for i, j, k in triples if beats(P, i, j) and beats(P, j, k))
+
+
+def winners_dominate(P):
+    return all(P[k, i] >= P[k, j] for i, j, k in permutations(range(len(P)), 3) if beats(P, i, j))
+
+
+TRIPLES = About("the conditions on triples nest")
+
+
+@claim("beyond/triples/btl-is-sst", about=TRIPLES)
+def test_btl_is_sst(check):
+    """Every BTL matrix is SST. Both are conditions on triples, so a proof for three items is one for all."""
+    # Under "btl" the solver would start from this very inclusion.
+    prove(lambda P: is_stochastically_transitive(P, max), "any", 3, ties=True, premise=is_btl)
+    check.proved()
+
+
+@claim("beyond/triples/sst-is-mst", about=TRIPLES)
+def test_sst_is_mst(check):
+    """Every SST matrix is MST, and the majorities of an MST matrix are transitive. Both follow from three items."""
+    prove(lambda P: is_stochastically_transitive(P, min), "sst", 3, ties=True, extremes=True)
+    prove(is_transitive, "mst", 3, ties=True, extremes=True)
+    check.proved()
+
+
+@claim("beyond/triples/sst-dominates", about=TRIPLES)
+def test_sst_dominates(check):
+    """Under SST a winner does at least as well as its loser against each third item. So every SST matrix is LN."""
+    prove(winners_dominate, "sst", 3, ties=True, extremes=True)
+    check.proved()

@@ -1,0 +1,92 @@
+"""The atlas: every built-in algorithm, under every built-in condition, for the whole order and for the winner.
+
+No cell's answer is written here. A cell is refuted by the first of `CANDIDATES` that breaks it, or else proved, or else
+searched.
+"""
+
+from fractions import Fraction
+
+import rankagg as ra
+from rankagg.checking.claims import claim
+from rankagg.counterexamples.subjects import AlgorithmSubject
+from rankagg.model.conditions import CONDITIONS, GLN
+from rankagg.model.conditions.registry import implies
+from rankagg.proofs.encodings import ENCODINGS, certified_up_to
+from rankagg.proofs.proof import Scope
+from rankagg.targets.target import Target
+
+ITEMS = 16
+THOROUGH_ITEMS = 32
+SAMPLES = 40
+SPOT_SAMPLES = 3
+"""Draws at each size from 3 to 8: for a cell with no proof, and to hold a proof to the real algorithm."""
+
+
+def chances(text, mu=None):
+    """From the chance that i beats j, for each pair i < j in row order."""
+    return ra.Distribution(ra.upper(*(1 - Fraction(chance) for chance in text.split())), mu)
+
+
+CANDIDATES = [
+    chances("2/3 4/5 2/3", [1, 1, 2]),
+    chances("3/5 3/5 4/5"),
+    chances("4/7 4/7 6/7"),
+    chances("7/10 3/5 9/10"),
+    chances("6/7 4/7 5/7"),
+    chances("3/5 3/5 4/5", [1, 3, 4]),
+    chances("4/5 3/5 4/5", [1, 6, 8]),
+    chances("4/5 3/5 4/5", [1, 3, 10]),
+    chances("2/3 2/3 2/3 2/3 2/3 2/3", [1, 1, 6, 7, 1, 7]),
+    chances("3/5 3/5 9/10 3/5 9/10 3/5", [3, 10, 2, 7, 19, 22]),
+    chances("7/13 7/13 25/26 11/13 9/13 25/26"),
+]
+"""Small distributions that searches have turned up, the plainest first."""
+
+
+def first_witness(algorithm, condition, top):
+    judged = AlgorithmSubject(ra.Ranker(algorithm), Target(top), strict=True)
+    for d in CANDIDATES:
+        violation, _ = judged.judge(d) if condition.holds(d.P) else (None, None)
+        if violation:
+            assert judged.confirmed(d, violation).exact, "a witness must hold in exact arithmetic"
+            return d
+    return None
+
+
+def test_cell(check, algorithm, condition, top, target):
+    """Whether {algorithm} converges to the right {target} on every tie-free {condition} distribution, whatever μ is."""
+    if d := first_witness(algorithm, condition, top):
+        check.witness(d=d)
+        check.converges(False)
+        return
+    most = THOROUGH_ITEMS if check.thorough else ITEMS
+    is_proved = certified_up_to(algorithm, condition, most, Scope(vary_mu=True), top) == most
+    search = ra.search_counterexample(
+        algorithm,
+        condition,
+        top=top,
+        vary_mu=True,
+        min_items=3,
+        cases=0,
+        paths=0,
+        samples=SPOT_SAMPLES if is_proved else SAMPLES,
+        seed=int(check.rng.integers(2**32)),
+        time_limit=float("inf"),
+    )
+    assert search.witness is None, f"add this to the candidates, or mend the proof: {search.witness}"
+    check.count(cases=search.tried)
+    if is_proved:
+        check.proved(most)
+    check.converges(True)
+
+
+def targets(condition):
+    """A condition that allows cycles gives no order to reach."""
+    return {"order": None, "winner": 1} if implies(condition, GLN) else {"winner": 1}
+
+
+for algorithm in ENCODINGS:
+    for condition in CONDITIONS.values():
+        for target, top in targets(condition).items():
+            label = f"atlas/{algorithm.name}/{condition.name}/{target}"
+            test_cell = claim(label, algorithm=algorithm, condition=condition, top=top, target=target)(test_cell)
