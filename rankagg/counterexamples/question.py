@@ -106,10 +106,10 @@ class Question:
             tally.least_slack = -nearness if tally.least_slack is None else min(tally.least_slack, -nearness)
         return Trial(True, Witness(d, violation, method) if violation else None, nearness)
 
-    def vouch_for(self, witness: Witness) -> None:
+    def vouch_for(self, P: Numbers) -> None:
         """A user's construction or enumeration may stray from its own condition."""
-        if reason := self.condition.why_not(witness.P):
-            raise InputError(f"{self.condition} gave the matrix {texts(witness.P)} as its own, but that is {reason}")
+        if reason := self.condition.why_not(P):
+            raise InputError(f"{self.condition} gave the matrix {texts(P)} as its own, but that is {reason}")
 
 
 class Stage:

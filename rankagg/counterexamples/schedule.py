@@ -15,6 +15,8 @@ from rankagg.counterexamples.simplifying import simplify
 from rankagg.counterexamples.solving import Solving, certificate
 from rankagg.counterexamples.witness import Sampled, Search, Witness
 from rankagg.errors import InputError
+from rankagg.model.conditions import Choices
+from rankagg.model.exact import fractions
 
 HEAD_START = 0.1
 """Each stage starts this many seconds after the one before it, so a small witness is found before any large work."""
@@ -47,6 +49,9 @@ class Schedule:
 
     def _plan(self) -> None:
         work = self.work
+        construct = self.question.condition.construct
+        if construct and not self.question.is_built_in:  # a faulty one is named even if another stage finds a witness
+            self.question.vouch_for(fractions(construct(Choices(lambda low, high: low), self.sizes.start)))
         before = None
         for n in self.sizes:
             if self.question.out_of_time():
@@ -64,7 +69,7 @@ class Schedule:
 
     def _settle(self, found: Witness) -> None:
         question = self.question
-        question.vouch_for(found)
+        question.vouch_for(found.P)
         self.finding = found  # it stands if a later call hangs
         found = simplify(question, found, self.sizes.start)
         self.finding = replace(found, violation=question.subject.confirmed(found.distribution, found.violation))

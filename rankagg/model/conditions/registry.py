@@ -17,8 +17,8 @@ CONDITIONS = {condition.name: condition for condition in (BTL, SST, MST, LN, GLN
 """Those under which an algorithm might converge. None comes before a narrower one."""
 CLASSES = CONDITIONS | {"cyclic": CYCLIC, "any": ANY}
 """All that can be named."""
-MOST_TESTED = 10_000
-"""The most matrices of one grid that are put to a test one by one, on `Fraction`s."""
+MOST_TESTED = 4**6
+"""The most matrices of one grid that are put to a test one by one, on `Fraction`s: four items in fifths."""
 
 
 def as_condition(under: ConditionLike) -> Condition:
