@@ -4,7 +4,7 @@ import sys
 import time
 from fractions import Fraction
 from functools import cache
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 from scipy.optimize import linprog, nnls
@@ -69,7 +69,8 @@ def is_a_mixture(P):
 
 def quadruple_condition(P):
     """If i beats j more surely than k beats m, then i beats k more surely than j beats m."""
-    return all((P[j, i] > P[m, k]) == (P[k, i] > P[m, j]) for i, j, k, m in permutations(range(len(P)), 4))
+    Q = (P + np.diag([HALF] * len(P))).tolist()
+    return all((Q[j][i] > Q[m][k]) == (Q[k][i] > Q[m][j]) for i, j, k, m in product(range(len(P)), repeat=4))
 
 
 def has_utilities(P):

@@ -7,6 +7,7 @@ and every stage before that one runs to its end. So a completed search gives the
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from rankagg.counterexamples.enumeration import Enumeration
 from rankagg.counterexamples.question import Question, Stage
@@ -17,6 +18,7 @@ from rankagg.counterexamples.witness import Sampled, Search, Witness
 from rankagg.errors import InputError
 from rankagg.model.conditions import Choices
 from rankagg.model.exact import fractions
+from rankagg.proofs.proof import Proof
 
 HEAD_START = 0.1
 """Each stage starts this many seconds after the one before it, so a small witness is found before any large work."""
@@ -35,6 +37,8 @@ class Work:
     samples: int
     cases_chosen: bool
     samples_chosen: bool
+    certify_up_to: int
+    """Items. Certificates are so cheap that they may go on beyond the sizes that are searched."""
 
 
 class Schedule:
@@ -44,6 +48,7 @@ class Schedule:
         self.work = work
         self.stages: list[Stage] = []
         """By size, and then enumeration, the solver and sampling. Those after a finding are dropped."""
+        self.further: list[Proof] = []
         self.finding: Witness | InputError | None = None
         self.completed = False
 
@@ -66,6 +71,9 @@ class Schedule:
             samples = SPOT_SAMPLES if is_settled and not work.samples_chosen else work.samples
             self.stages += [enumeration, solving, Sampling(self.question, n, samples)]
             before = solving
+        if before and before.proof:
+            larger = (certificate(self.question, n) for n in range(self.sizes.stop, work.certify_up_to + 1))
+            self.further = [proof for proof in takewhile(bool, larger) if proof]
 
     def _settle(self, found: Witness) -> None:
         question = self.question
@@ -131,6 +139,8 @@ class Schedule:
                     record.unproved = stage.unproved and f"on {stage.n} items, {stage.unproved}"
                 break
             record.proofs.append(stage.proof)
+        if record.proved_up_to == self.sizes[-1]:
+            record.proofs += self.further
         if record.witness and record.witness.n <= (record.proved_up_to or 0):
             record.proofs = []
             record.unproved = "the witness contradicts a proof, so none is trusted: please report this"

@@ -70,7 +70,7 @@ def _sizes(min_items: int, max_items: int | None, least: int) -> range:
     return range(low, high + 1)
 
 
-def _work(judged: Subject, cases: int | None, paths: int, samples: int | None) -> Work:
+def _work(judged: Subject, cases: int | None, paths: int, samples: int | None, max_items: int | None) -> Work:
     usual_cases = QUICK_CASES if judged.quick else CASES
     usual_samples = SAMPLES if judged.quick or judged.kind == "predicate" else SLOW_SAMPLES
     return Work(
@@ -79,6 +79,7 @@ def _work(judged: Subject, cases: int | None, paths: int, samples: int | None) -
         samples=usual_samples if samples is None else check_count(samples, "samples"),
         cases_chosen=cases is not None,
         samples_chosen=samples is not None,
+        certify_up_to=MOST_ITEMS if max_items is None else 0,
     )
 
 
@@ -129,7 +130,8 @@ def search_counterexample(
     - `vary_mu` searches over μ too. A predicate then takes `(P, mu)`.
     - `strict=False` counts tied scores as a failure.
     - `ties` allows entries of 1/2, and `extremes` entries of 0 and 1.
-    - `min_items` and `max_items` bound the size. The latter is 8 by default, or `min_items` if that is more.
+    - `min_items` and `max_items` bound the size. The latter is 8 by default, or `min_items` if that is more, though
+      certificates then go on to 16.
     - `cases` caps the enumeration at each size: by default at 50,000 for a quick algorithm, and otherwise 6,000.
     - `paths` caps the paths that the solver follows at each size. 0 turns it off, and with it all proofs.
     - `samples` is the number of draws at each size, 600 by default or 150 for a ranker. `seed` fixes them.
@@ -155,7 +157,7 @@ def search_counterexample(
     record = _record(judged, assumed, condition, under, options=dict(options or {}), seed=seed, **asked)
 
     question = Question(judged, assumed, condition, Scope(ties, extremes, vary_mu), target.top, seed, deadline)
-    work = _work(judged, cases, paths, samples)
+    work = _work(judged, cases, paths, samples, max_items)
     schedule = Schedule(question, sizes, work)
     try:
         finish_by(deadline, partial(schedule.run, progress))

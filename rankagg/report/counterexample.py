@@ -85,10 +85,9 @@ def coverage(search: Search) -> list[str]:
     """What was proved, exhausted and sampled."""
     lines = _proof_lines(search)
     proved = search.proved_up_to or 0
-    checks = [part for part in [*search.exhausted, *search.sampled] if part.n <= proved and part.cases]
-    if checks and not search.witness:
-        sizes = _span(min(part.n for part in checks), max(part.n for part in checks))
-        lines.append(f"cross-checked: by enumeration and sampling of {sizes}")
+    checked = [part.n for part in search.parts if part.n <= proved and part not in search.solved and part.cases]
+    if checked and not search.witness:
+        lines.append(f"cross-checked: by enumeration or sampling of {_span(min(checked), max(checked))}")
     for part in search.exhausted:
         if part.cases and part.n > proved:
             lines.append(f"exhausted: {part.n} items, every denominator up to {part.denominator} ({_counted([part])})")
