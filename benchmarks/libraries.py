@@ -17,6 +17,8 @@ from rankagg.report.audit import markdown
 from rankagg.report.terminal import to_json
 
 BUDGET = 150
+LONGER_BUDGETS = {"choix:opt_pairwise": 600, "trueskill:rate_1vs1": 600}
+"""These spend over 0.1 ms on a game."""
 ENVIRONMENTS = {
     "libs": "crowd-kit==1.4.2 SpringRank==0.0.10 rankit==0.3.3 arenakit==0.1.1 glicko2==2.1.0 networkx==3.6.1",
     "arena": "arena-rank==0.1.1",
@@ -56,7 +58,7 @@ def audited(folder, name):
         wrapper = folder / f"wrapped_{package}.py"
         wrapper.write_text(wrapper_source(name))
         target = f"{wrapper}:rank"
-    found = ra.audit(target, python=python, budget=BUDGET)
+    found = ra.audit(target, python=python, budget=LONGER_BUDGETS.get(name, BUDGET))
     found = replace(found, ranker=name, version=WRAPPED.get(package, found.version))
     (folder / f"{name}.json").write_text(to_json(found.to_dict()))
     return found
