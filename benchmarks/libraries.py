@@ -17,8 +17,12 @@ from rankagg.report.audit import markdown
 from rankagg.report.terminal import to_json
 
 BUDGET = 150
-LONGER_BUDGETS = {"choix:opt_pairwise": 600, "trueskill:rate_1vs1": 600}
-"""These spend over 0.1 ms on a game."""
+LONGER_BUDGETS = {
+    "choix:opt_pairwise": 600,
+    "trueskill:rate_1vs1": 600,
+    "arena_rank.models.bradley_terry:BradleyTerry": 360,
+}
+"""These spend over 0.1 ms on a game, or seconds on a call."""
 ENVIRONMENTS = {
     "libs": "crowd-kit==1.4.2 SpringRank==0.0.10 rankit==0.3.3 arenakit==0.1.1 glicko2==2.1.0 networkx==3.6.1",
     "arena": "arena-rank==0.1.1",

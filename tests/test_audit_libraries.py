@@ -25,7 +25,7 @@ KNOWN = {
     "evalica:eigen": (("reversed",) * 6, ACROSS),
     "evalica:elo": (("noise",) * 6, ONLINE),
     "openskill.models:PlackettLuce": (("noise",) * 6, ONLINE),
-    "copeland": ((OK,) * 6, {}),
+    "copeland": ((OK,) * 6, {"disconnected": OK, "btl/sparse": "ties-or-nan"}),
 }
 
 

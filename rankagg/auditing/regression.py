@@ -3,11 +3,11 @@
 import numpy as np
 
 from rankagg.auditing import complaints
-from rankagg.auditing.cases import PLAIN
 from rankagg.auditing.isolation import Isolated
 from rankagg.auditing.probes import REFUSABLE
 from rankagg.auditing.probes.size import league
 from rankagg.auditing.results import Example, Outcome, RegressionTest
+from rankagg.auditing.witnesses import plain_controls
 from rankagg.rankers.conventions import Convention
 from rankagg.rankers.pasted import arguments_source, binding, call_source, caller, support
 from rankagg.rankers.shapes import RowOrder
@@ -78,13 +78,6 @@ def _same_ranking(call: str, labels: list[int], row_order: RowOrder) -> list[str
     ]
 
 
-def _controls(wins: np.ndarray) -> list[list[list[int]]]:
-    """The plain inputs on which `witnesses.objection` listens for the same warning."""
-    filled = wins + 1 - np.eye(len(wins))
-    controls = [PLAIN.wins(), filled] if np.count_nonzero(filled) > np.count_nonzero(wins) else [PLAIN.wins()]
-    return [counts.astype(np.int64).tolist() for counts in controls]
-
-
 def _assertions(check: str, outcome: Outcome, witness: Example, convention: Convention) -> list[str]:
     call = "scores = run_ranker(ranker, wins, seed)"
     if witness.claim:
@@ -101,7 +94,8 @@ def _assertions(check: str, outcome: Outcome, witness: Example, convention: Conv
         return [_WITH_ALARM.format(call=call), claim]
     if check not in REFUSABLE:
         return [call, claim]
-    return [_UNLESS_REFUSED.format(controls=_controls(witness.wins)), claim]
+    controls = [plain.astype(np.int64).tolist() for plain in plain_controls(len(witness.wins))]
+    return [_UNLESS_REFUSED.format(controls=controls), claim]
 
 
 def regression_test(ranker: Isolated, convention: Convention, check: str, outcome: Outcome) -> RegressionTest:

@@ -10,6 +10,7 @@ from rankagg.auditing.messages import Answer
 from rankagg.auditing.results import Cause, Example, Outcome
 from rankagg.auditing.session import Session
 from rankagg.model.types import Floats
+from rankagg.rankers.answers import plain_wins
 
 SAME_SHUFFLE = 0
 """One row order serves a case at every size, since an iteration may visit items in the order that they first appear."""
@@ -65,16 +66,18 @@ def on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
     return failure
 
 
+def plain_controls(n: int) -> list[Floats]:
+    """Inputs that deserve no warning. One has `n` items, in case their number is what a warning is about."""
+    return [PLAIN.wins(), plain_wins(np.arange(n))] if n >= PLAIN.n else [PLAIN.wins()]
+
+
 def objection(session: Session, wins: Floats, answer: Answer) -> str | None:
     """The refusal or the warning in `answer`, if the awkward `wins` caused it: plain ones must not get it too."""
     if answer.trouble == "refused":
         return answer.detail
     if not answer.warnings:
         return None
-    usual = {*session.ask(PLAIN.wins()).warnings}
-    filled = wins + 1 - np.eye(len(wins))  # the same items, but each has beaten each
-    if np.count_nonzero(filled) > np.count_nonzero(wins):
-        usual.update(session.ask(filled).warnings)
+    usual = {kind for plain in plain_controls(len(wins)) for kind in session.ask(plain).warnings}
     return next((f"it warns: {text}" for kind, text in answer.warnings.items() if kind not in usual), None)
 
 

@@ -11,10 +11,13 @@ from rankagg.auditing.session import Session
 
 Probe = Callable[[Session], Outcome]
 
-# In the order in which they run. Those on which a ranker is likeliest to hang come last.
+# In the order in which they run. Those that take the fewest calls come first, for the sake of a slow ranker.
 CHEAP: dict[str, Probe] = {
     "mutates-input": invariance.mutates_input,
     "two-items": awkward.two_items,
+    "unbeaten": awkward.unbeaten,
+    "winless": awkward.winless,
+    "disconnected": awkward.disconnected,
     "probabilities": forecasts.probabilities,
     "sides": sides.sides,
     "draws": sides.draws,
@@ -22,9 +25,6 @@ CHEAP: dict[str, Probe] = {
     "updates": online.updates,
     "relabelling": invariance.relabelling,
     "row-order": invariance.row_order,
-    "unbeaten": awkward.unbeaten,
-    "winless": awkward.winless,
-    "disconnected": awkward.disconnected,
     "no-upsets": awkward.no_upsets,
 }
 SAMPLED: dict[str, Probe] = {
