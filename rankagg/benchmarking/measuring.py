@@ -120,17 +120,24 @@ class _Measurement:
         search = Crossing(failures, delta, self.max_m)
         for rung in curve:
             search.tally[rung["m"]] = rung["hits"][target].count("0"), len(rung["hits"][target])
+        found: tuple[int, ...] | None
         try:
             found = self._search(search, round(self.count / TRIALS_PER_FAILURE / delta))
             timed_out = False
         except OutOfTrials:
-            found = search.rough()
+            found = self._rough(search, target)
             timed_out = True
         result: dict[str, Any] = {"found": found, "trials": search.trials, "timed_out": timed_out}
         result["largest"] = max(search.tally, default=0)
         if found is None and not timed_out:
             result["pair"] = self._worst_pair(truth)
         return result
+
+    def _rough(self, search: Crossing, target: str) -> tuple[int, ...] | None:
+        """A few lucky trials must not put a ranker under a bound that is proved for it."""
+        found = search.rough()
+        least = self.case.bounds.get(target, 0) if self.case.is_even else 0
+        return found and tuple(max(m, least) for m in found)
 
     def _search(self, search: Crossing, trials: int) -> tuple[int, int, int] | None:
         """The estimate and its interval's ends, or None for never."""

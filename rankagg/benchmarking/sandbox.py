@@ -18,7 +18,7 @@ from typing import Any
 
 import cloudpickle
 
-from rankagg.errors import InputError
+from rankagg.errors import InputError, describe
 
 MOST_HANGS = 2
 """After this many, a ranker's other points are not tried, since each could cost the same wait."""
@@ -57,6 +57,8 @@ def serve(descriptor: int) -> None:
                 answer = call()
             except InputError as error:
                 answer = InputError(str(error))  # a plain copy, since its cause may not survive pickling
+            except Exception as error:
+                answer = InputError(describe(error))
             line.send(answer)
     os._exit(0)  # a ranker's threads must not keep us
 

@@ -1,6 +1,7 @@
 """One ranker's answers to a case's samples, which are the same for every ranker."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Clock:
         return self.price * max(games, 1) if self.has_rows else self.price
 
     def call(self, wins: Floats, m: int) -> Floats:
+        modules = len(sys.modules)
         blockings = _blockings()
         wall = time.perf_counter()
         processor = time.process_time()
@@ -63,6 +65,8 @@ class Clock:
         seconds = time.process_time() - processor
         if _blockings() > blockings:
             seconds = max(seconds, time.perf_counter() - wall)
+        if len(sys.modules) > modules:  # an import is paid once, by whichever case comes first
+            return scores
         self.used += seconds
         price = seconds / max(wins.sum(), 1) if self.has_rows else seconds
         self.price = min(self.price, price) if m == self.size else price

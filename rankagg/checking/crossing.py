@@ -142,12 +142,14 @@ class Crossing:
         if near > most:
             return None
         for reach in ROUGH_REACHES:
-            m, low, high = self._fit(near, reach, slopes, ROUGH_CHI_SQUARED)
+            _, low, high = self._fit(near, reach, slopes, ROUGH_CHI_SQUARED)
             if low > 0 and high < np.inf:
                 break
         if high == np.inf:
             return None
-        return math.ceil(m), max(1, math.floor(low)), math.ceil(high)
+        low = max(1, math.floor(low))
+        # With no failure yet seen near the crossing, the likeliest place is too low. The middle is a fairer estimate.
+        return math.ceil(math.sqrt(low * high)), low, math.ceil(high)
 
     def refine(self, m: float, trials: int) -> tuple[int, int, int]:
         """The estimate and its interval's ends, from a start at m."""

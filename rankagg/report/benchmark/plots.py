@@ -52,8 +52,8 @@ def _looks(result: Benchmark) -> Looks:
     """The user's rankers are dark, solid and on top."""
     own = zip(itertools.cycle(_OWN_COLOURS), itertools.cycle(_OWN_SHAPES))
     looks = {}
-    for row in result.rankers:
-        name = row["ranker"]
+    measured = {row["ranker"] for row in result.curves} | {row["ranker"] for row in result.rows if row["need"]}
+    for name in (row["ranker"] for row in result.rankers if row["ranker"] in measured):
         if name in MARKERS:
             looks[name] = look(name) | {"linewidth": 0.9}
             looks[name]["markersize"] *= 0.75
@@ -179,7 +179,7 @@ def _planned(result: Benchmark) -> Iterator[tuple[tuple[int, str, str], str, Cal
                 continue
             goal = target_title(target)
             label = f"comparisons to find {goal} {100 * (1 - delta):g}% of the time"
-            shown = [row for row in needs if row["status"] != "skipped"]
+            shown = [row for row in needs if row["status"] != "skipped" and row["ranker"] in looks]
             yield (n, design, f"need-{target}"), f"The {label}", partial(_needs, looks, shown, label)
             label = f"runs that find {goal}"
             draw = partial(_curves, looks, own, needs, "rate", label, delta)
