@@ -77,6 +77,18 @@ def test_a_need_counts_comparisons_and_agrees_with_the_known_one(design, low, hi
     assert 988 <= row["information_bound"] <= 990
 
 
+def test_a_bound_cuts_an_interval_but_does_not_hide_one_that_contradicts_it():
+    case = case_of(ra.Distribution.btl([1, 2, 3, 4, 5]))
+
+    def need(bound):
+        case.bounds["order"] = bound
+        return measured(case, "borda")["borda"]["needs"]["order"]["found"]
+
+    _, _, high = need(988)
+    assert need(high) == (high, high, high)
+    assert need(4 * high)[2] < 2 * high
+
+
 def test_a_wrong_limit_is_never_and_only_true_differences_are_real():
     case = case_of(ra.Distribution(ra.upper(0.4, 0.4, 0.1)))
     found = measured(case, "borda", "btl-ml", "copeland")

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from rankagg.experiments.running import stream
 from rankagg.model.types import Floats
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.truth import Truth
+
+Estimate: TypeAlias = tuple[int, int, int]
+"""A need, and the two ends of its interval."""
 
 TRIALS_PER_FAILURE = 5
 """For each 5 trials at a size of the curve, the search for a need sees about one failure."""
@@ -120,27 +123,31 @@ class _Measurement:
         search = Crossing(failures, delta, self.max_m)
         for rung in curve:
             search.tally[rung["m"]] = rung["hits"][target].count("0"), len(rung["hits"][target])
-        found: tuple[int, ...] | None
         try:
             found = self._search(search, round(self.count / TRIALS_PER_FAILURE / delta))
             timed_out = False
         except OutOfTrials:
-            found = self._rough(search, target)
+            found = search.rough()
             timed_out = True
+        if found:
+            found = self._within_bound(found, target)
         result: dict[str, Any] = {"found": found, "trials": search.trials, "timed_out": timed_out}
         result["largest"] = max(search.tally, default=0)
         if found is None and not timed_out:
             result["pair"] = self._worst_pair(truth)
         return result
 
-    def _rough(self, search: Crossing, target: str) -> tuple[int, ...] | None:
-        """A few lucky trials must not put a ranker under a bound that is proved for it."""
-        found = search.rough()
-        least = self.case.bounds.get(target, 0) if self.case.is_even else 0
-        return found and tuple(max(m, least) for m in found)
+    def _within_bound(self, found: Estimate, target: str) -> Estimate:
+        """Cut off the part of an interval that a lower bound rules out, since luck must not seem to beat a proof.
 
-    def _search(self, search: Crossing, trials: int) -> tuple[int, int, int] | None:
-        """The estimate and its interval's ends, or None for never."""
+        An interval that lies wholly under the bound is left to be seen.
+        """
+        m, low, high = found
+        least = self.case.bounds.get(target, 0) if self.case.is_even else 0
+        return found if high < least else (max(m, least), max(low, least), high)
+
+    def _search(self, search: Crossing, trials: int) -> Estimate | None:
+        """None stands for never."""
         rates = {m: failed / total for m, (failed, total) in search.tally.items()}
         ends_well = bool(rates) and rates[max(rates)] == 0
         if not ends_well and search.too_few(self.max_m, trials):
