@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linprog, nnls
 
 import rankagg as ra
+from rankagg.model.conditions import SST
 
 HALF = Fraction(1, 2)
 
@@ -73,6 +74,16 @@ def quadruple_condition(P):
     return all((Q[j][i] > Q[m][k]) == (Q[k][i] > Q[m][j]) for i, j, k, m in product(range(len(P)), repeat=4))
 
 
+def construct_near_utilities(choices, n):
+    """Whole utilities, many of whose differences are equal, and a little noise on each pair to part them."""
+    utilities = np.cumsum([choices.integer(1, 3) for _ in range(n)])
+    leads = [100 * (utilities[j] - utilities[i]) + choices.integer(0, 40) for i, j in combinations(range(n), 2)]
+    return ra.upper(*(HALF - Fraction(int(lead), 800 * n) for lead in leads))
+
+
+NEAR_UTILITIES = ra.Condition("near-utilities", SST.test, construct=construct_near_utilities)
+
+
 def has_utilities(P):
     """Whether some utilities have their differences in the order of the win probabilities."""
     unit = np.eye(len(P))
@@ -124,7 +135,10 @@ CONJECTURES = {
     "borda-kemeny-slack": (borda_slack, {}),
     "banks": (banks_is_uncovered, {}),
     "mixture": (is_a_mixture, {"under": TRIANGULAR, "ties": True, "extremes": True, "min_items": 6, "max_items": 6}),
-    "utilities": (has_utilities, {"under": "sst", "premise": quadruple_condition, "max_items": 5}),
+    "utilities": (
+        has_utilities,
+        {"under": NEAR_UTILITIES, "premise": quadruple_condition, "min_items": 5, "max_items": 5},
+    ),
     "equality": (no_entry_is_37_in_101, {}),
     "equality-of-three": (no_exact_sum, {"under": "ln"}),
     "band": (avoids_a_band, {"under": "ln"}),

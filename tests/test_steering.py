@@ -51,6 +51,12 @@ def test_a_slack_of_zero_or_of_rounding_holds():
         ra.find_counterexample(lambda P: math.nan, **SMALL)
 
 
+def test_zero_is_not_silently_taken_for_true():
+    with pytest.raises(ra.InputError, match="return False if that is a failure"):
+        ra.search_counterexample(lambda P: int(P[0, 1] < 0.6), **SMALL)
+    assert ra.search_counterexample(lambda P: -1e-12 if P[0, 1] > 0.6 else 1.0, **SMALL).proved_up_to is None
+
+
 def test_the_cases_that_meet_a_premise_are_counted():
     judged = []
     search = ra.search_counterexample(

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rankagg.counterexamples.subjects import Predicate, Subject
+from rankagg.counterexamples.judging import Subject
+from rankagg.counterexamples.predicates import Predicate
 from rankagg.counterexamples.witness import Method, Witness, texts
 from rankagg.errors import InputError
 from rankagg.model.conditions import CLASSES, Condition
@@ -84,13 +85,13 @@ class Question:
         return lineage
 
     def admits(self, P: Numbers) -> bool:
-        """Whether `P` is in the scope and the class that are searched."""
+        """Whether `P` is in the scope and the class that are searched. A test sees only what the wider ones pass."""
         entries = P[np.triu_indices(len(P), 1)]
         if not self.scope.ties and (2 * entries == 1).any():
             return False
         if not self.scope.extremes and ((entries == 0) | (entries == 1)).any():
             return False
-        return all(condition.answer(P) is True for condition in self.lineage)
+        return all(condition.answer(P) is True for condition in reversed(self.lineage))
 
     def attempt(self, d: Distribution, method: Method, tally: Tally | None = None) -> Trial:
         """Judge one case, and enter it in the `tally`."""

@@ -17,10 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.counterexamples.judging import Subject
+from rankagg.counterexamples.predicates import Predicate
 from rankagg.counterexamples.question import Question
 from rankagg.counterexamples.schedule import Schedule, Work
 from rankagg.counterexamples.solving import PATHS
-from rankagg.counterexamples.subjects import Predicate, Subject, subject
+from rankagg.counterexamples.subjects import subject
 from rankagg.counterexamples.watchdog import Stuck, finish_by
 from rankagg.counterexamples.witness import Search, Witness, read_saved
 from rankagg.errors import InputError, option
@@ -164,6 +166,8 @@ def search_counterexample(
     except Stuck as stuck:
         record.stuck_at = stuck.place
     schedule.enter(record)
+    if isinstance(judged, Predicate) and not record.witness:
+        judged.refuse_zero_as_false()
     is_empty = not (record.witness or record.tried or record.timed_out)
     if is_empty and (work.cases or work.samples) and condition.construct is None:
         raise InputError(f"no matrix that was tried meets {condition}: give its Condition a `construct`")

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Generator, Iterator
 
+from rankagg.counterexamples.predicates import Predicate
 from rankagg.counterexamples.question import Question, Stage
-from rankagg.counterexamples.subjects import AlgorithmSubject, Predicate
+from rankagg.counterexamples.subjects import AlgorithmSubject
 from rankagg.counterexamples.witness import Witness
 from rankagg.errors import InputError, option
 from rankagg.model.conditions import ANY, CLASSES, Condition

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
-from numbers import Rational, Real
+from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,9 @@ import numpy as np
 from rankagg.algorithms.registry import find_algorithm
 from rankagg.algorithms.theory import exact_scores
 from rankagg.counterexamples.floats import FloatWatch
-from rankagg.counterexamples.witness import Violation, denominator, texts
+from rankagg.counterexamples.judging import Judgement, Subject
+from rankagg.counterexamples.predicates import Predicate
+from rankagg.counterexamples.witness import Violation, denominator
 from rankagg.errors import InputError, describe, option
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions, is_exact, upper
@@ -23,7 +24,7 @@ from rankagg.proofs.encodings import ENCODINGS
 from rankagg.proofs.fit_bounds import IS_LOWER
 from rankagg.proofs.proof import Unproved
 from rankagg.rankers.conventions import Convention, required, standardised
-from rankagg.rankers.loading import Function, import_path, label, load
+from rankagg.rankers.loading import label, load
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets.target import Target
 from rankagg.targets.top import NoSuchTop
@@ -41,13 +42,6 @@ ROUNDED_GAMES_FACTOR = 50
 REPEAT_TOLERANCE = 1e-3
 ROUNDING = 1e-9
 """The same games in another order must give the same scores, to this share of their range plus rounding."""
-FLOAT_SLACK_NOISE = 1e-9
-"""A slack that is a float must be this far below 0, or rounding would refute every tight inequality."""
-LARGEST_SLACK = 1e300
-"""An exact slack may be too large for a float."""
-
-Judgement = tuple[Violation | None, float | None]
-"""The failure if there is one, and a number that grows as a failure comes nearer, if the subject has one."""
 
 
 def _without_noise(scores: Floats) -> Floats:
@@ -56,33 +50,6 @@ def _without_noise(scores: Floats) -> Floats:
     order = np.argsort(levels)
     levels[order] = np.cumsum(np.diff(levels[order], prepend=-1) > SOLVER_NOISE)
     return levels
-
-
-class Subject:
-    kind: str
-    name: str
-    path: str
-    """Where a pasted test finds the function."""
-    convention: Convention | None = None
-    takes_mu = False
-    ignores_labels = False
-    quick = False
-    """Whether a whole batch of cases costs about as much as one."""
-
-    def suspects(self, P: Floats, mu: Floats) -> Bools:
-        """A quick screen of many cases, which may only rule out those that do not fail."""
-        return np.ones(len(P), dtype=bool)
-
-    def judge(self, d: Distribution) -> Judgement:
-        raise NotImplementedError
-
-    def confirmed(self, d: Distribution, violation: Violation) -> Violation:
-        """The `violation` after any check that is too slow for `judge`, and that may show it to be exact."""
-        return violation
-
-    def on_symbols(self) -> Callable[[Distribution], bool]:
-        """A function that says whether it holds, and is safe to run on symbols. Raises `Unproved` if there is none."""
-        raise Unproved(f"{self.name} is not built in, and only built-in algorithms and predicates are proved")
 
 
 class _Scoring(Subject):
@@ -240,78 +207,6 @@ class RankerSubject(_Scoring):
             if np.ptp(self.scores(wins, seed) - scores) > REPEAT_TOLERANCE * np.ptp(scores) + ROUNDING:
                 raise InputError(f"{self.name} scores the same games differently each time: try `rankagg audit` on it")
         return self._verdict(d, scores, self._exact(d, wins) if realises_P else None, wins)
-
-
-def is_true(answer: Any) -> bool:
-    """What a predicate's answer means. A number is a slack, which must not be below 0."""
-    if isinstance(answer, bool | np.bool_):
-        return bool(answer)
-    return bool(answer >= (-FLOAT_SLACK_NOISE if isinstance(answer, float | np.floating) else 0))
-
-
-class Predicate(Subject):
-    """A conjecture, or its premise."""
-
-    kind = "predicate"
-
-    def __init__(self, holds: RankerLike, function: Function, options: Mapping[str, Any]) -> None:
-        self.name = label(holds)
-        self.path = holds if isinstance(holds, str) else import_path(function)
-        self.function = function
-        self.options = options
-        self.takes_mu = len(set(required(function)) - set(options)) == 2
-
-    def _arguments(self, d: Distribution) -> list[Numbers]:
-        return [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
-
-    def call(self, d: Distribution) -> Any:
-        return self.function(*self._arguments(d), **self.options)
-
-    def on_symbols(self) -> Callable[[Distribution], bool]:
-        from rankagg.proofs.purity import followable  # z3 is loaded only when it is needed
-
-        copy = followable(partial(self.function, **self.options), self.name)
-
-        def holds(d: Distribution) -> bool:
-            try:
-                answer = copy(*self._arguments(d))
-            except AssertionError:
-                return False
-            return not isinstance(answer, str) and is_true(answer)  # a condition's test may return its reason
-
-        return holds
-
-    def judge(self, d: Distribution) -> Judgement:
-        try:
-            answer = self.call(d)
-        except AssertionError as error:
-            text = str(error).partition("\n")[0] or "an assertion in the predicate fails"
-            return Violation(text, exact=False), None
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{self.name} raised {describe(error)} on P = {texts(d.P)}") from error
-        if isinstance(answer, bool | np.bool_):
-            return (None if answer else Violation("the predicate is false", exact=False)), None
-        if not isinstance(answer, Real) or answer != answer:  # only NaN differs from itself
-            raise InputError(
-                f"{self.name} must return True or False, or a number as a slack, "
-                f"but returned {answer!r:.80} on P = {texts(d.P)}"
-            )
-        violation = None if is_true(answer) else Violation(f"the slack is {answer}, which is below 0", exact=False)
-        slack: Any = answer
-        return violation, -float(min(max(slack, -LARGEST_SLACK), LARGEST_SLACK))
-
-    def confirmed(self, d: Distribution, violation: Violation) -> Violation:
-        """Call it again, to see that it fails again and whether a float takes part."""
-        with FloatWatch() as watch:
-            try:
-                answer = self.call(d)
-            except AssertionError:
-                answer = False
-            except (Exception, SystemExit):
-                answer = True
-        if not isinstance(answer, Real | np.bool_) or is_true(answer):
-            raise InputError(f"{self.name} gave two answers for one matrix, so no witness would hold")
-        return replace(violation, exact=not watch.saw_float)
 
 
 def _is_predicate(predicate: Predicate) -> bool:

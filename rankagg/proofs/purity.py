@@ -93,8 +93,10 @@ def _instructions(code: CodeType) -> Iterator[tuple[dis.Instruction, str, bool]]
     line = code.co_firstlineno
     for previous, instruction in zip([instructions[0], *instructions], instructions):
         line = (instruction.positions and instruction.positions.lineno) or line
-        after_none = previous.opname == "LOAD_CONST" and previous.argval is None and not instruction.is_jump_target
-        if not (instruction.opname == "IS_OP" and after_none):
+        # `is None` tells nothing, and nor does the compiler's own check that `all` or `any` is the built-in one.
+        is_none = previous.opname == "LOAD_CONST" and previous.argval is None
+        is_harmless = (is_none or previous.opname == "LOAD_COMMON_CONSTANT") and not instruction.is_jump_target
+        if not (instruction.opname == "IS_OP" and is_harmless):
             yield instruction, f"{code.co_filename}:{line}", instruction.offset in live
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

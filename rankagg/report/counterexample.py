@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rankagg.counterexamples.subjects import FLOAT_SLACK_NOISE
+from rankagg.counterexamples.predicates import FLOAT_SLACK_NOISE
 from rankagg.counterexamples.witness import Exhausted, Sampled, Search, Violation, Witness, texts, whole_weights
 from rankagg.model.conditions import ANY, CLASSES, CONDITIONS
 from rankagg.rankers.pasted import binding, calling_code, pytest_source
