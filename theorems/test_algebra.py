@@ -6,17 +6,14 @@ import numpy as np
 
 import rankagg as ra
 from rankagg.algorithms.registry import ALGORITHMS
-from rankagg.checking.about import About, by_rajkumar
+from rankagg.checking.about import About
 from rankagg.checking.claims import claim
 from rankagg.model.conditions import CONDITIONS
 from rankagg.proofs.encodings import certified_up_to
 from rankagg.proofs.proof import Scope
 
 CERTIFIED_ITEMS = 16
-
-
-def proved(where):
-    return by_rajkumar("proofs of the algebra, on few items", where, kind="further")
+ALGEBRA = About("proofs of the paper's algebra")
 
 
 def prove(holds, under, items, **scope):
@@ -27,9 +24,9 @@ def prove(holds, under, items, **scope):
     assert search.proved_up_to == items, search.witness or search.unproved
 
 
-@claim("lemma-9/proved", name="least-squares", under="BTL", about=proved("section 4.2"))
-@claim("equation-9/proved", name="borda", under="LN", about=proved("section 5"))
-@claim("lemma-13/proved", name="borda", under="BTL", about=proved("section 5"))
+@claim("beyond/proved/lemma-9", name="least-squares", under="BTL", about=ALGEBRA)
+@claim("beyond/proved/equation-9", name="borda", under="LN", about=ALGEBRA)
+@claim("beyond/proved/lemma-13", name="borda", under="BTL", about=ALGEBRA)
 def test_the_limit_keeps_every_majority(check, name, under):
     """Under {under}, ties included, the limit of {name} scores each winner above its loser. For Borda, that is LN."""
     scope = Scope(ties=True, extremes=True)
@@ -54,7 +51,7 @@ def stationary(rates):
     return [*pi, sum(share * rate for share, rate in zip(pi, into_last))]
 
 
-@claim("lemma-6/proved", about=proved("section 4"))
+@claim("beyond/proved/lemma-6", about=ALGEBRA)
 def test_lemma_6(check):
     """A P inside (0, 1) is time-reversible if and only if it is BTL."""
     prove(lambda P: is_balanced(P, stationary(P)) == is_btl(P), "any", 3, ties=True)
@@ -67,7 +64,7 @@ def solves_least_squares(P):
     return (f[None, :] - f[:, None] - Y).sum(0).tolist() == [0] * len(P) and f.sum() == 0
 
 
-@claim("equation-8/proved", about=proved("section 4.2"))
+@claim("beyond/proved/equation-8", about=ALGEBRA)
 def test_equation_8(check):
     """At the f of Eq. 8 the gradient of the squares vanishes, and f adds up to 0, so it has the least norm."""
     items = 16 if check.thorough else 10
@@ -84,7 +81,7 @@ def is_transitive(P):
     return all(beats(P, i, k) for i, j, k in triples if beats(P, i, j) and beats(P, j, k))
 
 
-@claim("definition-17/proved", about=proved("section 6"))
+@claim("beyond/proved/definition-17", about=ALGEBRA)
 def test_ln_is_gln(check):
     """The majorities of a tie-free LN matrix have no cycle, which is to say that it is GLN."""
     items = 5 if check.thorough else 4
