@@ -227,3 +227,62 @@ def test_a_target_agrees_with_listing_every_order(top):
             assert recovered == (allowed <= right)
             assert truth.ruled_out_by(scores) == allowed.isdisjoint(right)
             assert recovered or truth.wrong_pairs(scores)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda wins: wins.sum(1), "differently in a batch"),
+        (lambda wins: np.argsort(-wins.sum(-1)), "seems to return an order"),
+    ],
+)
+def test_a_batched_record_is_not_misread(function, message):
+    with pytest.raises(ra.InputError, match=message):
+        ra.recovery(ra.Algorithm("mine", function, batched=True), EASY, 10**6, trials=9)
+
+
+@pytest.mark.parametrize("ranker", [lambda p_hat=None: p_hat.sum(0), lambda phat: phat.sum(0)])
+def test_shares_are_known_by_any_usual_name(ranker):
+    assert ra.recovery(ranker, EASY, 10**6, trials=5).successes == 5
+
+
+def test_a_ranker_of_rows_never_loses_half_wins():
+    with pytest.raises(ra.InputError, match="half wins"):
+        ra.Ranker(by_pairs)([[0, 0.5], [1.5, 0]])
+
+
+def test_a_limit_must_agree_with_its_function():
+    backwards = ra.Algorithm("mine", lambda p_hat: p_hat.sum(1), limit=lambda d: list(d.P.sum(0)))
+    with pytest.raises(ra.InputError, match="its limit does the reverse"):
+        ra.find_counterexample(backwards, "btl", max_items=3)
+
+
+def test_an_event_gives_one_boolean_a_trial():
+    count = ra.occurrences(lambda sample: sample.wins > 0, EASY, 10)
+    with pytest.raises(ra.InputError, match="one boolean for each of the 7 trials"):
+        count(7, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: ra.Algorithm(maximin, "maximin"), "a name and then a function"),
+        (lambda: ra.Algorithm("maximin", maximin, preparation=True), "must be a Preparation"),
+        (lambda: ra.Algorithm("maximin", maximin, needs="blt"), "blt"),
+        (lambda: ra.Condition(ra.is_btl, "mine"), "a name and then a test"),
+    ],
+)
+def test_a_faulty_record_is_refused_at_once(make, message):
+    with pytest.raises(ra.InputError, match=message):
+        make()
+
+
+def test_a_strategy_refuses_a_construction_that_strays():
+    stray = ra.Condition("mine", ra.is_btl, construct=lambda choices, n: ra.upper("1/3", "2/3", "1/3"))
+    with pytest.raises(ra.InputError, match="as its own"):
+        find(ra.strategies.matrices(stray, min_items=3, max_items=3), lambda P: True)
+
+
+def test_rounding_breaks_no_tie_in_ranked_pairs():
+    assert ra.ranked_pairs(ra.upper(0.1 + 0.2, 0.7, 1 - 0.7 + 2e-16)).scores.tolist() == [0, 0, 0]
+    assert ra.comparison_from_wins([[0, 1], [3, 0]]).tolist() == [[0, 0.75], [0.25, 0]]

@@ -1,7 +1,5 @@
 """Tideman's ranked pairs, a baseline."""
 
-from itertools import groupby
-
 import numpy as np
 
 from rankagg.algorithms.copeland import COPELAND
@@ -9,9 +7,9 @@ from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores, kept_exact
 from rankagg.errors import InputError
 from rankagg.model.conditions import GLN
-from rankagg.model.exact import fractions
+from rankagg.model.exact import fractions, is_exact
 from rankagg.model.graphs import acyclic, reachable
-from rankagg.model.ties import majority
+from rankagg.model.ties import TOLERANCE, majority
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
@@ -43,14 +41,18 @@ def _exact(P: Numbers) -> Numbers:
     return fractions(_count_under(P))
 
 
+def _surest_first(P: Numbers) -> list[list[list[int]]]:
+    """The majorities as (winner, loser), in groups of equal ones. Floats that differ only by rounding are equal."""
+    beats = majority(P)
+    order = np.argsort(-P.T[beats], kind="stable")
+    shares = P.T[beats][order]
+    drops = shares[:-1] - shares[1:] > (0 if is_exact(P) else TOLERANCE)
+    return [group.tolist() for group in np.split(np.argwhere(beats)[order], np.flatnonzero(drops) + 1)]
+
+
 def _count_under(P: Numbers) -> list[int]:
-    shares: list[list[float]] = P.T.tolist()
-
-    def share(arc: list[int]) -> float:
-        return shares[arc[0]][arc[1]]
-
     under = [1 << item for item in range(len(P))]  # each item and those under it, as bits
-    for _, equal in groupby(sorted(np.argwhere(majority(P)).tolist(), key=share, reverse=True), key=share):
+    for equal in _surest_first(P):
         still_open = [(i, j) for i, j in equal if not under[i] >> j & 1 and not under[j] >> i & 1]
         with_all = _locked(under, still_open)
         safe = [(i, j) for i, j in still_open if not with_all[j] >> i & 1]

@@ -80,6 +80,14 @@ class Algorithm:
     scale: str = field(default="", repr=False)
     score_format: str = field(default="z.3f", repr=False)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or isinstance(self.function, str):
+            raise InputError(f"an Algorithm takes a name and then a function, but got {self.name!r:.80} first")
+        if not isinstance(self.preparation, Preparation | None):
+            raise InputError(f"the preparation of {self.name} must be a Preparation, but is {self.preparation!r:.80}")
+        if self.needs is not None:
+            as_condition(self.needs)  # refuses a misspelt name
+
     def __str__(self) -> str:
         return self.name
 

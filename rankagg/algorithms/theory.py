@@ -6,15 +6,16 @@ The lower bound for all algorithms is here too, beside the upper ones.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rankagg.algorithms.registry import AlgorithmLike, as_algorithm
 from rankagg.bounds import information
-from rankagg.bounds.limits import SMALLEST_PROBABILITY
+from rankagg.bounds.limits import check_risk
 from rankagg.bounds.risk import Risk
 from rankagg.errors import InputError
 from rankagg.model.designs import DesignLike, as_design
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Numbers
-from rankagg.model.validation import check_delta
 from rankagg.targets.target import Target
 
 
@@ -52,10 +53,7 @@ def sharp_bound(
     """
     _refuse_other_designs("the sharper bound", design)
     bound: Callable[..., Any] = as_algorithm(name).part("sharp_bound")
-    delta = check_delta(delta)
-    if delta < SMALLEST_PROBABILITY:
-        raise InputError(f"delta must be at least {SMALLEST_PROBABILITY} for the sharper bounds, but is {delta}")
-    return int(bound(d, delta, Target(top)))
+    return int(bound(d, check_risk(delta), Target(top)))
 
 
 def information_bound(
@@ -87,4 +85,5 @@ def algorithm_risk(name: AlgorithmLike, d: Distribution, target: Target) -> Risk
 def exact_scores(name: AlgorithmLike, d: Distribution) -> Numbers | None:
     """`Fraction`s that order the items as the algorithm does on the exact `d`, or None if we know none."""
     limit = as_algorithm(name).limit
-    return limit(d) if limit else None
+    scores = limit(d) if limit else None
+    return None if scores is None else np.asarray(scores)

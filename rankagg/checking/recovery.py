@@ -40,8 +40,17 @@ def _counter(
 ) -> Failures:
     m = check_count(m, "m")
 
+    def in_batch(sample: Sample) -> int:
+        happened = event(sample)
+        if np.shape(happened) != (len(sample),):
+            raise InputError(
+                f"the event must give one boolean for each of the {len(sample)} trials, "
+                f"but gave shape {np.shape(happened)}"
+            )
+        return int(np.count_nonzero(happened))
+
     def count(trials: int, rng: np.random.Generator) -> int:
-        return Batches(d, m, trials, rng, design).total(lambda sample: int(np.count_nonzero(event(sample))), workers)
+        return Batches(d, m, trials, rng, design).total(in_batch, workers)
 
     return count
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from rankagg.counterexamples.judging import Subject
 from rankagg.counterexamples.predicates import Predicate
-from rankagg.counterexamples.witness import Method, Witness, texts
-from rankagg.errors import InputError
+from rankagg.counterexamples.witness import Method, Witness
 from rankagg.model.conditions import CLASSES, Condition
 from rankagg.model.conditions.registry import wider
 from rankagg.model.distribution import Distribution
@@ -106,11 +105,6 @@ class Question:
         if nearness is not None and isinstance(self.subject, Predicate):
             tally.least_slack = -nearness if tally.least_slack is None else min(tally.least_slack, -nearness)
         return Trial(True, Witness(d, violation, method) if violation else None, nearness)
-
-    def vouch_for(self, P: Numbers) -> None:
-        """A user's construction or enumeration may stray from its own condition."""
-        if reason := self.condition.why_not(P):
-            raise InputError(f"{self.condition} gave the matrix {texts(P)} as its own, but that is {reason}")
 
 
 class Stage:

@@ -56,7 +56,7 @@ class Schedule:
         work = self.work
         construct = self.question.condition.construct
         if construct and not self.question.is_built_in:  # a faulty one is named even if another stage finds a witness
-            self.question.vouch_for(fractions(construct(Choices(lambda low, high: low), self.sizes.start)))
+            self.question.condition.vouch_for(fractions(construct(Choices(lambda low, high: low), self.sizes.start)))
         before = None
         for n in self.sizes:
             if self.question.out_of_time():
@@ -77,7 +77,7 @@ class Schedule:
 
     def _settle(self, found: Witness) -> None:
         question = self.question
-        question.vouch_for(found.P)
+        question.condition.vouch_for(found.P)
         self.finding = found  # it stands if a later call hangs
         found = simplify(question, found, self.sizes.start)
         self.finding = replace(found, violation=question.subject.confirmed(found.distribution, found.violation))

@@ -18,7 +18,7 @@ from rankagg.counterexamples.witness import Violation, denominator
 from rankagg.errors import InputError, describe, option
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions, is_exact, upper
-from rankagg.model.ties import above, majority
+from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Floats, Numbers
 from rankagg.proofs.encodings import ENCODINGS
 from rankagg.proofs.fit_bounds import IS_LOWER
@@ -115,7 +115,17 @@ class AlgorithmSubject(_Scoring):
         if is_clear and np.ptp(scores) > SOLVER_NOISE and self.algorithm in ENCODINGS:
             return None, nearness  # exact scores would agree, and take far longer
         limit = exact_scores(self.algorithm, d)
+        if limit is not None and self.algorithm not in ENCODINGS:
+            self._refuse_other_order(d, scores, limit)
         return self._verdict(d, scores, limit if limit is None or is_exact(limit) else None)
+
+    def _refuse_other_order(self, d: Distribution, scores: Floats, limit: Numbers) -> None:
+        """A verdict from a user's `limit` says nothing of the function, unless the two agree."""
+        if pair := first_pair(above(_without_noise(scores)) & above(limit).T):
+            raise InputError(
+                f"the function of {self.name} puts item {pair[0]} above item {pair[1]}, but its limit does the "
+                f"reverse, on P = {d.P.astype(str).tolist()}"
+            )
 
     def confirmed(self, d: Distribution, violation: Violation) -> Violation:
         if self.algorithm not in ENCODINGS:

@@ -62,7 +62,10 @@ class Distribution:
 
     @classmethod
     def btl(cls, weights: MatrixLike, mu: MatrixLike = None) -> "Distribution":
-        """The Bradley-Terry-Luce model, in which i beats j with probability `w[i] / (w[i] + w[j])`."""
+        """The Bradley-Terry-Luce model, in which i beats j with probability `w[i] / (w[i] + w[j])`.
+
+        `weights` are the positive w. `mu` is as for `Distribution`, and uniform by default.
+        """
         return cls(btl_matrix(weights), mu)
 
     @cached_property
@@ -88,7 +91,10 @@ class Distribution:
         return np.asarray(self.mu * self.P.T)
 
     def sample(self, m: int, trials: int = 1, rng: Seed = None) -> Sample:
-        """`trials` independent samples of `m` comparisons, at a cost that does not depend on `m`."""
+        """`trials` independent samples of `m` comparisons, at a cost that does not depend on `m`.
+
+        `rng` is a seed or a NumPy `Generator`.
+        """
         m, trials = check_sample_size(m, trials, self.n)
         return draw(self.P_float, self.mu_float, m, trials, np.random.default_rng(rng))
 

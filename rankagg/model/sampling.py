@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from rankagg.errors import InputError
-from rankagg.model.types import Floats, Ints
+from rankagg.model.types import Floats, Ints, MatrixLike
 
 EXACT_UP_TO = 10**12
 POISSON_BELOW = 1e8
 LARGEST_COUNT = 10**300
 
 
-def comparison_from_wins(wins: Floats) -> Floats:
+def comparison_from_wins(wins: MatrixLike) -> Floats:
     """Eq. 3, and the one place where orientations change: `p_hat[i, j]` is j's share of the games between i and j.
 
     Both entries of a pair come from the counts, since `1 - p_hat[i, j]` would lose a tiny share.
@@ -25,8 +25,9 @@ def comparison_from_wins(wins: Floats) -> Floats:
     Parameters
     ----------
     wins
-        Floats shaped `(..., n, n)`, in which `wins[i, j]` counts the times that i beat j.
+        Shaped `(..., n, n)`, in which `wins[i, j]` counts the times that i beat j.
     """
+    wins = np.asarray(wins, float)
     games = wins + wins.mT
     games[games == 0] = 1  # an unobserved pair gets two zeros
     return np.divide(wins.mT, games, out=games)
@@ -38,6 +39,10 @@ class Sample:
 
     m: int
     _counts: Floats
+
+    def __len__(self) -> int:
+        """The number of trials."""
+        return len(self._counts)
 
     @property
     def wins(self) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rankagg.errors import InputError, option
+from rankagg.model.ties import above
 from rankagg.model.types import Floats, Ints
 
 PLAIN_GAMES = (18, 2)
@@ -73,3 +74,13 @@ def refuse_misread(name: str, scores_of: Callable[[Floats], Floats], n: int) -> 
         f"{name} seems to return {meaning}, but a ranker returns a score for each item. {remedy} "
         "(in Python, `rankagg.Ranker` takes that setting)"
     )
+
+
+def refuse_unbatched(name: str, scores_of: Callable[[Floats], Floats], n: int) -> None:
+    """Raise if the ranker was written for one matrix. Summing over another axis, it may still fit a batch's shape."""
+    wins = plain_wins(_plain_orders(n)[0])
+    alone = scores_of(wins)
+    is_repeatable = np.array_equal(alone, scores_of(wins))
+    in_batch = scores_of(wins[None])[0]
+    if is_repeatable and not np.array_equal(above(alone), above(in_batch)):
+        raise InputError(f"{name} is batched, but orders a matrix differently in a batch: count its axes from the end")

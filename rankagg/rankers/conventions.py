@@ -48,6 +48,8 @@ _FORMS: dict[tuple[str, int], tuple[str, ...]] = {
 _INPUT_BY_NAME = {
     "P": "p-hat",
     "p_hat": "p-hat",
+    "P_hat": "p-hat",
+    "phat": "p-hat",
     "pairs": "pairs",
     "df": "frame",
     "frame": "frame",
@@ -114,7 +116,7 @@ def _likely_input(function: Function, names: list[str], is_fit: bool) -> str:
         return "pairs"
     if len(names) > 1:
         return "columns"
-    name = "".join(names)
+    name = names[0] if names else next(iter(_parameters(function)), "")  # it may have a default
     if name in _INPUT_BY_NAME:
         return _INPUT_BY_NAME[name]
     annotation = str(getattr(_parameters(function).get(name), "annotation", ""))

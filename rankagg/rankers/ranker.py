@@ -11,7 +11,7 @@ from rankagg.algorithms.registry import find_algorithm
 from rankagg.errors import InputError
 from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.types import Floats
-from rankagg.rankers.answers import lists_places, refuse_misread
+from rankagg.rankers.answers import lists_places, refuse_misread, refuse_unbatched
 from rankagg.rankers.conventions import Convention
 from rankagg.rankers.loading import OURS, Function, import_path, label, load
 
@@ -77,7 +77,9 @@ class Ranker:
     def __call__(self, wins: Floats) -> Floats:
         wins = np.asarray(wins, float)
         if self.algorithm and self.algorithm.batched:
-            return self._all_at_once(wins)
+            scores = self._all_at_once(wins)
+            self._vet_batched(wins.shape[-1])
+            return scores
         matrices = wins.reshape(-1, *wins.shape[-2:])
         # The order of the rows follows from the counts, so that it varies, and yet a seeded run repeats.
         scores = [self.one(matrix, zlib.crc32(matrix.tobytes())) for matrix in matrices]
@@ -90,6 +92,14 @@ class Ranker:
             raise InputError(f"{self.name} is batched, so it must return shape {wins.shape[:-1]}, not {scores.shape}")
         return scores
 
+    def _vet_batched(self, n: int) -> None:
+        if self.is_built_in or n in self._vetted:
+            return
+        if not self.convention.returns_stated:
+            refuse_misread(self.name, self._all_at_once, n)
+        refuse_unbatched(self.name, self._all_at_once, n)
+        self._vetted.add(n)
+
     def one(self, wins: Floats, seed: int | str = 0) -> Floats:
         """The scores for one matrix. `seed` orders the rows, for a ranker that takes rows."""
         scores = self._read(wins, seed)
@@ -101,6 +111,8 @@ class Ranker:
     def _read(self, wins: Floats, seed: int | str = 0) -> Floats:
         if self.convention.has_rows and wins.sum() > MOST_ROWS:
             raise InputError(f"{self.name} takes a row for each game: {MOST_ROWS:,} is the limit, not {wins.sum():.3g}")
+        if self.convention.has_rows and (wins % 1).any():
+            raise InputError(f"{self.name} takes a row for each game, so it cannot take half wins: let it take `wins`")
         arguments, keywords = self.convention.arguments(wins, seed)
         result = self.convention.bind(self.function, len(wins))(*arguments, **keywords)
         return self.convention.read(result, len(wins))

@@ -49,6 +49,8 @@ def _candidate(condition: Condition, choices: Choices, n: int) -> Numbers:
 def _shuffled(draw: st.DrawFn, condition: Condition, sizes: st.SearchStrategy[int], options: dict[str, Any]) -> Numbers:
     n = draw(sizes)
     P = fractions(_candidate(condition, _choices(draw, **options), n))
+    if condition.construct and condition not in CLASSES.values():
+        condition.vouch_for(P)
     labels = draw(st.permutations(range(n)))
     return P[np.ix_(labels, labels)]
 

@@ -46,6 +46,10 @@ class Condition:
     title: str = field(default="", repr=False)
     definition: str = field(default="", repr=False)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not callable(self.test):
+            raise InputError(f"a Condition takes a name and then a test, but got {self.name!r:.80} first")
+
     def __str__(self) -> str:
         return self.title or self.name
 
@@ -59,6 +63,11 @@ class Condition:
     def holds(self, P: MatrixLike) -> bool:
         """Whether the preference matrix `P` belongs."""
         return self.why_not(P) is None
+
+    def vouch_for(self, P: Numbers) -> None:
+        """Refuse a `P` that the condition's own construction or enumeration gave, if it strays from the test."""
+        if reason := self.why_not(P):
+            raise InputError(f"{self} gave the matrix {P.astype(str).tolist()} as its own, but that is {reason}")
 
     def answer(self, P: Numbers) -> bool | str:
         """What the test says of `P`, which must already be a valid matrix: True, False or a reason."""
