@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -273,3 +275,46 @@ def test_exact_scores_are_offered_where_they_are_rational():
     assert ra.copeland(ra.upper(Fraction(1, 2) + Fraction(1, 10**20))).exact.tolist() == [0, 1]
     # Two margins of the cycle are 1/5, though in floats 0.3 - 0.1 is less.
     assert ra.kemeny_scores([[0, "3/10", 0], ["1/10", 0, "1/5"], ["9/10", 0, 0]]).degenerate
+
+
+def above_the_mean(P):
+    return max(P.sum(0)) / P.sum() > 1 / len(P)
+
+
+def test_nothing_is_proved_about_a_rounded_float():
+    search = ra.search_counterexample(above_the_mean, min_items=3, max_items=3, cases=60, samples=0)
+    assert search.proved_up_to is None
+    assert "rounded float 0.333" in search.unproved
+
+
+def shares_add_up(P):
+    shares = [int(count) / 10 for count in (P > 0.5).sum(0)]
+    return sum(shares) == 0.3
+
+
+@pytest.mark.parametrize(
+    ("holds", "exact"),
+    [
+        (lambda P: min(P.sum(0)) / P.sum() <= 1 / len(P), False),
+        (lambda P: bool((np.sqrt((P > 0.5).sum(0)) ** 2 == (P > 0.5).sum(0)).all()), False),
+        (lambda P: bool((int((P > 0.5).sum()) ** 0.5) ** 2 == 3), False),
+        (shares_add_up, False),
+        (lambda P: P[0, 1] / P[1, 0] > 0.6, True),
+        (lambda P: bool((P / 2 < 0.25).all()), True),
+    ],
+)
+def test_a_witness_that_rounding_may_have_made_is_not_called_exact(holds, exact):
+    witness = ra.find_counterexample(holds, min_items=3, max_items=3, cases=60, paths=0, samples=0)
+    assert witness.violation.exact == exact
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_fraction_that_overflows_is_no_witness():
+    with pytest.raises(ra.InputError, match=r"wrap such counts in int"):
+        ra.find_counterexample(lambda P: Fraction((P > 0.5).sum() * 2**40) * 2**30 > 0, max_items=3)
+
+
+def test_a_predicate_is_refused_where_asserts_are_removed():
+    code = "import rankagg as ra; ra.find_counterexample(lambda P: True, max_items=2)"
+    done = subprocess.run([sys.executable, "-O", "-c", code], capture_output=True, text=True)
+    assert "removes any assert" in done.stderr

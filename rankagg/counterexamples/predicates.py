@@ -1,5 +1,6 @@
 """A conjecture or a premise: a function that answers True or False, or with a slack."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,12 @@ def is_true(answer: Any) -> bool:
     return bool(answer >= (-FLOAT_SLACK_NOISE if isinstance(answer, float | np.floating) else 0))
 
 
+def _refuse_wrapped_fraction(kind: str, flag: int) -> None:
+    """NumPy calls this on an overflow. A `Fraction` keeps a NumPy integer as it is, and then wraps at 64 bits."""
+    if sys._getframe(1).f_globals.get("__name__") == "fractions":
+        raise OverflowError("a Fraction holds a NumPy integer, which has overflowed; wrap such counts in int(...)")
+
+
 class Predicate(Subject):
     """A conjecture, or its premise."""
 
@@ -49,7 +56,8 @@ class Predicate(Subject):
         return [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
 
     def call(self, d: Distribution) -> Any:
-        return self.function(*self._arguments(d), **self.options)
+        with np.errstate(over="call", call=_refuse_wrapped_fraction):
+            return self.function(*self._arguments(d), **self.options)
 
     def on_symbols(self) -> Callable[[Distribution], bool]:
         from rankagg.proofs.purity import followable  # z3 is loaded only when it is needed
@@ -68,6 +76,8 @@ class Predicate(Subject):
         return holds
 
     def judge(self, d: Distribution) -> Judgement:
+        if sys.flags.optimize:
+            raise InputError(f"Python's -O or PYTHONOPTIMIZE removes any assert from {self.name}: run without it")
         try:
             answer = self.call(d)
         except AssertionError as error:

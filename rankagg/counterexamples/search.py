@@ -155,7 +155,7 @@ def search_counterexample(
         unknown = Search(label(holds), "predicate", condition.name, condition=condition, seed=seed, **asked)
         return replace(unknown, timed_out=True, stuck_at=stuck.place)
     if vary_mu and judged.kind == "predicate" and not judged.takes_mu:
-        raise InputError(f"to search over mu, {judged.name} must take two arguments, P and mu")
+        raise InputError(f"to search over mu, {judged.name} must take two arguments, P and mu, with no defaults")
     record = _record(judged, assumed, condition, under, options=dict(options or {}), seed=seed, **asked)
 
     question = Question(judged, assumed, condition, Scope(ties, extremes, vary_mu), target.top, seed, deadline)

@@ -27,10 +27,10 @@ def comparison_from_wins(wins: MatrixLike) -> Floats:
     wins
         Shaped `(..., n, n)`, in which `wins[i, j]` counts the times that i beat j.
     """
-    wins = np.asarray(wins, float)
-    games = wins + wins.mT
+    counts = np.asarray(wins, float)
+    games: Floats = counts + counts.mT
     games[games == 0] = 1  # an unobserved pair gets two zeros
-    return np.divide(wins.mT, games, out=games)
+    return np.divide(counts.mT, games, out=games)
 
 
 @dataclass(frozen=True, eq=False)

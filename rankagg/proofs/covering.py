@@ -21,7 +21,7 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
 from rankagg.proofs.classes import CONSTRAINTS, LINEAR_HULL
 from rankagg.proofs.proof import Proof, Scope, Unproved
-from rankagg.proofs.symbols import Symbol, Term, Trace, users_line
+from rankagg.proofs.symbols import OUR_CODE, Symbol, Term, Trace, users_line
 from rankagg.proofs.unchecked import unchecked
 
 T = TypeVar("T")
@@ -140,7 +140,8 @@ class Covering:
             raise
         except Exception as error:
             place = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
-            raise Unproved(trace.lost or f"{place} cannot be followed ({describe(error)})") from error
+            cause = "" if place == OUR_CODE else f" ({describe(error)})"
+            raise Unproved(trace.lost or f"{place} cannot be followed{cause}") from error
         if trace.lost:
             raise Unproved(trace.lost)
         if result != expected:

@@ -26,6 +26,9 @@ from rankagg.proofs.proof import Unproved
 Term: TypeAlias = Any
 FOLLOWED = "__followed__"
 """A key in the globals of a user's function that runs on symbols."""
+OUR_CODE = "the algorithm"
+TYPED_DIGITS = 15
+"""A float that needs more digits, such as `1 / 3`, was not typed but rounded. A proof about it could mislead."""
 LARGEST_POWER = 16
 MOST_STEPS = 200_000
 """Operations on symbols in one call. A function that needs more has terms too large for the solver."""
@@ -36,7 +39,7 @@ def users_line(frames: Iterable[tuple[FrameType, int]]) -> str:
     for frame, line in frames:
         if FOLLOWED in frame.f_globals:
             return f"{frame.f_code.co_filename}:{line}"
-    return "the algorithm"
+    return OUR_CODE
 
 
 class Trace:
@@ -124,6 +127,8 @@ def _comparison(relation: Callable[..., Any]) -> Callable[..., Any]:
             self.trace.lose("compares an entry with a complex number")
         if isinstance(other, float) and not math.isfinite(other):
             return relation(self.value, other)  # the same for every fraction
+        if isinstance(other, float) and float(f"{other:.{TYPED_DIGITS}g}") != other:
+            self.trace.lose(f"compares an entry with the rounded float {other}, where a Fraction may be meant")
         return self.trace.decide(relation, self, other)
 
     return method

@@ -77,9 +77,9 @@ class Ranker:
     def __call__(self, wins: Floats) -> Floats:
         wins = np.asarray(wins, float)
         if self.algorithm and self.algorithm.batched:
-            scores = self._all_at_once(wins)
+            together = self._all_at_once(wins)
             self._vet_batched(wins.shape[-1])
-            return scores
+            return together
         matrices = wins.reshape(-1, *wins.shape[-2:])
         # The order of the rows follows from the counts, so that it varies, and yet a seeded run repeats.
         scores = [self.one(matrix, zlib.crc32(matrix.tobytes())) for matrix in matrices]
