@@ -30,7 +30,7 @@ def comparison_from_wins(wins: MatrixLike) -> Floats:
     counts = np.asarray(wins, float)
     games: Floats = counts + counts.mT
     games[games == 0] = 1  # an unobserved pair gets two zeros
-    return np.divide(counts.mT, games, out=games)
+    return np.asarray(np.divide(counts.mT, games, out=games))
 
 
 @dataclass(frozen=True, eq=False)
