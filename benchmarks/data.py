@@ -44,9 +44,9 @@ def random_votes(n, m, rng):
     return pl.DataFrame({"left": names.gather(left), "right": names.gather(right), "winner": winner})
 
 
-def ours(path, command="rank", **options):
+def ours(path, command="rank", flags=(), **options):
     output = "csv" if command == "rank" else "json"
-    return process("-m", "rankagg", command, path, "--cluster", "", "--format", output, **options)
+    return process("-m", "rankagg", command, path, *flags, "--format", output, **options)
 
 
 def theirs(path, **options):
@@ -70,13 +70,14 @@ def rows():
     with tempfile.TemporaryDirectory() as folder:
         path, votes = Path(folder, "votes.csv"), as_exported(arena_votes(rng), rng)
         votes.write_csv(path)
-        once, peer = ours(path), theirs(path)
+        once, peer = ours(path, flags=("--cluster", "")), theirs(path)
         memory = f"{once.megabytes / peer.megabytes:.0%} of its memory (goal: at most 50%)"
-        yield Row(f"{len(votes):,} Chatbot Arena votes as exported, file to ranking", once, "evalica", peer, 4, memory)
+        yield Row(f"{len(votes):,} Chatbot Arena votes as exported, `--cluster ''`", once, "evalica", peer, 4, memory)
+        yield Row("the same file with the defaults, which cluster on the judge", ours(path), "evalica", peer, 3)
         yield Row("the same file, `diagnose`", ours(path, "diagnose", repeat=1))
 
         pl.concat([votes] * 10).write_csv(path)
-        tenfold = ours(path, repeat=1)
+        tenfold = ours(path, flags=("--cluster", ""), repeat=1)
         growth = f"{tenfold.seconds / once.seconds:.1f} times the time (goal: at most 10)"
         yield Row("ten times those rows", tenfold, note=growth)
 

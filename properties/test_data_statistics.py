@@ -159,4 +159,4 @@ def test_rank_intervals(check):
 @claim("property/rank/coverage/control")
 def test_control(check):
     """Intervals that ignore who voted miss far too often, so these simulations can tell."""
-    check.fails_more_than(0.3, counted(lambda rng: misses_score(*voters(rng, 3, 3, 0, 300, None), rng)))
+    check.fails_more_than(0.3, counted(lambda rng: misses_score(*voters(rng, 3, 3, 0, 300, ""), rng)))

@@ -73,8 +73,8 @@ def test_one_voter_repeating_a_cycle_is_not_evidence():
         + "A,B,x\nB,C,x\nC,A,x\n" * 50
         + "".join(f"B,A,{k}\nC,B,{k}\nC,A,{k}\n" for k in range(9))
     )
-    assert diagnose(io.StringIO(text)).conditions["gln"].verdict == "rejected"
-    assert "rejected" not in verdicts(diagnose(io.StringIO(text), cluster="voter"))
+    assert diagnose(io.StringIO(text), cluster="").conditions["gln"].verdict == "rejected"
+    assert "rejected" not in verdicts(diagnose(io.StringIO(text)))
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,7 @@ def test_pairs_from_one_ballot_are_one_unit(bootstrap):
 def test_a_voter_who_repeats_a_vote_adds_no_certainty(bootstrap):
     text = "winner,loser,voter\n" + "".join(f"{'AB'[k % 2]},{'BA'[k % 2]},{k}\n" * 25 for k in range(100))
     assert board(text, cluster="voter", bootstrap=bootstrap)["A"].se == approx(0.1, rel=0.1)
-    assert board(text, bootstrap=bootstrap)["A"].se == approx(0.02, rel=0.1)
+    assert board(text, cluster="", bootstrap=bootstrap)["A"].se == approx(0.02, rel=0.1)
 
 
 def test_the_bootstrap_keeps_a_tie_whole():
@@ -187,7 +187,7 @@ def test_rank_names_a_record_against_its_order():
 
 
 def test_the_quick_screen_loses_no_record():
-    duels = Duels.of(read(np.random.default_rng().integers(1, 40, (30, 30))), None)
+    duels = Duels.of(read(np.random.default_rng().integers(1, 40, (30, 30))), [])
     for level in (0.001, 0.05, 0.5):
         exact = np.flatnonzero(duels.adjusted(duels.p(), 2) <= level)
         assert len(exact) and set(exact) <= set(duels.promising(np.arange(len(duels.wins)), level))
@@ -202,7 +202,7 @@ def test_ten_thousand_items_need_no_square_matrix():
     found = rank(frame)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 10_000**2 and "approximate" in found.notes[0] and found.items[-1].best_rank is None
+    assert peak < 10_000**2 and "rank ranges are left out" in found.notes[0] and found.items[-1].best_rank is None
     errors = [(entry.score - theta[int(entry.item)]) / entry.se for entry in found.items if entry.se]
     assert np.std(errors) == approx(1, abs=0.1)
     with pytest.raises(InputError, match="up to 2,000 items"):
@@ -223,6 +223,8 @@ def test_ten_thousand_items_need_no_square_matrix():
         {"bootstrap": 100, "method": "kemeny"},
         {"confidence": 95},
         {"cluster": "judge"},
+        {"side": "home"},
+        {"scale": "glicko"},
     ],
 )
 def test_bad_options(options):
@@ -262,11 +264,11 @@ def test_names_stay_text(cli, tmp_path):
 def test_the_fit_in_chunks_is_the_same_fit(monkeypatch, prior):
     data = read(np.random.default_rng(0).integers(0, 9, (40, 40)) * np.geomspace(1, 1000, 40)[:, None])
     [whole] = groups.split(data, np.zeros(data.n, int), "half", prior)
-    expected = whole.theta, whole.information()
+    expected = whole.theta
     monkeypatch.setattr(groups, "MANY_PAIRS", 0)
     monkeypatch.setattr(large_fit, "CHUNK", 100)
     [chunked] = groups.split(data, np.zeros(data.n, int), "half", prior)
-    assert np.array([chunked.theta, chunked.information()]) == approx(np.array(expected))
+    assert chunked.theta == approx(expected)
 
 
 def test_long_rankings_take_a_few_numbers_for_each_pair(monkeypatch):

@@ -149,7 +149,7 @@ def test_bad_input(cli, args, stdin, cause):
 
 
 def test_two_items_need_what_the_textbook_says():
-    found = plan_next([[0, 55], [45, 0]], margin=0)
+    found = plan_next([[0, 55], [45, 0]], margin=0, once=True)
     total = ndtri(0.05) ** 2 / (0.55 * 0.45 * np.log(55 / 45) ** 2)
     assert found.comparisons == found.uniform == np.ceil(total - 100)
     assert found.risk_after <= 0.05 < found.risk_now
@@ -190,8 +190,8 @@ def test_items_outside_the_group_keep_it_unsettled(run):
 
 def test_votes_that_repeat_one_voter_count_for_less(run):
     text = "winner,loser,voter\n" + "".join(f"{'A,B' if v < 6 else 'B,A'},{v}\n" * 100 for v in range(10))
-    assert run("-", stdin=text)["settled"]
-    assert not run("-", "--cluster", "voter", stdin=text)["settled"]
+    assert run("-", "--cluster", "", stdin=text)["settled"]
+    assert not run("-", stdin=text)["settled"]
 
 
 def test_names_stay_text(cli):

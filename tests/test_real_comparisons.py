@@ -16,6 +16,7 @@ def test_llmfao(real_data):
     golden = pl.read_csv(real_data / "llmfao" / "llmfao-golden.csv").filter(algorithm="bradley_terry")
     board = rank(real_data / "llmfao" / "llmfao.csv")
     strengths = np.exp([board[item].score for item in golden["item"]])
+    assert (board.side, board.clusters) == (None, ("prompt", "worker"))
     assert len(board.items) == 59 and "8,931 rows" in str(board.reading)
     assert strengths / strengths.sum() == approx(golden["score"].to_numpy(), rel=1e-4)
 
@@ -45,7 +46,7 @@ def test_arena_misfit_shows_only_on_decisive_votes(arena):
     assert (found.verdict, found.deviance, found.degrees_of_freedom) == ("rejected", approx(5178.5, abs=0.05), 3325)
     data = read(arena)
     halves = groups.split(data, np.zeros(data.n, int), "half")
-    hidden = misfit.misfit(halves, None, np.ones(len(data.i)), np.random.default_rng())
+    hidden = misfit.misfit(halves, [], np.ones(len(data.i)), np.random.default_rng())
     assert (hidden.deviance, hidden.freedom) == (approx(3148.7, abs=0.05), 3332)
 
 
@@ -66,6 +67,19 @@ def test_baseball(real_data):
     published = {"Boston": 1.1077, "Cleveland": 0.6839, "Detroit": 1.4364, "Milwaukee": 1.5814, "New York": 1.2476}
     published["Toronto"] = 1.2945
     assert {team: board[team].score - board["Baltimore"].score for team in published} == approx(published, abs=5e-5)
+
+
+def test_baseball_with_a_home_side(real_data):
+    board = rank(real_data / "baseball" / "baseball.csv", side="fit", anchor="Baltimore")
+    assert (board.side.advantage, board.side.se) == approx((0.3023, 0.1309), abs=5e-5)
+    published = {"Boston": 1.1438, "Cleveland": 0.7047, "Detroit": 1.4754, "Milwaukee": 1.6196, "New York": 1.2813}
+    assert {team: board[team].score for team in published} == approx(published, abs=5e-5)
+
+
+def test_llmfao_backs_no_method_and_cites_only_evidence(real_data):
+    found = diagnose(real_data / "llmfao" / "llmfao.csv", cluster="")
+    assert "no other method is backed" in found.advice and "46% of the pairs" in found.advice
+    assert all(pair.p_value < 1 for pair in found.conditions["btl"].pairs)
 
 
 def test_preflib(real_data):

@@ -3,7 +3,7 @@
 import click
 
 from rankagg.cli.options import format_option, seed_option
-from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
+from rankagg.cli.reading import Source, cluster_option, reading_options, side_option, ties_option
 
 
 @click.command("diagnose", short_help="Test whether Bradley-Terry suits the data in FILE.")
@@ -11,11 +11,19 @@ from rankagg.cli.reading import Source, cluster_option, reading_options, ties_op
 @click.option("--level", default=0.05, help="The chance that a test rejects a condition that is true.")
 @cluster_option
 @ties_option
+@side_option
 @seed_option
 @format_option()
 @reading_options()
 def command(
-    source: Source, html: str | None, level: float, cluster: str | None, ties: str, seed: int, output_format: str
+    source: Source,
+    html: str | None,
+    level: float,
+    cluster: str | None,
+    ties: str,
+    side: str,
+    seed: int,
+    output_format: str,
 ) -> None:
     """Test whether Bradley-Terry suits the data in FILE, and say which algorithms the theory backs.
 
@@ -29,7 +37,7 @@ def command(
 
     if html is not None:
         check_writable(html, [source.file])
-    diagnosis = diagnose(source.read(cluster=cluster), level=level, ties=ties, rng=seed)
+    diagnosis = diagnose(source.read(cluster=cluster), level=level, ties=ties, side=side, rng=seed)
     if html is not None:
         write_whole(html, to_html(diagnosis), inputs=[source.file])
     if output_format == "json":

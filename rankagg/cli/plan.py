@@ -1,14 +1,15 @@
 """`rankagg plan`."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
 from rankagg.cli.foreign import ALGORITHM_HELP, prints_to_stderr
 from rankagg.cli.options import format_option, seed_option, top_option
-from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
+from rankagg.cli.reading import Source, cluster_option, reading_options, side_option, ties_option
 
-_FOR_FILE = ("margin", "budget", "ties", "prior")
+_FOR_FILE = ("margin", "budget", "once", "ties", "side", "prior")
 _FOR_MODEL = ("mu", "algorithm", "beats")
 
 
@@ -27,8 +28,10 @@ _FOR_MODEL = ("mu", "algorithm", "beats")
 @click.option("--delta", default=0.05, help="The chance of missing the target that you accept.")
 @click.option("--margin", default=0.02, help="With FILE: a swap within this gap in log-strength is no error.")
 @click.option("--budget", type=click.IntRange(min=1), metavar="N", help="With FILE: spend just N more comparisons.")
+@click.option("--once", is_flag=True, help="With FILE: you will not look again, so settling takes fewer comparisons.")
 @click.option("--prior", default=0.0, metavar="GAMES", help="With FILE: as for rank.")
 @ties_option
+@side_option
 @cluster_option
 @click.option("--trials", type=click.IntRange(min=1), help="Of each simulation.  [default: by delta and size]")
 @seed_option
@@ -84,7 +87,9 @@ def _plan_file(source: Source, given: dict[str, Any], settings: dict[str, Any], 
 
 def _plan_model(source: Source, given: dict[str, Any], settings: dict[str, Any], output_format: str, rows: int) -> None:
     from rankagg.cli.plan_inputs import from_matrix, from_weights
+    from rankagg.leaderboard.methods import own_errors
     from rankagg.planning.plan import plan
+    from rankagg.rankers.ranker import Ranker
     from rankagg.report.plan import matrix_reading, show_plan
     from rankagg.report.terminal import console, inert, progress, to_json
 
@@ -94,8 +99,11 @@ def _plan_model(source: Source, given: dict[str, Any], settings: dict[str, Any],
     else:
         d, labels, row_wins = from_matrix(given["matrix"], given["mu"], given["beats"], source.options["sheet"])
         reading = matrix_reading(d.P, labels, row_wins=row_wins)
-    with prints_to_stderr(), progress("Planning") as update:
-        found = plan(d, algorithm=given["algorithm"], items=labels, progress=update, **settings)
+    with prints_to_stderr(), progress("Planning") as update, ExitStack() as stack:
+        ranker = None if given["algorithm"] is None else Ranker(given["algorithm"])
+        if ranker:
+            stack.enter_context(own_errors(ranker))
+        found = plan(d, algorithm=ranker, items=labels, progress=update, **settings)
     if output_format == "json":
         click.echo(to_json(found.to_dict() | {"reading": reading}))
         return

@@ -7,16 +7,22 @@ import click
 from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.cli.foreign import ALGORITHM_HELP
 from rankagg.cli.options import format_option, seed_option
-from rankagg.cli.reading import Source, cluster_option, reading_options, ties_option
+from rankagg.cli.reading import Source, cluster_option, reading_options, side_option, ties_option
+from rankagg.reading.options import SCALES
 
 
 @click.command("rank", short_help="Rank the items in FILE, with the places that you can trust.")
 @click.option("--method", metavar="NAME", default=BRADLEY_TERRY.name, help=f"How to score: {ALGORITHM_HELP}.")
 @ties_option
+@side_option
 @click.option("--prior", default=0.0, metavar="GAMES", help="Give each item evenly split games with an average one.")
 @click.option("--bootstrap", default=0, metavar="N", help="Take the errors from N resamples, such as 1000.")
 @cluster_option
 @click.option("--confidence", default=0.95, help="Of the score intervals, and of all rank ranges at once.")
+@click.option(
+    "--scale", type=click.Choice(SCALES, case_sensitive=False), default="log", help="Log-strength, or Elo points."
+)
+@click.option("--anchor", metavar="ITEM", help="Put this item at 0, or at 1000 Elo points, in place of the mean.")
 @click.option("--time-limit", default=60.0, metavar="SECONDS", help="For --method kemeny.")
 @seed_option
 @format_option("csv")

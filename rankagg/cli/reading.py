@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from rankagg.reading.options import TIE_SHARES, UNRANKED
+from rankagg.reading.options import SIDES, TIE_SHARES, UNRANKED
 
 if TYPE_CHECKING:
     from rankagg.reading.comparisons import Comparisons
@@ -98,8 +98,14 @@ ties_option = click.option(
     default="half",
     help="In the ranking, a tie is half a win for each side, or is left out.",
 )
+side_option = click.option(
+    "--side",
+    type=click.Choice(SIDES, case_sensitive=False),
+    default="auto",
+    help="Fit an advantage for the first slot or the home side: if it is clear, always, or never.",
+)
 cluster_option = click.option(
     "--cluster",
-    metavar="COLUMN",
-    help="Rows that share this column, such as the voter, may depend on each other ('' for none).",
+    metavar="COLUMN,...",
+    help="Columns that mark dependent rows ('' for none).  [default: question, judge and the like]",
 )

@@ -62,11 +62,14 @@ class Diagnosis:
         return dict(as_plain(self))
 
 
-def diagnose(data: Any, *, level: float = 0.05, ties: str = "half", rng: Seed = 0, **reading: Any) -> Diagnosis:
+def diagnose(
+    data: Any, *, level: float = 0.05, ties: str = "half", side: str = "auto", rng: Seed = 0, **reading: Any
+) -> Diagnosis:
     """Test BTL, LN and GLN on `data`: `Comparisons`, or anything that `read` takes, with its options in `reading`.
 
     Each test wrongly rejects with probability at most about `level`. The tests use decisive votes only; `ties` is for
-    the leaderboard that they are set against. With `cluster="voter"`, one voter's votes may depend on each other.
+    the leaderboard that they are set against. `side` is as for `rank`, and the tests allow for any side term and
+    clusters that the leaderboard has.
     `rng` is a seed or a NumPy `Generator`, for the test of fit.
     """
     if not isinstance(level, Real) or not 0.001 <= float(level) <= 0.5:
@@ -74,14 +77,17 @@ def diagnose(data: Any, *, level: float = 0.05, ties: str = "half", rng: Seed = 
     data = read(data, **reading)
     if data.n > MAX_ITEMS:
         raise InputError(f"diagnose takes up to {MAX_ITEMS:,} items, not {data.n:,}; keep the most compared ones")
-    if data.units and data.units.size > MAX_RECORDS:
+    if any(kind.size > MAX_RECORDS for kind in data.units):
         raise InputError(f"diagnose takes rankings or clusters that hold up to {MAX_RECORDS:,} pairs in all")
-    board = rank(data, ties=ties, confidence=1 - level)
-    tests = Tests(data, level, np.random.default_rng(rng))
+    board = rank(data, ties=ties, side=side, confidence=1 - level)
+    tests = Tests(data, level, np.random.default_rng(rng), sided=board.side is not None)
     findings = tests.run()
     sampling = _sampling(data)
     algorithms = opinions(tests, board, findings)
-    advice = advice_text(_advice(findings, sampling, algorithms))
+    main = board.main
+    missing = main.unobserved / max(main.unobserved + len(main.edges), 1)
+    points = _advice(findings, sampling, algorithms, missing)
+    advice = advice_text(points, misfit=findings[BTL.name].misfit or 0, missing=missing)
     return Diagnosis(findings, board.contradictions, sampling, algorithms, advice, level, board, data.reading, data)
 
 
@@ -101,20 +107,25 @@ def _sampling(data: Comparisons) -> Sampling:
     return Sampling(pairs, len(games), fewest, median, most, busiest, tie_rate, bool(excess > SKEWED_ABOVE))
 
 
-def _advice(findings: dict[str, Finding], sampling: Sampling, algorithms: dict[str, Opinion]) -> list[str]:
-    """The points to make, which `report.advice` puts in words."""
+def _advice(
+    findings: dict[str, Finding], sampling: Sampling, algorithms: dict[str, Opinion], missing: float
+) -> list[str]:
+    """The points to make, which `report.advice` puts in words. `missing` is the share of group 1's pairs not met."""
     btl, ln, gln = (findings[condition.name].verdict for condition in (BTL, LN, GLN))
     fit_contradicted = algorithms[BRADLEY_TERRY.name].contradicted
+    size = ["size"] if findings[BTL.name].misfit else []
     if gln == "rejected":
-        return ["cycles"]
+        return ["cycles", *size]
     if btl != "rejected" and fit_contradicted:
         return ["fit contradicted"]
     if btl == "undecided":
         return ["untestable"]
     if btl == "not rejected":
-        return ["btl stands"]
+        return ["btl stands", "only the fit" if missing else "all backed"]
 
-    if ln == "rejected":
+    if missing:
+        points = ["misfit, pairs missing"]
+    elif ln == "rejected":
         points = ["ln rejected"]
     elif ln == "undecided":
         points = ["ln untestable"]
@@ -124,6 +135,4 @@ def _advice(findings: dict[str, Finding], sampling: Sampling, algorithms: dict[s
         points = ["misfit, skewed" if sampling.skewed else "misfit, even", "ln stands"]
     if not fit_contradicted:
         points.append("fit uncontradicted")
-    if sampling.compared < sampling.pairs:
-        points.append("pairs missing")
-    return points
+    return [points[0], *size, *points[1:]]

@@ -15,6 +15,7 @@ from rankagg.errors import option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.duels import Duels
 from rankagg.leaderboard.groups import Group
+from rankagg.leaderboard.sides import fit_decisive
 from rankagg.leaderboard.uncertainty import gap_variances
 from rankagg.leaderboard.units import Units
 from rankagg.model.types import Bools, Floats
@@ -23,7 +24,7 @@ from rankagg.reading.comparisons import Comparisons, plural
 _SHOWN = 20
 """The most pairs or cycles that a finding lists."""
 _SHOWN_IF_NONE_CLEAR = 3
-"""When only the sum over all pairs rejects BTL, this many of the worst pairs still show where to look."""
+"""When only the sum over all pairs rejects BTL, up to this many of the worst pairs still show where to look."""
 _WHOLE = 1e-6
 """A count this near a whole number is one: weights such as 0.1 do not add up exactly."""
 _GREATEST_VARIANCE = 0.25
@@ -58,6 +59,8 @@ class Finding:
     cycles: tuple[tuple[Record, ...], ...] = ()
     deviance: float | None = None
     degrees_of_freedom: int | None = None
+    misfit: float | None = None
+    """For BTL, how far the fit is from a typical vote's true win rate: 0.03 is 3 points."""
 
 
 def _undecided(reason: str) -> Finding:
@@ -85,19 +88,27 @@ def _why_untestable(found: Misfit) -> str:
 class Tests:
     """The three tests of `data` at one `level`, within the strongly connected groups of the decisive votes.
 
-    `rng` draws the samples that the test of BTL simulates.
+    `rng` draws the samples that the test of BTL simulates. If the board is `sided`, so is the fit here, and
+    head-to-head records are taken as on neutral ground.
     """
 
-    def __init__(self, data: Comparisons, level: float, rng: np.random.Generator) -> None:
+    def __init__(self, data: Comparisons, level: float, rng: np.random.Generator, *, sided: bool = False) -> None:
         self.data = data
         self.level = level
         self.rng = rng
         # Ties are dropped: half wins vary less than the games that a test would take them for, which hides a misfit.
         self.units = Units.of(data, "drop")
-        self.duels = Duels.of(data, self.units)
+        term = fit_decisive(data) if sided else None
+        fair = term.on_neutral_ground(data) if term else data
+        self.duels = Duels.of(fair, self.units)
         labels = groups.components(data.n, *groups.arcs(data, "drop"))
         # Any record between two items meets all three conditions.
         self.groups = [group for group in groups.split(data, labels, "drop") if group.n > 2]
+        self.fair_groups = [
+            replace(group, wins_i=fair.wins_i[group.edges], wins_j=fair.wins_j[group.edges]) for group in self.groups
+        ]
+        if term:
+            self.groups = [term.attach(group) for group in self.groups]
 
     def run(self) -> dict[str, Finding]:
         """BTL implies LN, which implies GLN, so evidence against a wider condition counts against a narrower one."""
@@ -113,9 +124,7 @@ class Tests:
         return {"btl": btl, "ln": ln, "gln": gln}
 
     def _counts_are_whole(self) -> bool:
-        counts = [self.data.wins_i, self.data.wins_j]
-        if self.units is not None:
-            counts.append(self.units.counts)
+        counts = [self.data.wins_i, self.data.wins_j, *(kind.counts for kind in self.units)]
         return all((np.abs(part - part.round()) <= _WHOLE).all() for part in counts)
 
     def _record(self, edge: int, p: float) -> Record:
@@ -139,16 +148,19 @@ class Tests:
             where = f"The misfit is clear in {plural(clear, 'pair')}." if clear else "No single pair shows it alone."
             pairs = self._worst_fitted(found, min(clear, _SHOWN) if clear else _SHOWN_IF_NONE_CLEAR)
             result = Finding("rejected", found.p_value, f"No strengths explain the win rates. {where}", pairs)
-        return replace(result, deviance=found.deviance, degrees_of_freedom=found.freedom)
+        size = None if found.p_value is None else found.size
+        return replace(result, deviance=found.deviance, degrees_of_freedom=found.freedom, misfit=size)
 
     def _worst_fitted(self, found: Misfit, count: int) -> tuple[Record, ...]:
-        edges = found.pooled.edges
-        first_won = self.duels.winner[edges] == self.data.i[edges]
-        winner_share = np.where(first_won, found.expected, 1 - found.expected)
+        """Up to `count` pairs, with their records as played. One whose adjusted p-value is 1 is no evidence."""
+        data = self.data
         records = []
-        for k in np.argsort(found.pair_p, kind="stable")[:count]:
-            record = self._record(edges[k], found.pair_p[k])
-            records.append(replace(record, expected=float(winner_share[k])))
+        for k in np.argsort(found.pair_p, kind="stable")[: min(count, np.count_nonzero(found.pair_p < 1))]:
+            edge = found.pooled.edges[k]
+            first = (data.items[data.i[edge]], float(data.wins_i[edge]), float(found.expected[k]))
+            second = (data.items[data.j[edge]], float(data.wins_j[edge]), 1 - float(found.expected[k]))
+            (winner, wins, share), (loser, losses, _) = sorted([first, second], key=lambda side: -side[1])
+            records.append(Record(winner, loser, wins, losses, float(found.pair_p[k]), expected=share))
         return tuple(records)
 
     def _total_variances(self, group: Group, rate: Floats, games: Floats) -> Floats:
@@ -159,10 +171,9 @@ class Tests:
         covariance = np.diag(pairs.totals(each, each))
         covariance[pairs.i, pairs.j] = covariance[pairs.j, pairs.i] = -each  # what one side gains, the other loses
         variances = gap_variances(covariance)
-        if self.units is None:
-            return variances
-        measured = self.units.within(group).spread(group, rate, 1 / games)
-        return np.asarray(np.maximum(variances, gap_variances(measured)))
+        for kind in self.units:
+            variances = np.maximum(variances, gap_variances(kind.within(group).spread(group, rate, 1 / games)))
+        return variances
 
     def _reversals(self, group: Group) -> tuple[Floats, Floats]:
         """For each pair, the p-value of "the winner's total win rate is at least the loser's", and their averages."""
@@ -184,7 +195,7 @@ class Tests:
     def _ln(self) -> Finding:
         """Under LN, the winner of a pair has the higher total win rate."""
         edges = np.concatenate([group.edges for group in self.groups])
-        reversals = [self._reversals(group) for group in self.groups]
+        reversals = [self._reversals(group) for group in self.fair_groups]
         reversed_p, averages = map(np.concatenate, zip(*reversals))
         # A violation needs both a true majority and a true reversal, so its p-value is the larger of the two. Either
         # item of a pair could have been the one accused, which makes two sides.

@@ -73,6 +73,8 @@ class Misfit:
     pooled: Group
     expected: Floats
     pair_p: Floats
+    size: float
+    """The root mean square, over the games, of the fit's error in win rate, with what noise explains taken out."""
 
 
 def _pool(groups: list[Group]) -> Group:
@@ -81,6 +83,7 @@ def _pool(groups: list[Group]) -> Group:
     members = np.concatenate([group.members for group in groups])
     i = np.concatenate([group.pairs.i + start for group, start in zip(groups, starts)])
     j = np.concatenate([group.pairs.j + start for group, start in zip(groups, starts)])
+    offsets = [group.offsets for group in groups if group.offsets is not None]
     return Group(
         members=members,
         edges=np.concatenate([group.edges for group in groups]),
@@ -89,6 +92,7 @@ def _pool(groups: list[Group]) -> Group:
         wins_j=np.concatenate([group.wins_j for group in groups]),
         ties=np.zeros(len(i)),
         prior=_WEAK_PRIOR,
+        offsets=np.concatenate(offsets) if offsets else None,
     )
 
 
@@ -134,10 +138,10 @@ def _independent(group: Group, rng: np.random.Generator) -> float:
     """The p-value for independent games, from samples that are drawn from the fit and each fitted again."""
     games = group.wins_i + group.wins_j
     whole_games = games.round().astype(np.int64)
-    fitted = expit(group.pairs.gaps(group.theta))
+    fitted = group.fitted
 
     def statistic(wins: Floats, theta: Floats) -> Floats:
-        p = expit(group.pairs.gaps(theta))
+        p = expit(group.gaps(theta))
         # A pair's residual is a sum over its games, so its square is a sum over ordered pairs of games. A game paired
         # with itself says nothing of the fit. The rest has mean 0 at the true p, and grows if games err together.
         squared_residual = (wins - games * p) ** 2
@@ -160,7 +164,7 @@ def _dependent(group: Group, units: Units, p: Floats, rng: np.random.Generator) 
     """
     variance = (group.wins_i + group.wins_j) * p * (1 - p)
     residuals = units.residuals(p)
-    covariance = replace(group, prior=_LINKING_PRIOR).covariance()
+    covariance = replace(group, prior=_LINKING_PRIOR).inverse_information()
     whole_counts = units.counts.round().astype(np.int64)
     # The draws start from residuals that the fit has already shrunk, so they are scaled back up.
     unabsorbed = max(1 - units.leverage(group), _LEAST_UNABSORBED)
@@ -203,7 +207,7 @@ def _pair_p_values(wins: Floats, losses: Floats, gaps: Floats) -> Floats:
     return np.asarray(2 * len(gaps) * np.minimum(too_many, too_few))
 
 
-def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.random.Generator) -> Misfit:
+def misfit(groups: list[Group], units: list[Units], inflation: Floats, rng: np.random.Generator) -> Misfit:
     """Test the strongly connected `groups` together.
 
     `units` are the data's ballots or clusters, if any. `inflation` is each pair's, from `Duels`. `rng` draws the
@@ -212,7 +216,7 @@ def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.
     pooled = _pool(groups)
     wins, losses = pooled.wins_i, pooled.wins_j
     games = wins + losses
-    gaps = np.concatenate([group.pairs.gaps(group.theta) for group in groups])  # each group's own fit, with no prior
+    gaps = np.concatenate([group.gaps(group.theta) for group in groups])  # each group's own fit, with no prior
     p = expit(gaps)
     deviance = _deviance(wins, losses, gaps)
     parameters = pooled.n - len(groups)  # the level of each group is free
@@ -220,11 +224,12 @@ def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.
     inflation = inflation[pooled.edges]
     pair_p = _pair_p_values(wins / inflation, losses / inflation, gaps)
 
-    if units is not None:
-        units = units.within(pooled)
-    too_few_units = units is not None and units.total < FEWEST_UNITS
-    if not freedom or games.max() < 2 or too_few_units:
-        return Misfit(None, deviance, freedom, pooled, p, pair_p)
+    noise = (p * (1 - p) * inflation).sum() * freedom / len(games)  # the fit absorbs the rest of it
+    size = float(np.sqrt(max(((wins - games * p) ** 2 / games).sum() - noise, 0) / games.sum()))
+
+    units = [kind.within(pooled) for kind in units]
+    if not freedom or games.max() < 2 or any(kind.total < FEWEST_UNITS for kind in units):
+        return Misfit(None, deviance, freedom, pooled, p, pair_p, size)
 
     def on_single_games() -> float:
         fewest_expected = (games * np.minimum(p, 1 - p)).min()
@@ -232,13 +237,10 @@ def misfit(groups: list[Group], units: Units | None, inflation: Floats, rng: np.
             return float(chdtrc(freedom, deviance))
         return _independent(pooled, rng)
 
-    if units is None:
-        overall = on_single_games()
-    else:
-        overall = _dependent(pooled, units, p, rng)
-        if units.total < _MANY_UNITS and overall <= _HIGHEST_LEVEL:
-            overall = max(overall, on_single_games())
+    overall = max((_dependent(pooled, kind, p, rng) for kind in units), default=0.0)
+    if not units or (min(kind.total for kind in units) < _MANY_UNITS and overall <= _HIGHEST_LEVEL):
+        overall = max(overall, on_single_games())
 
     # The least level at which either part rejects, when each gets its share of that level.
     p_value = min(overall / (1 - _PAIR_SHARE), float(pair_p.min()) / _PAIR_SHARE, 1.0)
-    return Misfit(p_value, deviance, freedom, pooled, p, pair_p)
+    return Misfit(p_value, deviance, freedom, pooled, p, pair_p, size)

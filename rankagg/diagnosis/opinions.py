@@ -7,7 +7,6 @@ import numpy as np
 from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.diagnosis.findings import Finding, Tests
-from rankagg.leaderboard import groups
 from rankagg.leaderboard.board import Leaderboard
 from rankagg.leaderboard.duels import contradictions
 from rankagg.leaderboard.methods import Method, is_model_fit
@@ -22,9 +21,9 @@ SEARCH_SECONDS = 5
 class Opinion:
     """One method on the leaderboard's group 1. `reversed_pairs` counts those that it orders against Bradley-Terry.
 
-    `status` is "backed" if the condition that it `needs` is not rejected, "not backed" if it is or there is none, and
-    else "untested". `contradicted` counts the clear head-to-head records that its order goes against. If it was not
-    run, `ranks` is None and `why_not` says why.
+    `status` is "backed" if the condition that it `needs` is not rejected and the data has the pairs that its guarantee
+    needs, "not backed" if the condition is rejected or there is none, and else "untested". `contradicted` counts the
+    clear head-to-head records that its order goes against. If it was not run, `ranks` is None and `why_not` says why.
     """
 
     needs: str | None
@@ -36,13 +35,15 @@ class Opinion:
     why_not: str | None = None
 
 
-def _in_theory(algorithm: Algorithm, findings: dict[str, Finding]) -> Opinion:
+def _in_theory(algorithm: Algorithm, findings: dict[str, Finding], complete: bool) -> Opinion:
     needs = algorithm.condition
     if needs is None:
         return Opinion(None, "not backed")
     verdict = findings[needs.name].verdict if needs.name in findings else "undecided"
     if verdict == "rejected":
         return Opinion(needs.name, "not backed")
+    if not complete and not is_model_fit(algorithm):  # that fit alone needs no more than a connected group
+        return Opinion(needs.name, "untested")
     follows_from_btl = implies(BTL, needs) and findings[BTL.name].verdict == "not rejected"
     return Opinion(needs.name, "backed" if verdict == "not rejected" or follows_from_btl else "untested")
 
@@ -59,13 +60,13 @@ def _why_not_run(algorithm: Algorithm, n: int) -> str | None:
 def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> dict[str, Opinion]:
     """Those of all the registered algorithms."""
     data = tests.data
-    main = {entry.item for entry in board.items if entry.group == 1}
-    outside = np.array([item not in main for item in data.items], dtype=np.int64)
-    group = groups.split(data, outside, board.ties)[0]
+    group = board.main
+    outside = np.ones(data.n, np.int64)
+    outside[group.members] = 0
     names = [data.items[k] for k in group.members]
 
     def opinion(algorithm: Algorithm) -> Opinion:
-        in_theory = _in_theory(algorithm, findings)
+        in_theory = _in_theory(algorithm, findings, complete=not group.unobserved)
         if why_not := _why_not_run(algorithm, group.n):
             return replace(in_theory, why_not=why_not)
         scores = group.theta if is_model_fit(algorithm) else Method(algorithm, group).own_scores(SEARCH_SECONDS)

@@ -5,6 +5,7 @@
 ([('0', 1, 1), ('1', 2, 1), ('2', None, 2)], ('2',))
 """
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -16,23 +17,28 @@ from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import ALGORITHMS, AlgorithmLike, as_algorithm, find_algorithm
 from rankagg.errors import InputError, option
-from rankagg.leaderboard import groups
+from rankagg.leaderboard import groups, pairing, uncertainty
 from rankagg.leaderboard.duels import Contradiction, Duels, contradictions
 from rankagg.leaderboard.groups import Group
 from rankagg.leaderboard.methods import check_group_size, is_model_fit
 from rankagg.leaderboard.scoring import Scorer
+from rankagg.leaderboard.sides import Side, SideFit, check_side, fit_decisive, fit_side
 from rankagg.leaderboard.standings import Standing, standings
 from rankagg.leaderboard.units import MAX_RECORDS, Units
 from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count
 from rankagg.plain import as_plain
 from rankagg.rankers.loading import load
-from rankagg.reading.comparisons import Comparisons, Reading, plural, tie_share
+from rankagg.reading.comparisons import Comparisons, Reading, listed, plural, tie_share
+from rankagg.reading.options import SCALES
 from rankagg.reading.reader import read
 
 MAX_BOOTSTRAP_WORK = 2_000_000_000
 """Resamples times pairs."""
 FEWEST_RESAMPLES = 20
+ELO_POINTS = 400 / math.log(10)
+"""For one unit of log-strength: 400 points are odds of 10 to 1."""
+ELO_CENTRE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +84,21 @@ class Leaderboard:
     confidence: float
     notes: tuple[str, ...]
     reading: Reading
+    side: Side | None
+    """The advantage of the item that a row lists first, if one was fitted."""
+    clusters: tuple[str, ...]
+    """The columns whose equal values were taken to mark dependent rows."""
+    paired_by_results: bool
+    """Whether the rows show pairs chosen by earlier results, which widens the intervals."""
+    anchor: str | None
+    elo: bool
     _scale: Scale = field(repr=False, compare=False)
+    _main: Group = field(repr=False, compare=False)
+
+    @property
+    def main(self) -> Group:
+        """Group 1, as it was fitted."""
+        return self._main
 
     @property
     def scale(self) -> Scale:
@@ -109,6 +129,26 @@ def _check_options(algorithm: Algorithm, prior: float, bootstrap: int, confidenc
         raise InputError(f"{algorithm} has no bootstrap{remedy}")
 
 
+def _check_scale(algorithm: Algorithm, scale: str, anchor: str | None) -> None:
+    if not isinstance(scale, str) or scale not in SCALES:
+        raise InputError(f"scale must be {' or '.join(map(repr, SCALES))}, not {scale!r}")
+    if (scale == "elo" or anchor is not None) and not is_model_fit(algorithm):
+        raise InputError(
+            f"{option('scale', 'elo')} and {option('anchor')} apply to {BRADLEY_TERRY}, not to {algorithm}"
+        )
+
+
+def _anchor_index(data: Comparisons, labels: Ints, anchor: str | None) -> int | None:
+    if anchor is None:
+        return None
+    if str(anchor) not in data.items:
+        raise InputError(f"the anchor {anchor!r} is not among the items: {listed(data.items)}")
+    index = data.items.index(str(anchor))
+    if np.count_nonzero(labels == labels[index]) == 1:
+        raise InputError(f"the anchor {anchor!r} has no finite score; choose another, or give {option('prior', 1)}")
+    return index
+
+
 def _check_work(algorithm: Algorithm, data: Comparisons, parts: list[Group], bootstrap: int) -> None:
     check_group_size(algorithm, parts[0].n)
     work = max(len(data.i), data.n) if is_model_fit(algorithm) else sum(part.n**2 for part in parts)
@@ -127,13 +167,28 @@ def _records(data: Comparisons) -> Floats:
     return np.array(columns)
 
 
-def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -> tuple[list[Entry], Ints]:
-    """The entries, group by group and best first; and each item's rank within its group, or 0 if it is alone."""
-    intervals = bool(scorer.bootstrap) or is_model_fit(scorer.algorithm)
-    if intervals and data.units and data.units.size > MAX_RECORDS:
-        intervals = False
+def _wants_intervals(data: Comparisons, scorer: Scorer, ties: str, term: SideFit | None, paired: bool) -> bool:
+    """Whether there will be intervals. If pairs followed results, this also gives the `scorer` its guard."""
+    if not scorer.bootstrap and not is_model_fit(scorer.algorithm):
+        return False
+    if any(kind.size > MAX_RECORDS for kind in data.units):
         scorer.say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
-    units = Units.of(data, ties) if intervals else None
+        return False
+    if not paired:
+        return True
+    said = "Pairs seem to have been chosen by earlier results, which spreads the scores too wide."
+    if data.n > uncertainty.MAX_ITEMS:
+        scorer.say(f"{said} Above {uncertainty.MAX_ITEMS:,} items, such data gets no errors or intervals.")
+        return False
+    scorer.guard = pairing.guard(data, ties, term.offsets if term else 0)
+    scorer.say(f"{said} The intervals, rank ranges and tiers allow for that; the standard errors do not.")
+    return True
+
+
+def _entries(
+    data: Comparisons, parts: list[Group], scorer: Scorer, units: list[Units], intervals: bool
+) -> tuple[list[Entry], Ints]:
+    """The entries, group by group and best first; and each item's rank within its group, or 0 if it is alone."""
     records = _records(data).T.tolist()
     ranks = np.zeros(data.n, np.int64)
     entries = []
@@ -151,15 +206,42 @@ def _entries(data: Comparisons, parts: list[Group], scorer: Scorer, ties: str) -
     if filled := scorer.repairs["filled"]:
         scorer.say(f"Filled {plural(filled, 'unobserved pair')} with the Bradley-Terry fit's win rate.")
     if data.units and intervals:
-        unit = f"{data.clusters.column!r} value" if data.clusters else "ranking"
-        scorer.say(f"Intervals treat the {plural(data.units.counts.sum(), unit)} as independent, not the pairs.")
+        kinds = [plural(len(kind.counts), f"{kind.column!r} value") for kind in data.clusters]
+        lots = ", or the ".join(kinds) or plural(data.units[0].counts.sum(), "ranking")
+        wider = " Each error is the largest that these give." if len(kinds) > 1 else ""
+        scorer.say(f"Intervals treat the {lots} as independent, not the pairs.{wider}")
     return entries, ranks
 
 
-def _contradictions(data: Comparisons, labels: Ints, ranks: Ints, level: float) -> tuple[Contradiction, ...]:
+def _in_elo(entry: Entry) -> Entry:
+    if entry.score is None:
+        return entry
+    entry = replace(entry, score=ELO_CENTRE + ELO_POINTS * entry.score)
+    if entry.se is None or entry.low is None or entry.high is None:
+        return entry
+    low, high = (ELO_CENTRE + ELO_POINTS * end for end in (entry.low, entry.high))
+    return replace(entry, se=ELO_POINTS * entry.se, low=low, high=high)
+
+
+def _scale(algorithm: Algorithm, scale: str, anchor: str | None) -> Scale:
+    if scale == "elo":
+        return Scale(f"Elo points, with {anchor or 'the mean'} at {ELO_CENTRE}", ".0f")
+    if anchor is not None:
+        return Scale(f"log-strength, with {anchor} at 0", algorithm.score_format)
+    return Scale(algorithm.scale or f"{algorithm}'s own", algorithm.score_format)
+
+
+def _contradictions(
+    data: Comparisons, labels: Ints, ranks: Ints, level: float, sided: bool
+) -> tuple[Contradiction, ...]:
     if 0.5 ** max(data.wins_i.max(), data.wins_j.max()) > level:  # too few games for even a perfect record to count
         return ()
-    duels = Duels.of(data, Units.of(data, "drop") if data.clusters else None)
+    term = fit_decisive(data) if sided else None
+    fair = term.on_neutral_ground(data) if term else data
+    duels = Duels.of(fair, [])
+    # Clusters only weaken a record, and cost a pass over the rows, so they wait until there is one to weaken.
+    if data.clusters and len(duels.suspects(labels, ranks, level)):
+        duels = Duels.of(fair, Units.of(data, "drop"))
     return contradictions(data, duels, labels, ranks, level)
 
 
@@ -172,9 +254,12 @@ def rank(
     *,
     method: AlgorithmLike = BRADLEY_TERRY.name,
     ties: str = "half",
+    side: str = "auto",
     prior: float = 0,
     bootstrap: int = 0,
     confidence: float = 0.95,
+    scale: str = "log",
+    anchor: str | None = None,
     time_limit: float = 60,
     rng: Seed = 0,
     **reading: Any,
@@ -183,9 +268,13 @@ def rank(
 
     - `method` is an algorithm or its name. One that is a search, as "kemeny" is, stops after `time_limit` seconds.
     - `ties` count as "half" a win for each side, or "drop" out.
+    - `side` is the advantage of the item that a row lists first. It is fitted if it is clear ("auto"), always ("fit")
+      or never ("none").
     - `prior` gives each item that many evenly split games against an average opponent.
-    - `bootstrap` is a number of resamples, drawn with `rng`. With `cluster="voter"`, whole voters are resampled.
+    - `bootstrap` is a number of resamples, drawn with `rng`. Rankings and clusters are resampled whole.
     - `confidence` is that of each score's interval, and of all the rank ranges at once.
+    - `scale` is "log" for log-strengths, or "elo" for Elo points around 1000.
+    - `anchor` is the item that stands at 0, or at 1000 points, in place of the mean. Errors are then of the gaps to it.
     """
     if isinstance(method, str) and ":" not in method and not find_algorithm(method):
         raise InputError(f"unknown method {method!r}: choose from {', '.join(ALGORITHMS)}")
@@ -193,6 +282,8 @@ def rank(
     tie_share(ties)  # refuses an unknown value before the file is read
     bootstrap = check_count(bootstrap, "bootstrap", least=FEWEST_RESAMPLES if bootstrap else 0)
     _check_options(algorithm, prior, bootstrap, confidence, time_limit)
+    _check_scale(algorithm, scale, anchor)
+    check_side(side)
     data = read(data, **reading)
     wins, losses, tied = _records(data)
     won = wins + tie_share(ties) * tied > 0
@@ -202,24 +293,33 @@ def rank(
         raise InputError(f"{data.reading.source} holds no comparison that was won{remedy}")
 
     labels = groups.components(data.n, *groups.arcs(data, ties), "weak" if prior else "strong")
+    term = fit_side(data, labels, ties, side, prior)
     if not is_model_fit(algorithm):
         labels = groups.join_fully_compared(data, labels, ties)
     labels = groups.by_size(data, labels, ties)
     parts = groups.split(data, labels, ties, prior)
+    if term:
+        parts = [term.attach(part) for part in parts]
     _check_work(algorithm, data, parts, bootstrap)
 
-    scorer = Scorer(algorithm, bootstrap, confidence, time.monotonic() + time_limit, rng)
-    entries, ranks = _entries(data, parts, scorer, ties)
-    # Another algorithm's group 1 may have no finite fit, and a prior gives it one to judge the other groups by.
-    main = parts[0] if is_model_fit(algorithm) else replace(parts[0], prior=1.0)
-    relations = standings(data, main, labels, groups.arcs_across(data, labels, ties), confidence)
+    deadline = time.monotonic() + time_limit
+    scorer = Scorer(algorithm, bootstrap, confidence, deadline, rng, _anchor_index(data, labels, anchor))
+    paired = is_model_fit(algorithm) and pairing.follows_results(data)
+    intervals = _wants_intervals(data, scorer, ties, term, paired)
+    surplus = term.surplus if term and not bootstrap else None  # a resample needs wins that are not negative
+    entries, ranks = _entries(data, parts, scorer, Units.of(data, ties, surplus) if intervals else [], intervals)
+    advantage = term.side if term else None
+    if scale == "elo":
+        entries = [_in_elo(entry) for entry in entries]
+        advantage = advantage and Side(ELO_POINTS * advantage.advantage, ELO_POINTS * advantage.se)
+    relations, places = standings(data, labels, ties, confidence)
     return Leaderboard(
-        items=tuple(sorted(entries, key=lambda entry: not relations[entry.group - 1].leads)),
+        items=tuple(sorted(entries, key=lambda entry: places[entry.group - 1])),
         groups=relations,
         unbeaten=_names(data, won & ~lost),
         winless=_names(data, lost & ~won),
         uncompared=_names(data, ~won & ~lost),
-        contradictions=_contradictions(data, labels, ranks, 1 - confidence),
+        contradictions=_contradictions(data, labels, ranks, 1 - confidence, term is not None),
         method=algorithm.name,
         ties=ties,
         prior=float(prior),
@@ -227,5 +327,11 @@ def rank(
         confidence=float(confidence),
         notes=tuple(scorer.notes),
         reading=data.reading,
-        _scale=Scale(algorithm.scale or f"{algorithm}'s own", algorithm.score_format),
+        side=advantage,
+        clusters=tuple(kind.column for kind in data.clusters),
+        paired_by_results=paired,
+        anchor=None if anchor is None else str(anchor),
+        elo=scale == "elo",
+        _scale=_scale(algorithm, scale, anchor),
+        _main=parts[0],
     )

@@ -35,11 +35,11 @@ class Duels:
     """How many games weigh as one independent game."""
 
     @classmethod
-    def of(cls, data: Comparisons, units: Units | None) -> "Duels":
+    def of(cls, data: Comparisons, units: list[Units]) -> "Duels":
         """The decisive votes of `data`. `units` are its ballots or clusters, with ties dropped."""
         inflation = np.ones(len(data.i))
-        if units is not None and data.clusters is not None:  # a ballot holds a pair only once, so it inflates nothing
-            inflation = units.inflation()
+        if data.clusters:  # a ballot holds a pair only once, so it inflates nothing
+            inflation = np.max([inflation, *(kind.inflation() for kind in units)], axis=0)
         i_ahead = data.wins_i >= data.wins_j
         return cls(
             winner=np.where(i_ahead, data.i, data.j),
@@ -77,6 +77,12 @@ class Duels:
         least = np.maximum(bound, self.least_p[edges])
         return np.asarray(edges[self.adjusted(least, sides=2) <= level])
 
+    def suspects(self, groups: Ints, ranks: Ints, level: float) -> Ints:
+        """The pairs that run against the `ranks` within their `groups`, and may do so clearly at this `level`."""
+        same_group = groups[self.winner] == groups[self.loser]
+        inverted = same_group & (ranks[self.winner] > ranks[self.loser]) & (self.wins > self.losses)
+        return self.promising(np.flatnonzero(inverted & (self.least_p <= level)), level)
+
     def adjusted(self, p: Floats, sides: int) -> Floats:
         """The one-sided p-values `p` after Bonferroni's correction for `sides` tests of each pair.
 
@@ -105,10 +111,7 @@ def contradictions(
     `groups` and `ranks` hold each item's, and `level` is the largest adjusted p-value that counts.
     """
     winner, loser = duels.winner, duels.loser
-    same_group = groups[winner] == groups[loser]
-    inverted = same_group & (ranks[winner] > ranks[loser]) & (duels.wins > duels.losses)
-    enough_games = duels.least_p <= level
-    suspects = duels.promising(np.flatnonzero(inverted & enough_games), level)
+    suspects = duels.suspects(groups, ranks, level)
     if not len(suspects):
         return ()
 

@@ -6,14 +6,14 @@ SciPy takes longer to load than a million votes take to rank, so this module and
 data that needs it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rankagg.algorithms.newton import maximise
-from rankagg.algorithms.sparse_fit import Pairs, fit_pairs
+from rankagg.algorithms.newton import maximise, win_probability
+from rankagg.algorithms.sparse_fit import Pairs, fit_one, fit_pairs
 from rankagg.leaderboard.large_fit import MANY_PAIRS, ChunkedLikelihood
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading.comparisons import Comparisons
@@ -23,6 +23,8 @@ _NEAR = 6
 _RIDGE = 1e-15
 """A few units of rounding, added to a diagonal so that a link too weak for a float cannot make a matrix singular."""
 _NOT_JOINED = -1
+_WHOLE_TIES = 2
+"""So many of an item's ties are taken to vary as wins do, or a few ties alone would give its score no error at all."""
 
 
 def graph(n: int, tails: Ints, heads: Ints, weights: Floats | Bools | None = None) -> Any:
@@ -75,6 +77,14 @@ def arcs_across(data: Comparisons, labels: Ints, ties: str) -> tuple[Ints, Ints,
     return np.append(i, j)[won], np.append(j, i)[won], wins[won]
 
 
+def without_offsets(wins_i: Floats, wins_j: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """Each side's wins, with as many games in each pair, and with its offset taken from the log of their odds."""
+    fair_i = wins_i * np.exp(-offsets)
+    total = fair_i + wins_j
+    scale = np.divide(wins_i + wins_j, total, out=np.zeros_like(total), where=total > 0)
+    return fair_i * scale, wins_j * scale
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     """The items `members` and the pairs `edges` of the data between them. `pairs` indexes into `members`.
@@ -91,13 +101,26 @@ class Group:
     ties: Floats
     """The ties that are counted in the wins, as a half for each side."""
     prior: float = 0
+    offsets: Floats | None = None
+    """With a side term: what it adds to each pair's gap, over the settings that the pair met in."""
+    precision: Floats | float = 1
+    """The share of its information that a pair keeps, since the side makes each of its games more one-sided."""
+    drift: Floats | None = None
+    """How far each score moves if the side term is off by one standard error."""
+    start: Floats | None = None
+    """A guess at the fit, for each item of `all_pairs`."""
 
     @property
     def n(self) -> int:
         return len(self.members)
 
+    @property
+    def unobserved(self) -> int:
+        """How many of its pairs never met."""
+        return self.n * (self.n - 1) // 2 - len(self.edges)
+
     @cached_property
-    def _all_pairs(self) -> Pairs:
+    def all_pairs(self) -> Pairs:
         """The pairs and then, with a prior, each item against the imaginary opponent, who is item `n`."""
         if not self.prior:
             return self.pairs
@@ -106,23 +129,29 @@ class Group:
         return Pairs(self.n + 1, i, j)
 
     def _with_prior(self, wins: Floats) -> Floats:
-        """One side's wins, extended to `_all_pairs`."""
+        """One side's wins, extended to `all_pairs`."""
         if not self.prior:
             return wins
         imaginary = np.full((*wins.shape[:-1], self.n), self.prior / 2)
         return np.concatenate([wins, imaginary], axis=-1)
 
-    def _chunked(self) -> ChunkedLikelihood:
-        return ChunkedLikelihood(self._all_pairs, self._with_prior(self.wins_i), self._with_prior(self.wins_j))
+    @cached_property
+    def _all_offsets(self) -> Floats | None:
+        return None if self.offsets is None else np.pad(self.offsets, (0, len(self.all_pairs.i) - len(self.edges)))
 
     @cached_property
     def _theta(self) -> Floats:
         """The fit, with the imaginary opponent if there is one."""
-        if len(self.edges) > MANY_PAIRS:
-            return np.asarray(maximise(self._chunked())[0])
-        return fit_pairs(self._all_pairs, self._with_prior(self.wins_i), self._with_prior(self.wins_j))
+        wins = self._with_prior(self.wins_i), self._with_prior(self.wins_j)
+        if len(self.edges) > MANY_PAIRS and self.offsets is None:
+            return np.asarray(maximise(ChunkedLikelihood(self.all_pairs, *wins))[0])
+        return fit_one(self.all_pairs, *wins, start=self.start, offsets=self._all_offsets)
 
-    def _centred(self, theta: Floats) -> Floats:
+    def moved(self, offsets: Floats) -> "Group":
+        """This group with other `offsets`. Its fit starts from this one's."""
+        return replace(self, offsets=offsets, start=self._theta)
+
+    def centred(self, theta: Floats) -> Floats:
         """The real items' entries along the last axis, less their mean."""
         real = theta[..., : self.n]
         return np.asarray(real - real.mean(-1, keepdims=True))
@@ -130,43 +159,76 @@ class Group:
     @cached_property
     def theta(self) -> Floats:
         """Centred log-strengths."""
-        return self._centred(self._theta)
+        return self.centred(self._theta)
 
     def refit(self, wins_i: Floats, wins_j: Floats) -> Floats:
         """The log-strengths for a batch of other results: each side's wins, shaped `(..., pairs)`."""
-        theta = fit_pairs(self._all_pairs, self._with_prior(wins_i), self._with_prior(wins_j), start=self._theta)
-        return self._centred(theta)
+        wins = self._with_prior(wins_i), self._with_prior(wins_j)
+        return self.centred(fit_pairs(self.all_pairs, *wins, start=self._theta, offsets=self._all_offsets))
 
-    def _weights(self) -> Floats:
-        """Each pair's information about its gap: games × p × (1 - p)."""
+    def gaps(self, theta: Floats) -> Floats:
+        """The log of the first item's odds in each pair, at the log-strengths `theta`."""
+        gaps = self.pairs.gaps(theta)
+        return gaps if self.offsets is None else gaps + self.offsets
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """The first item's win rate in each pair, by the fit."""
+        return win_probability(self.gaps(self.theta))
+
+    def residuals(self) -> Floats:
+        """The first item's wins in each pair, less those that the fit expects."""
+        return self.wins_i * (1 - self.fitted) - self.wins_j * self.fitted
+
+    @cached_property
+    def weights(self) -> Floats:
+        """For each of `all_pairs`, its information about its gap: games × p × (1 - p)."""
+        gaps = self.all_pairs.gaps(self._theta)
+        gaps[: len(self.edges)] = self.gaps(self.theta)
         # In the weaker side's odds, nothing overflows and 1 - p does not round to 0.
-        odds = np.exp(-np.abs(self._all_pairs.gaps(self._theta)))
-        games = self._with_prior(self.wins_i) + self._with_prior(self.wins_j)
-        return np.asarray(games * odds / (1 + odds) ** 2)
+        odds = np.exp(-np.abs(gaps))
+        weights = (self._with_prior(self.wins_i) + self._with_prior(self.wins_j)) * odds / (1 + odds) ** 2
+        weights[: len(self.edges)] *= self.precision
+        return np.asarray(weights)
 
-    def information(self) -> Floats:
-        """The diagonal of Fisher's information."""
-        if len(self.edges) > MANY_PAIRS:
-            theta = self._theta[None]
-            return self._chunked().derivatives(theta).coupling(np.ones_like(theta))[0, : self.n]
-        weights = self._weights()
-        return self._all_pairs.totals(weights, weights)[: self.n]
+    @cached_property
+    def variances(self) -> Floats:
+        """For each of `all_pairs`, the variance of its wins. It is the information, less a quarter for each tie."""
+        if not self.ties.any():
+            return self.weights
+        i, j = self.pairs.i, self.pairs.j
+        by_item = np.bincount(i, self.ties, self.n) + np.bincount(j, self.ties, self.n)
+        whole = self.ties * _WHOLE_TIES / np.minimum(by_item[i], by_item[j]).clip(_WHOLE_TIES)
+        variances = self.weights.copy()
+        own = variances[: len(self.edges)]
+        # A pair may have tied more often than its fitted win rate allows, which would leave less than nothing.
+        own[:] = np.maximum(own - (self.ties - whole) / 4, own * whole / (self.wins_i + self.wins_j))
+        return variances
+
+    def inverse_information(self) -> Floats:
+        """The inverse of Fisher's information, for the centred log-strengths."""
+        return self.centred(self._inverse)
 
     def covariance(self) -> Floats:
-        """The inverse of Fisher's information, for the centred log-strengths."""
+        """That of the centred log-strengths, if the games are independent and any side term is known."""
+        if not self.ties.any():
+            return self.inverse_information()
+        return np.asarray(self._inverse @ self.all_pairs.laplacian(self.variances) @ self._inverse.T)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        """`[k, m]`: how the centred score of item k moves with the total residual of m, who may be imaginary."""
         # The information is the Laplacian of the pairs' weights.
-        pairs = self._all_pairs
-        laplacian = np.zeros((pairs.n, pairs.n))
-        laplacian[pairs.i, pairs.j] = laplacian[pairs.j, pairs.i] = -self._weights()
-        degree = -laplacian.sum(1)
+        laplacian = self.all_pairs.laplacian(self.weights)
+        degree = laplacian.diagonal().copy()
         np.fill_diagonal(laplacian, degree * (1 + _RIDGE))
 
         # It is singular, since only gaps can be seen. Tying the best-known item to 0 fixes the level of the scores
-        # and leaves the variance of every gap as it is. Centring both axes then removes the level again.
+        # and leaves the variance of every gap as it is. Centring then removes the level again.
         anchor = degree.argmax()
         laplacian[anchor, anchor] *= 2
         anchored = np.asarray(np.linalg.inv(laplacian), dtype=float)
-        return self._centred(self._centred(anchored).T)
+        return self.centred(anchored).T
 
 
 def _by_label(indices: Ints, labels: Ints, count: int) -> list[Ints]:
@@ -207,7 +269,7 @@ def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[
     return groups
 
 
-def _depths(beaten: Any) -> Floats:
+def depths(beaten: Any) -> Floats:
     """For each node of an acyclic `graph`, the length of the longest path that ends in it, by Kahn's algorithm."""
     count = beaten.shape[0]
     waiting = np.bincount(beaten.indices, minlength=count)  # how many of the nodes above each are yet to be visited
@@ -231,7 +293,7 @@ def by_size(data: Comparisons, labels: Ints, ties: str) -> Ints:
         return labels
     winners, losers, _ = arcs_across(data, labels, ties)
     beaten = graph(len(sizes), labels[winners], labels[losers])
-    order = np.lexsort((first_item, _depths(beaten), -sizes))  # the last key counts most
+    order = np.lexsort((first_item, depths(beaten), -sizes))  # the last key counts most
     return np.asarray(np.argsort(order)[labels])
 
 

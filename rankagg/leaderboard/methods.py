@@ -1,12 +1,15 @@
 """An algorithm on real data. It runs unchanged, on counts that its record's `Preparation` has repaired."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from rankagg.algorithms.bradley_terry import BRADLEY_TERRY, bradley_terry
 from rankagg.algorithms.newton import win_probability
 from rankagg.algorithms.record import Algorithm, Preparation
-from rankagg.errors import InputError
-from rankagg.leaderboard.groups import Group, components
+from rankagg.errors import ConvergenceError, InputError, describe, is_in_command
+from rankagg.leaderboard.groups import Group, components, without_offsets
 from rankagg.model.types import Bools, Floats
 from rankagg.rankers.ranker import Ranker
 
@@ -21,6 +24,19 @@ def check_group_size(algorithm: Algorithm, n: int) -> None:
         raise InputError(
             f"{algorithm} takes groups of up to {algorithm.max_items:,} items, not {n:,}; use {BRADLEY_TERRY}"
         )
+
+
+@contextmanager
+def own_errors(ranker: Ranker) -> Iterator[None]:
+    """In a command, an exception from a user's `ranker` becomes one line. In Python, its traceback is of more use."""
+    try:
+        yield
+    except (InputError, ConvergenceError):
+        raise
+    except Exception as error:
+        if ranker.is_built_in or not is_in_command():
+            raise
+        raise InputError(f"{ranker.name} raised {describe(error)}") from error
 
 
 def _dense(group: Group, wins_i: Floats, wins_j: Floats) -> Floats:
@@ -49,14 +65,15 @@ class Method:
         softens = self.preparation.soften == "always" or (self.preparation.soften == "if reducible" and reducible)
         self.softened = perfect(group) & softens
         """The pairs that get half a win on each side."""
-        unobserved = group.n * (group.n - 1) // 2 - len(group.edges)
-        self.filled = unobserved if self.preparation.fill else 0
+        self.filled = group.unobserved if self.preparation.fill else 0
         """How many pairs get the Bradley-Terry fit's win rate."""
         self.proved = True
         self.unique: bool | None = None
         """What the latest search knew of its order, if the algorithm is one."""
 
     def _repaired(self, wins_i: Floats, wins_j: Floats) -> Floats:
+        if self.group.offsets is not None:
+            wins_i, wins_j = without_offsets(wins_i, wins_j, self.group.offsets)
         wins = _dense(self.group, wins_i + self.softened / 2, wins_j + self.softened / 2)
         if not self.filled:
             return wins
@@ -72,7 +89,9 @@ class Method:
 
     def scores(self, wins_i: Floats, wins_j: Floats) -> Floats:
         """For a batch of results on the group's pairs."""
-        scores = self.ranker(self._repaired(wins_i, wins_j))
+        wins = self._repaired(wins_i, wins_j)
+        with own_errors(self.ranker):
+            scores = self.ranker(wins)
         if not np.isfinite(scores).all():
             raise InputError(f"{self.ranker.name} gave a score that is not finite, on a group of {self.group.n} items")
         return scores
@@ -81,7 +100,9 @@ class Method:
         """For the group's own results. A search gives each item the number that it puts below that one."""
         if self.preparation.search is None:
             return self.scores(self.group.wins_i, self.group.wins_j)
-        found = self.preparation.search(self._repaired(self.group.wins_i, self.group.wins_j), time_limit=time_limit)
+        wins = self._repaired(self.group.wins_i, self.group.wins_j)
+        with own_errors(self.ranker):
+            found = self.preparation.search(wins, time_limit=time_limit)
         self.proved = found.proved
         self.unique = found.unique
         return np.asarray(self.group.n - 1 - np.argsort(found.order), dtype=float)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rankagg.algorithms.record import Algorithm
-from rankagg.errors import option
 from rankagg.leaderboard import uncertainty
 from rankagg.leaderboard.groups import Group
 from rankagg.leaderboard.methods import Method, is_model_fit, perfect
+from rankagg.leaderboard.pairing import Guard
 from rankagg.leaderboard.uncertainty import Spread
 from rankagg.leaderboard.units import Units
 from rankagg.model.ties import above
@@ -41,6 +41,9 @@ class Scorer:
     confidence: float
     deadline: float
     seed: Seed
+    anchor: int | None = None
+    """The item whose score is 0. Groups without it are centred."""
+    guard: Guard | None = None
     notes: list[str] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
 
@@ -52,30 +55,41 @@ class Scorer:
         if note not in self.notes:
             self.notes.append(note)
 
-    def columns(self, group: Group, units: Units | None, intervals: bool) -> dict[str, Any]:
+    def columns(self, group: Group, units: list[Units], intervals: bool) -> dict[str, Any]:
         """The fields of an `Entry` that this group has, each as an array over its items."""
         method = None if is_model_fit(self.algorithm) else Method(self.algorithm, group)
         scores = self._scores(method) if method else group.theta
         order, ranks = places(scores)
+        spreads = self._spreads(group, units, method) if intervals else []
+        # Each kind of unit, and the guard, is one view of the scores. The board claims only what all of them do.
+        views = [(scores, spread) for spread in spreads]
+        if views and self.guard:
+            views.append(self.guard.within(group.members))
+        if self.anchor is not None and self.anchor in group.members:
+            anchor = int(np.searchsorted(group.members, self.anchor))
+            scores = scores - scores[anchor]
+            views = self._anchored(views, anchor)
         columns = {"score": scores, "rank": ranks}
-        spread = self._spread(group, units, method) if intervals else None
-        if spread is None:
+        if not views:
             return columns
-        margins = spread.margins(self.confidence)
-        columns |= {"se": np.sqrt(spread.variances), "low": scores - margins, "high": scores + margins}
-        if spread.gaps is None:
-            left_out = "rank intervals are left out"
-            if not self.bootstrap:
-                left_out = (
-                    f"standard errors are approximate (they err low; {option('bootstrap')} does not) and {left_out}"
-                )
-            self.say(f"Above {uncertainty.MAX_ITEMS:,} items in a group, {left_out}.")
+
+        columns["se"] = np.sqrt(np.max([spread.variances for _, spread in views[: len(spreads)]], axis=0))
+        columns["low"] = np.min([centre - spread.margins(self.confidence) for centre, spread in views], axis=0)
+        columns["high"] = np.max([centre + spread.margins(self.confidence) for centre, spread in views], axis=0)
+        if group.n > uncertainty.MAX_ITEMS:
+            self.say(f"Above {uncertainty.MAX_ITEMS:,} items in a group, rank ranges are left out.")
         elif method is None:
-            separated = spread.separated(scores, self.confidence)
+            separated = np.all([spread.separated(centre, self.confidence) for centre, spread in views], axis=0)
             columns["best_rank"] = 1 + separated.sum(0)
             columns["worst_rank"] = group.n - separated.sum(1)
             columns["tier"] = uncertainty.tiers(separated, order)
         return columns
+
+    def _anchored(self, views: list[tuple[Floats, Spread]], anchor: int) -> list[tuple[Floats, Spread]]:
+        if any(spread.gaps is None for _, spread in views):
+            self.say(f"Above {uncertainty.MAX_ITEMS:,} items in a group, an anchor leaves the scores without errors.")
+            return []
+        return [(centre - centre[anchor], spread.against(anchor)) for centre, spread in views]
 
     def _scores(self, method: Method) -> Floats:
         scores = method.own_scores(max(self.deadline - time.monotonic(), LEAST_SEARCH_SECONDS))
@@ -86,25 +100,30 @@ class Scorer:
             self.say("Other orders reverse just as few games, so this one is not unique.")
         return scores
 
-    def _spread(self, group: Group, units: Units | None, method: Method | None) -> Spread | None:
-        if units:
-            units = units.within(group)
-            if units.total < 2:
-                self.say("A group that rests on one ranking or cluster has no intervals.")
-                return None
-            if group.n > uncertainty.MAX_ITEMS and not self.bootstrap:
-                source = option("bootstrap")
-                self.say(f"Above {uncertainty.MAX_ITEMS:,} items, dependent comparisons get intervals from {source}.")
-                return None
-        if not self.bootstrap:
-            return uncertainty.from_model(group, units)
-        spread = self._resampled(group, units, method)
-        # Neither a prior nor an item's only unit varies between resamples, so independent games set a floor.
-        if method is None and (units or group.prior):
-            return spread.at_least(uncertainty.from_model(group, None))
-        if units:
-            return spread.at_least(self._resampled(group, None, method))
-        return spread
+    def _spreads(self, group: Group, units: list[Units], method: Method | None) -> list[Spread]:
+        """One for each kind of unit, or one for independent games. There are none if any is out of reach."""
+        units = [kind.within(group) for kind in units]
+        if any(kind.total < 2 for kind in units):
+            self.say("A group that rests on one ranking or cluster has no intervals.")
+            return []
+
+        def spread(kind: Units | None) -> Spread | None:
+            return self._resampled(group, kind, method) if self.bootstrap else uncertainty.from_model(group, kind)
+
+        found = [spread(kind) for kind in units] or [spread(None)]
+        # Neither a prior nor an item's only unit shows any spread, so independent games set a floor.
+        floor = found[0]
+        if method is None and (units or (self.bootstrap and group.prior)):
+            floor = uncertainty.from_model(group, None)
+        elif units:
+            floor = spread(None)
+        spreads = [one for one in found if one is not None]
+        if floor is None or len(spreads) < len(found):
+            self.say("Errors are left out of a group that is too large to work them out to within 10%.")
+            return []
+        if units or group.prior:
+            spreads = [one.at_least(floor) for one in spreads]
+        return spreads if method else [one.plus(group.drift) for one in spreads]
 
     def _resampled(self, group: Group, units: Units | None, method: Method | None) -> Spread:
         if method is None:

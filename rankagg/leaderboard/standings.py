@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankagg.leaderboard.groups import Group, graph
+from rankagg.leaderboard.groups import arcs_across, depths, graph
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 
@@ -13,8 +13,8 @@ from rankagg.reading.comparisons import Comparisons
 class Standing:
     """A group, and the games that it won against other groups, which never won one back.
 
-    `relation` is to group 1: "main", "above", "below" or "unordered". A group that `leads` has a record against group 1
-    that even its best item would rarely have.
+    `relation` is to group 1: "main", "above", "below" or "unordered". A group `leads` if it is above group 1, and won
+    too many games against other groups for that to be luck.
     """
 
     group: int
@@ -24,45 +24,45 @@ class Standing:
     beat: dict[int, float]
 
 
-def _log_chances(data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats]) -> Floats:
-    """For each group, the log of the chance that the best of group 1 would also have won its games against group 1."""
-    from scipy.special import log_expit
+def _independent_wins(data: Comparisons, labels: Ints, ties: str) -> Floats:
+    """Each group's wins against other groups, where those in one ballot or cluster count as one."""
+    count = int(labels.max()) + 1
+    winners, _, games = arcs_across(data, labels, ties)
+    wins = np.bincount(labels[winners], games, count)
+    for kind in data.units:
+        seen = np.zeros(0, np.int64)  # each unit and group that has such a win, as one number
+        for records in kind.records():
+            across = records.take(
+                (labels[records.first] != labels[records.second]) & (records.wins + records.losses > 0)
+            )
+            winner = np.where(across.wins > 0, across.first, across.second)
+            seen = np.union1d(seen, np.asarray(across.unit, np.int64) * count + labels[winner])
+        wins = np.minimum(wins, np.bincount(seen % count, kind.counts[seen // count], count))
+    return np.asarray(wins, float)
 
-    winners, losers, games = arcs
-    log_chances = np.zeros(labels.max() + 1)
-    over_main = labels[losers] == 0
-    if not over_main.any() or main.n == 1 or data.clusters:
-        return log_chances
-    beaten = main.theta[np.searchsorted(main.members, losers[over_main])]
-    each = games[over_main] * log_expit(main.theta.max() - beaten)
-    # The pairs of one ballot depend on each other, so only the least likely of them counts.
-    combine = np.minimum if data.ballots else np.add
-    combine.at(log_chances, labels[winners[over_main]], each)
-    return log_chances
 
-
-def standings(
-    data: Comparisons, main: Group, labels: Ints, arcs: tuple[Ints, Ints, Floats], confidence: float
-) -> tuple[Standing, ...]:
-    """One for each label. `main` is group 1, and `arcs` are the winners, losers and counts across groups."""
-    if main.n == data.n:
-        return (Standing(1, main.n, "main", False, {}),)
+def standings(data: Comparisons, labels: Ints, ties: str, confidence: float) -> tuple[tuple[Standing, ...], Ints]:
+    """One for each of the items' `labels`, and each group's place on the board. `ties` is "half" or "drop"."""
+    if not labels.any():
+        return (Standing(1, data.n, "main", False, {}),), np.zeros(1, np.int64)
     from scipy.sparse import csgraph
 
     sizes = np.bincount(labels)
-    winners, losers, games = arcs
+    winners, losers, games = arcs_across(data, labels, ties)
     beat = graph(len(sizes), labels[winners], labels[losers], games)
     relation = np.full(len(sizes), "unordered")
     relation[csgraph.breadth_first_order(beat, 0, return_predecessors=False)] = "below"
     relation[csgraph.breadth_first_order(beat.T, 0, return_predecessors=False)] = "above"
     relation[0] = "main"
 
-    log_chances = _log_chances(data, main, labels, arcs)
-    tested = max(int(np.count_nonzero(log_chances)), 1)
-    leads = log_chances <= np.log((1 - confidence) / tested)
+    leads = relation == "above"
+    if leads.any():  # a sign test of each, with Bonferroni's correction
+        leads &= _independent_wins(data, labels, ties) >= np.log2(leads.sum() / (1 - confidence))
+    # On either side of group 1, a group comes before all that it beat. The last key counts most.
+    order = np.lexsort((depths(beat), relation != "main", ~leads))
     rows = beat.tolil()
     found = []
     for k, size in enumerate(sizes.tolist()):
         games_won = {beaten + 1: won for beaten, won in zip(rows.rows[k], rows.data[k])}
         found.append(Standing(k + 1, size, str(relation[k]), bool(leads[k]), games_won))
-    return tuple(found)
+    return tuple(found), np.argsort(order)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rankagg.algorithms.newton import win_probability
+from rankagg.leaderboard import large_errors
 from rankagg.leaderboard.groups import Group
 from rankagg.leaderboard.units import Units
 from rankagg.model.types import Bools, Floats, Ints
@@ -56,6 +56,18 @@ class Spread:
             return Spread(variances, None, self.freedom)
         return Spread(variances, np.maximum(self.gaps, floor.gaps), self.freedom)
 
+    def plus(self, drift: Floats | None) -> "Spread":
+        """This spread, and that of an independent error which moves the scores by a normal multiple of `drift`."""
+        if drift is None:
+            return self
+        gaps = None if self.gaps is None else self.gaps + (drift[:, None] - drift) ** 2
+        return Spread(self.variances + drift**2, gaps, self.freedom)
+
+    def against(self, anchor: int) -> "Spread":
+        """The spread of the scores less that of the item `anchor`."""
+        assert self.gaps is not None
+        return Spread(self.gaps[anchor], self.gaps, self.freedom)
+
     def _critical(self, tail: float) -> float:
         """The number of standard errors that is exceeded with probability `tail`: a normal or a t quantile."""
         if self.freedom == np.inf:
@@ -87,25 +99,24 @@ class Spread:
             open_tests = still_open
 
 
-def from_model(group: Group, units: Units | None) -> Spread:
-    """The spread of the `group`'s fit: from Fisher's information or, with `units`, the sandwich estimate.
+def from_model(group: Group, units: Units | None) -> Spread | None:
+    """The spread of the `group`'s fit at a known side term: for independent games, or from its `units` alone.
 
-    A large group gets only the information's diagonal. That takes the opponents' strengths as known, so it errs low.
+    It is None for a large group whose errors are out of reach.
     """
+    # The fit makes the units' totals sum to 0, as a mean does in a sample variance.
+    freedom = units.total - 1 if units else np.inf
     if group.n > MAX_ITEMS:
-        return Spread(1 / group.information())
-    covariance = group.covariance()
-    independent = Spread.of(covariance)
+        variances = large_errors.variances(group, units)
+        return None if variances is None else Spread(variances, None, freedom)
     if units is None:
-        return independent
+        return Spread.of(group.covariance())
 
-    # To first order, the fit's error is `covariance` times the items' total residuals. The model says how those
+    # To first order, the fit's error is `inverse` times the items' total residuals. The model says how those
     # totals vary if games are independent; the sandwich measures it from unit to unit instead.
-    fitted = win_probability(group.pairs.gaps(group.theta))
-    measured = units.spread(group, fitted, np.ones(len(group.edges)))
-    freedom = units.total - 1  # the fit makes the units' totals sum to 0, as a mean does in a sample variance
-    sandwich = covariance @ measured @ covariance * units.total / freedom
-    return Spread.of(sandwich, freedom).at_least(independent)
+    inverse = group.inverse_information()
+    measured = units.spread(group, group.fitted, np.ones(len(group.edges)))
+    return Spread.of(inverse @ measured @ inverse * units.total / freedom, freedom)
 
 
 def _random_weights(counts: Floats, size: int, rng: "np.random.Generator") -> Floats:

@@ -1,33 +1,26 @@
 """Comparisons that come in dependent lots: the pairs of one ballot, or the rows of one voter.
 
 Such a lot is a *unit*. Units are independent of each other, and nothing is assumed of the games within one.
+Data may come in several kinds of unit, such as voters and questions. Each is tried, and the most cautious one counts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rankagg.leaderboard.groups import Group
 from rankagg.model.types import Floats
-from rankagg.reading.comparisons import Comparisons, tie_share
+from rankagg.reading.comparisons import Ballots, Clusters, Comparisons, tie_share
 
 MAX_RECORDS = 30_000_000
 """The most results, of one unit on one pair, that are worth holding in memory at once."""
 _DENSE_SHARE = 0.05
 """Once this share of a sparse array is filled, it is quicker to multiply as a dense one."""
+_BLOCK = 500_000
+"""It is made dense about so many entries at a time, which stay in the cache."""
 _TINY = 1e-300
 """Stands in for no games in a divisor."""
-
-
-def _incidence(group: Group, scale: Floats) -> Any:
-    """A sparse array, pairs by items: row e has `scale[e]` at the pair's first item and `-scale[e]` at its second."""
-    from scipy import sparse
-
-    rows = np.tile(np.arange(len(scale)), 2)
-    columns = np.append(group.pairs.i, group.pairs.j)
-    values = np.append(scale, -scale)
-    return sparse.csr_array((values, (rows, columns)), (len(scale), group.n))
 
 
 class _Entries:
@@ -37,7 +30,7 @@ class _Entries:
         self._chunks: list[tuple[Floats, np.ndarray, np.ndarray]] = []
 
     def add(self, wins: Floats, unit: np.ndarray, pair: np.ndarray) -> None:
-        won = wins > 0
+        won = wins != 0
         self._chunks.append((wins[won], unit[won], pair[won]))
 
     def pop_array(self, shape: tuple[int, int]) -> Any:
@@ -60,22 +53,28 @@ class Units:
     wins_j: Any
 
     @classmethod
-    def of(cls, data: Comparisons, ties: str) -> "Units | None":
-        """The ballots or clusters of `data`, or None if its games are independent. `ties` is "half" or "drop"."""
-        if data.units is None:
-            return None
-        share = tie_share(ties)
-        keys = data.i * data.n + data.j  # ascending, since the pairs are sorted
+    def of(cls, data: Comparisons, ties: str, surplus: Floats | None = None) -> "list[Units]":
+        """One for each kind of unit in `data`, and none if its games are independent. `ties` is "half" or "drop".
+
+        The `surplus` of each row is moved from its first item's wins to its second's.
+        """
+        return [cls._of_kind(data, kind, tie_share(ties), surplus) for kind in data.units]
+
+    @classmethod
+    def _of_kind(cls, data: Comparisons, kind: Ballots | Clusters, share: float, surplus: Floats | None) -> "Units":
+        if surplus is not None and isinstance(kind, Clusters):
+            rows = kind.results
+            kind = replace(kind, results=rows._replace(wins=rows.wins - surplus, losses=rows.losses + surplus))
         for_i, for_j = _Entries(), _Entries()
-        for chunk in data.units.records():
+        for chunk in kind.records():
             records = chunk.upright()
             # 32 bits hold any index below `MAX_RECORDS`, in half the memory.
             unit = np.asarray(records.unit, np.int32)
-            pair = np.searchsorted(keys, records.first * data.n + records.second).astype(np.int32)
+            pair = data.pair_index(records.first, records.second)
             for_i.add(records.wins + share * records.ties, unit, pair)
             for_j.add(records.losses + share * records.ties, unit, pair)
-        shape = (len(data.units.counts), len(data.i))
-        return cls(data.units.counts, for_i.pop_array(shape), for_j.pop_array(shape))
+        shape = (len(kind.counts), len(data.i))
+        return cls(kind.counts, for_i.pop_array(shape), for_j.pop_array(shape))
 
     def within(self, group: Group) -> "Units":
         """The units that compared a pair of the `group`, and their results on its pairs."""
@@ -107,23 +106,32 @@ class Units:
         independent gaps than it has pairs, nor than it has items less one.
         """
         games = (self.wins_i + self.wins_j).tocsr()
-        ends = abs(_incidence(group, np.ones(games.shape[1])))
+        ends = abs(group.pairs.incidence(np.ones(games.shape[1])))
         pairs_seen = np.diff(games.indptr)  # the number of entries in each row
         items_seen = np.diff((games @ ends).indptr)
         observations = self.counts @ np.minimum(items_seen - 1, pairs_seen)
         return float((group.n - 1) / observations)
 
-    def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
-        """The covariance of the total residuals of the `group`'s items, as measured from unit to unit.
+    def totals(self, group: Group, p: Floats, scale: Floats) -> Any:
+        """A sparse array, units by the `group`'s items, of total residuals.
 
         A pair's residual at the win rate `p`, times its `scale`, counts for its first item and against its second.
         """
-        totals = self.residuals(p) @ _incidence(group, scale)  # units by items
+        return self.residuals(p) @ group.pairs.incidence(scale)
+
+    def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
+        """The covariance of the sum of the `totals`, as measured from unit to unit."""
+        totals = self.totals(group, p, scale)
         # Units are independent and their totals have mean 0, so the covariance is the sum of their outer products.
-        if totals.nnz > _DENSE_SHARE * np.prod(totals.shape):
-            totals = totals.toarray()
-            return np.asarray((totals.T * self.counts) @ totals)
-        return np.asarray(((totals.T * self.counts) @ totals).toarray())
+        totals.data *= np.sqrt(self.counts).repeat(np.diff(totals.indptr))
+        if totals.nnz <= _DENSE_SHARE * np.prod(totals.shape):
+            return np.asarray((totals.T @ totals).toarray())
+        covariance = np.zeros((group.n, group.n))
+        step = max(_BLOCK // group.n, group.n)
+        for start in range(0, len(self.counts), step):
+            block = totals[start : start + step].toarray()
+            covariance += block.T @ block
+        return covariance
 
     def inflation(self) -> Floats:
         """For each pair, how many of its games weigh as one independent game. It is 1 for ballots.

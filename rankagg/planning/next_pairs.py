@@ -6,7 +6,7 @@
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -19,6 +19,7 @@ from rankagg.checking.need import LEAST_DELTA
 from rankagg.checking.recovery import Recovery
 from rankagg.errors import InputError, option
 from rankagg.leaderboard.board import Entry, Leaderboard, rank
+from rankagg.leaderboard.sides import Side
 from rankagg.model.distribution import Distribution
 from rankagg.model.ties import first_pair
 from rankagg.model.types import Floats, Seed
@@ -35,7 +36,7 @@ from rankagg.planning.sizes import (
     default_trials,
 )
 from rankagg.rankers.ranker import Ranker
-from rankagg.reading.comparisons import Comparisons, Reading
+from rankagg.reading.comparisons import Comparisons, Reading, plural
 from rankagg.reading.reader import read
 from rankagg.targets.target import Target
 
@@ -86,8 +87,9 @@ class NextPairs:
     margin: float
     budget: int | None
     settled: bool
-    """Whether the risk is within `delta` already, and no item is outside group 1."""
+    """Whether no more games are needed, and no item is outside group 1."""
     risk_now: float
+    """The chance of an error at one look. It must be well below `delta` to settle the target, unless `once`."""
     risk_after: float
     comparisons: int
     pairs: tuple[Step, ...]
@@ -100,6 +102,9 @@ class NextPairs:
     """What each algorithm needs if the fit is the truth: from scratch, with pairs drawn evenly and no margin."""
     notes: tuple[str, ...]
     reading: Reading
+    once: bool
+    side: Side | None
+    clusters: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         return dict(as_plain(self))
@@ -128,14 +133,21 @@ def _played(data: Comparisons, names: tuple[str, ...], ties: str) -> Floats:
     return np.asarray((games + games.T)[np.triu_indices(n, 1)])
 
 
-def _dependence(data: Comparisons, main: list[Entry], ties: str, prior: float) -> float:
-    """How many of the games so far weigh as one independent game, for the item where that is most."""
-    if data.units is None or main[0].se is None:
+def _dependence(data: Comparisons, board: Leaderboard, main: list[Entry]) -> float:
+    """How many of the games so far weigh as one independent game with no tie or side, for the item where that is most.
+
+    It is below 1 if ties, which vary less than wins and losses, outweigh any dependence.
+    """
+    if not (data.units or board.side or data.ties.any()):
         return 1
-    independent = Comparisons(data.items, data.i, data.j, data.wins_i, data.wins_j, data.ties, data.reading)
-    errors = {entry.item: entry.se for entry in rank(independent, ties=ties, prior=prior).items}
-    inflations = [((entry.se or 0) / (errors[entry.item] or 1)) ** 2 for entry in main]
-    return max(1, *inflations)
+    if main[0].se is None:
+        raise InputError(
+            f"group 1 has no standard errors to plan with. {' '.join(board.notes)} "
+            f"If its rows are independent, say {option('cluster', '')}"
+        )
+    plain = replace(board.main, ties=np.zeros(len(board.main.edges)), precision=1)
+    variances = dict(zip((data.items[k] for k in plain.members), plain.covariance().diagonal()))
+    return float(max((entry.se or 0) ** 2 / variances[entry.item] for entry in main))
 
 
 def _from_scratch(planner: Planner | None, progress: Progress | None) -> dict[str, Sizes]:
@@ -197,7 +209,9 @@ def plan_next(
     top: int | None = None,
     margin: float = 0.02,
     budget: int | None = None,
+    once: bool = False,
     ties: str = "half",
+    side: str = "auto",
     prior: float = 0,
     trials: int | None = None,
     rng: Seed = 0,
@@ -206,10 +220,11 @@ def plan_next(
 ) -> NextPairs:
     """The fewest further comparisons that settle the order of `data`, or with `top=k` the set of its first k items.
 
-    - Settled means: were the gaps as now estimated, the chance would be at most `delta` that an item is placed above
-      one whose log-strength is over `margin` greater.
+    - Settled means: the chance is at most `delta` that an item is placed above one whose log-strength is over `margin`
+      greater, however often you collect more and ask again. With `once`, that holds for a single look only, which
+      takes fewer comparisons.
     - With a `budget`, that many comparisons are spent as well as they can be.
-    - `data`, `ties`, `prior` and the `reading` options are those of `rank`.
+    - `data`, `ties`, `side`, `prior` and the `reading` options are those of `rank`.
     - `trials`, `rng` and `progress` are those of `plan`.
     """
     delta = check_options(delta, trials)
@@ -219,7 +234,7 @@ def plan_next(
     data = read(data, **reading)
     if data.n > MAX_GROUP:
         raise InputError(f"a plan takes at most {MAX_GROUP:,} items, but {data.reading.source} has {data.n:,}")
-    board = rank(data, ties=ties, prior=prior)
+    board = rank(data, ties=ties, side=side, prior=prior)
     main = _main_group(board, target)
     names = tuple(entry.item for entry in main)
     theta = np.array([entry.score for entry in main])
@@ -229,11 +244,16 @@ def plan_next(
         a, b = (names[k] for k in pair)
         raise InputError(f"{a} and {b} tie in the fit, so no plan orders them; allow a {option('margin')}")
     played = _played(data, names, ties)
-    dependence = _dependence(data, main, ties, prior)
-    notes = []
+    dependence = _dependence(data, board, main)
+    notes = [f"The {plural(len(kind.counts), f'{kind.column!r} value')} are clusters." for kind in data.clusters]
     if dependence > NOTABLE_DEPENDENCE:
-        notes.append(f"The comparisons so far depend on each other, so every {dependence:.3g} of them count as one.")
-    outlook = Outlook(theta, needed, margin, played / dependence)
+        cause = "depend on each other" if data.units else "had sides"
+        notes.append(f"The comparisons so far {cause}, so every {dependence:.3g} of them count as one.")
+    elif dependence < 1 / NOTABLE_DEPENDENCE:
+        notes.append(f"Ties vary less than wins, so each comparison so far counts as {1 / dependence:.3g}.")
+    if board.side:
+        notes.append("The fit allows for the side, as in `rank`. Play each pair equally often either way round.")
+    outlook = Outlook(theta, needed, margin, played / dependence, bool(once))
     more, aim, confirmation = _further_games(outlook, delta, budget, trials, rng)
 
     planner = None
@@ -246,7 +266,7 @@ def plan_next(
         top=top,
         margin=float(margin),
         budget=budget,
-        settled=len(main) == data.n and outlook.risk_after() <= aim,
+        settled=len(main) == data.n and outlook.settles(aim),
         risk_now=min(outlook.risk_after(), 1),
         risk_after=min(outlook.risk_after(more), 1),
         comparisons=int(more.sum()),
@@ -257,4 +277,7 @@ def plan_next(
         algorithms=_from_scratch(planner, progress),
         notes=tuple(notes),
         reading=data.reading,
+        once=bool(once),
+        side=board.side,
+        clusters=board.clusters,
     )

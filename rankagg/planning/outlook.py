@@ -12,6 +12,7 @@ from rankagg.bounds.risk import Risk, bradley_terry_risk
 from rankagg.checking.recovery import Recovery
 from rankagg.model.types import Bools, Floats
 from rankagg.planning.allocation import FLOOR, best_design, share_out, total_needed
+from rankagg.planning.looks import risk_at_any_look
 
 MOST_GAMES = 10**14
 """NumPy's binomial is right up to this many draws."""
@@ -41,10 +42,22 @@ class Outlook:
     margin: float
     played: Floats
     """The games so far, as so many independent ones."""
+    once: bool
+    """Whether the data is judged only this once, and not again as more comes in."""
 
     @cached_property
     def _risk(self) -> Risk:
         return bradley_terry_risk(self.theta, self.needed, self.played, self.margin)
+
+    @cached_property
+    def _doubt(self) -> Risk:
+        """What must fall to the aim before the target is settled."""
+        return self._risk if self.once else risk_at_any_look(self.theta, self.needed, self.played, self.margin)
+
+    def settles(self, aim: float, games: Floats | None = None) -> bool:
+        """Whether the target is settled at this `aim` after these further games, or now."""
+        log_doubt, _ = self._doubt(np.zeros(len(self.played)) if games is None else games)
+        return log_doubt <= math.log(aim)
 
     @property
     def _even(self) -> Floats:
@@ -60,21 +73,21 @@ class Outlook:
         return _whole(share_out(self._risk, budget, self._even), budget)
 
     def reach(self, aim: float) -> Floats:
-        """The fewest further games that bring the risk down to `aim`."""
-        if self.risk_after() <= aim:
+        """The fewest further games that settle the target at this `aim`."""
+        if self.settles(aim):
             return np.zeros(len(self.played))
-        mu, m = best_design(self._risk, len(self.played), aim)
+        mu, m = best_design(self._doubt, len(self.played), aim)
         growth = FIRST_GROWTH
-        while self.risk_after(_whole(mu, m)) > aim:
+        while not self.settles(aim, _whole(mu, m)):
             if growth == LARGEST_GROWTH:  # m has moved so far that the shares are out of date
-                mu = share_out(self._risk, m, mu)
+                mu = share_out(self._doubt, m, mu)
             m = m * growth + 1
             growth = min(growth**2, LARGEST_GROWTH)
         return _whole(mu, m)
 
     def reach_evenly(self, aim: float, guess: float) -> int:
         """How many games that takes if they are spread evenly over all pairs."""
-        return math.ceil(total_needed(self._risk, self._even, aim, guess))
+        return math.ceil(total_needed(self._doubt, self._even, aim, guess))
 
     def simulate(self, more: Floats, trials: int, rng: np.random.Generator) -> Recovery:
         """In how many refits there is no error, when all the games, old and new, are drawn afresh from the fit."""

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from rankagg.errors import InputError
-from rankagg.model.types import Floats, Ints
+from rankagg.errors import InputError, option
+from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading.options import TIE_SHARES
 from rankagg.reading.records import CHUNK, Records, decimals, tally
 
@@ -21,6 +22,8 @@ MAX_TOTAL = 1e15
 """Below 2^53, so that floats still count single games exactly."""
 COUNT_CAP = 1e100
 """Readers cut a count down to this. It is still refused as past `MAX_TOTAL`, but no sum or product overflows first."""
+_TABLE_ITEMS = 2000
+"""Up to this many items, a table of all pairs takes at most 16 MB, and is quicker than a search."""
 _RATE_ROUNDING = 0.011
 """Two opposite win rates, each rounded to two places, add up to within this of 1."""
 
@@ -125,6 +128,12 @@ class Clusters:
     results: Records
 
     @property
+    def unit(self) -> Ints:
+        """Each row's cluster."""
+        assert self.results.unit is not None
+        return self.results.unit
+
+    @property
     def size(self) -> int:
         """How many records the clusters hold."""
         return len(self.results.first)
@@ -165,7 +174,12 @@ class Comparisons:
     ties: Floats
     reading: Reading
     ballots: Ballots | None = None
-    clusters: Clusters | None = None
+    clusters: tuple[Clusters, ...] = ()
+    """One for each column that marks dependent rows."""
+    rows: Records | None = None
+    """The results of a table of pairs, in its order, and each with the item first that its row lists first."""
+    sided: Bools | None = None
+    """Which of the `rows` were not on neutral ground. It is None if their order says who won, and so is no side."""
 
     def __post_init__(self) -> None:
         if self.n > MAX_ITEMS:
@@ -187,9 +201,52 @@ class Comparisons:
         return float(self.wins_i.sum() + self.wins_j.sum() + self.ties.sum())
 
     @property
-    def units(self) -> Ballots | Clusters | None:
-        """What is independent, if single comparisons are not."""
-        return self.clusters or self.ballots
+    def units(self) -> tuple[Ballots | Clusters, ...]:
+        """Each kind of lot that the comparisons came in. There is none if they are independent."""
+        return (self.ballots,) if self.ballots else self.clusters
+
+    @cached_property
+    def _pair_keys(self) -> Ints:
+        return self.i.astype(np.int64) * self.n + self.j  # ascending, since the pairs are sorted
+
+    @cached_property
+    def _pair_table(self) -> Ints:
+        table: np.ndarray = np.zeros(self.n**2, np.int32)
+        table[self._pair_keys] = np.arange(len(self.i))
+        return table
+
+    def pair_index(self, first: Ints, second: Ints) -> Ints:
+        """Where these pairs are listed. One that is not, since its rows all weigh 0, gets the index of another.
+
+        Parameters
+        ----------
+        first, second
+            The two items of each pair, in either order.
+        """
+        keys = np.minimum(first, second, dtype=np.int64) * self.n + np.maximum(first, second)
+        if self.n <= _TABLE_ITEMS:
+            return np.asarray(self._pair_table.take(keys))
+        return np.asarray(np.searchsorted(self._pair_keys[:-1], keys).astype(np.int32))
+
+    @cached_property
+    def row_pairs(self) -> Ints:
+        """Where the pair of each of the `rows` is listed."""
+        assert self.rows is not None
+        return self.pair_index(self.rows.first, self.rows.second)
+
+    def clustered_by(self, columns: tuple[str, ...]) -> "Comparisons":
+        """The same comparisons with fewer columns of clusters.
+
+        Parameters
+        ----------
+        columns
+            The names of those to keep.
+        """
+        known = {clusters.column: clusters for clusters in self.clusters}
+        for column in columns:
+            if column not in known:
+                raise InputError(f"this data was read without {option('cluster', column)}; give that to read()")
+        return replace(self, clusters=tuple(known[column] for column in columns))
 
     def pair_wins(self, ties: str = "half") -> tuple[Floats, Floats]:
         """The wins of i and of j in each pair.
@@ -223,12 +280,9 @@ def from_tally(
     reading: Reading,
     *,
     ballots: Ballots | None = None,
-    clusters: Clusters | None = None,
 ) -> Comparisons:
     """The comparisons of these `items`, whose `pairs` came from `tally`."""
-    return Comparisons(
-        tuple(items), pairs.first, pairs.second, pairs.wins, pairs.losses, pairs.ties, reading, ballots, clusters
-    )
+    return Comparisons(tuple(items), pairs.first, pairs.second, pairs.wins, pairs.losses, pairs.ties, reading, ballots)
 
 
 def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: list[str]) -> Comparisons:

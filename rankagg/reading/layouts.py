@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rankagg.errors import InputError, option
 from rankagg.reading import cells
 from rankagg.reading.comparisons import listed
-from rankagg.reading.options import Choices
+from rankagg.reading.options import Choices, cluster_names
 
 LISTED_COLUMNS = 20
 """The most column names that a message lists."""
@@ -19,6 +19,12 @@ _SCORE_CELLS = ("score", "ft", "fulltime", "finalscore")
 _TIES = {"tie", "ties", "draw", "draws", "tied", "drawn", "istie", "isdraw", "winnertie", "bothbad", "tiebothbad"}
 _WEIGHTS = ("weight", "weights")
 _COUNTS = ("count", "counts", "n", "votes", "times", "freq", "frequency", "wins")
+_CLUSTERS = {
+    noun + suffix
+    for noun in ("question", "prompt", "instruction", "query", "judge", "worker", "voter", "annotator", "rater", "user")
+    for suffix in ("", "id", "name")
+}
+_NEUTRAL = ("neutral", "isneutral", "neutralsite", "neutralvenue", "neutralground", "neutralfield")
 
 Side = tuple[int, ...]
 """The columns of one item's name. There is mostly one."""
@@ -106,6 +112,8 @@ class Layout:
     results: list[int]
     weight: list[int]
     clusters: list[int]
+    neutral: list[int]
+    """The column that marks neutral venues, if there is one."""
 
     def __str__(self) -> str:
         names = self.header.names
@@ -188,5 +196,10 @@ def find_layout(header: Header, chosen: Choices) -> Layout | None:
     if first == second or len(set(results)) < len(results):
         raise InputError(f"{header.source}: one column is named for both sides; name two different columns")
     weight = header.weight(chosen.weight, counted=kind == "counts")
-    clusters = [header.index(chosen.cluster)] if chosen.cluster else []
-    return Layout(kind, header, (first, second), results, weight, clusters)
+    used = {*first, *second, *results, *weight}
+    if chosen.cluster is None:
+        clusters = [k for k in header.among(_CLUSTERS) if k not in used]
+    else:
+        clusters = [header.index(name) for name in cluster_names(chosen.cluster, header.names)]
+    neutral = [k for k in header.among(_NEUTRAL) if k not in used and kind != "winner-loser"]
+    return Layout(kind, header, (first, second), results, weight, clusters, neutral[:1])

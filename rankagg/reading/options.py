@@ -1,5 +1,6 @@
 """The reading options. The command line lists their values in its help, so this file imports nothing heavy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rankagg.errors import InputError, option
@@ -8,6 +9,16 @@ TIE_SHARES = {"half": 0.5, "drop": 0.0}
 """For each value of `ties`, how much of a win a tie gives each side."""
 UNRANKED = ("ignore", "last")
 """An item that a ranking leaves out is not compared, or is below all that it ranks."""
+SIDES = ("auto", "fit", "none")
+"""The advantage of the item that a row lists first is fitted if it is clear, always, or never."""
+SCALES = ("log", "elo")
+
+
+def cluster_names(cluster: str, columns: Sequence[str]) -> tuple[str, ...]:
+    """Those in the option `cluster`: one of the `columns`, or else any number with commas between them."""
+    if cluster and cluster in columns:
+        return (cluster,)
+    return tuple(dict.fromkeys(name.strip() for name in cluster.split(",") if name.strip()))
 
 
 @dataclass(frozen=True)

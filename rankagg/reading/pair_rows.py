@@ -1,10 +1,12 @@
 """A table with one comparison, or one pair's counts, in each row."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from rankagg.errors import InputError, option
-from rankagg.model.types import Floats, Ints
+from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import cells, outcomes
 from rankagg.reading.comparisons import COUNT_CAP, Clusters, Comparisons, Reading, from_tally, listed, plural
 from rankagg.reading.layouts import Layout
@@ -17,6 +19,10 @@ from rankagg.reading.tables import Table
 
 _TRUE = {"true", "yes", "1", *outcomes.TIE_KEYS}
 _FALSE = {"false", "no", "0", ""}
+_NEUTRAL = {"true", "t", "yes", "y", "1", "1.0", "x", "neutral"}
+_NOT_NEUTRAL = {*_FALSE, "f", "n", "0.0", "na", "nan", "home"}
+FEWEST_CLUSTERS = 10
+"""A column with fewer values is no cluster by default: so few say too little of how they vary."""
 
 
 def _check_blank_rows(rows: Rows) -> None:
@@ -118,9 +124,39 @@ def _one_spelling(rows: Rows, names: list[str], sides: Ints, counts: Floats) -> 
     return _in_use(names, spelling[sides]) if notes else (names, sides)
 
 
+def _clusters(rows: Rows, layout: Layout, records: Records, named: bool) -> tuple[Clusters, ...]:
+    """Those of the `layout` that are of use. All are, if the user `named` them."""
+    found = []
+    for column in layout.clusters:
+        name = rows.header[column]
+        if not named and not rows.repeats(column) and (records.wins + records.losses + records.ties <= 1).all():
+            continue  # each comparison is a cluster by itself, which is what independent means
+        unit, values = rows.clusters(column, required=named)
+        if named or values >= FEWEST_CLUSTERS:
+            found.append(Clusters(name, np.ones(unit.max(initial=-1) + 1), records._replace(unit=unit)))
+        else:
+            rows.notes.append(f"{name!r} has {plural(values, 'value')}, too few to serve as clusters.")
+    return tuple(found)
+
+
+def _sided(rows: Rows, layout: Layout) -> Bools | None:
+    """The rows whose first item has the first slot or plays at home."""
+    if layout.kind == "winner-loser":
+        return None
+    sided = np.ones(len(rows.row), bool)
+    for k in layout.neutral:
+        is_neutral = rows.map(rows[k], lambda cell: cell.casefold() in _NEUTRAL)
+        is_home = rows.map(rows[k], lambda cell: cell.casefold() in _NOT_NEUTRAL)
+        if (is_neutral | is_home).all():
+            rows.notes.append(f"By {rows.header[k]!r}, {plural(is_neutral.sum(), 'row')} had no home side.")
+            return is_home
+        rows.notes.append(f"Not used: {rows.header[k]!r}, which holds more than true and false.")
+    return sided
+
+
 def read_pairs(table: Table, header_row: int, layout: Layout, chosen: Choices) -> Comparisons:
     """The comparisons below the `table`'s `header_row`, in this `layout`."""
-    columns = [*layout.items[0], *layout.items[1], *layout.results, *layout.weight]
+    columns = [*layout.items[0], *layout.items[1], *layout.results, *layout.weight, *layout.neutral]
     rows = Rows(table, header_row + 1, layout.header.names, columns, clusters=layout.clusters)
     _check_blank_rows(rows)
     summary = f"{plural(len(rows.row), 'row')} of {layout}"
@@ -150,14 +186,10 @@ def read_pairs(table: Table, header_row: int, layout: Layout, chosen: Choices) -
     if is_own.any():
         rows.keep(~is_own)
         records = records.take(~is_own)
-    clusters = None
-    if layout.clusters:
-        [column] = layout.clusters
-        unit = rows.clusters(column)
-        clusters = Clusters(rows.header[column], np.ones(unit.max(initial=-1) + 1), records._replace(unit=unit))
+    clusters = _clusters(rows, layout, records, named=chosen.cluster is not None)
+    sided = _sided(rows, layout)
     reading = Reading(
         table.source, table.format, layout.kind, summary, tuple(rows.notes), self_comparisons, int(is_unknown.sum())
     )
-    return from_tally(
-        items, tally(len(items), records.chunks(), len(records.first), places), reading, clusters=clusters
-    )
+    data = from_tally(items, tally(len(items), records.chunks(), len(records.first), places), reading)
+    return replace(data, clusters=clusters, rows=records, sided=sided)

@@ -15,7 +15,7 @@ import numpy as np
 from rankagg.errors import InputError, option
 from rankagg.reading import cells
 from rankagg.reading.comparisons import Comparisons, from_wins
-from rankagg.reading.options import UNRANKED, Choices
+from rankagg.reading.options import UNRANKED, Choices, cluster_names
 from rankagg.reading.spellings import look_alikes
 
 Columns = str | Sequence[str] | None
@@ -64,7 +64,9 @@ def read(
         The labels in the winner column for the first item, the second and then any for a tie; "names" if that column
         holds the winner's name; or, for shares of a win, a range such as "1..2", where 1 is the first item's win.
     cluster
-        A column, such as the voter, whose equal values mark rows that may depend on each other, or "" for none.
+        A column, such as the voter, whose equal values mark rows that may depend on each other; several, with commas;
+        or "" for none. By default they are those named as a question, prompt, judge, worker or voter usually is, if
+        they have 10 values or more.
     unranked
         An item that a ranking leaves out is not compared ("ignore"), or is below all the rest ("last").
     rankings
@@ -101,8 +103,10 @@ def read(
         keep_case=keep_case,
     )
     if isinstance(source, Comparisons):
-        chosen.refuse_columns("data that is not a table")
-        return source
+        chosen.refuse_columns("data that is not a table", but="cluster")
+        if cluster is None:
+            return source
+        return source.clustered_by(cluster_names(cluster, [clusters.column for clusters in source.clusters]))
     if _is_matrix(source) and not rankings:
         chosen.refuse_columns("data that is not a table")
         data = _from_array(source)

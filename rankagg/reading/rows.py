@@ -175,11 +175,24 @@ class Rows:
             if errors:
                 self.refuse(np.isin(self[k], errors), k, "{cell} is a formula's error, not a name; correct it")
 
-    def clusters(self, column: int) -> Ints:
-        """For each row, the number of its value in one of the `clusters` columns, from 0."""
-        blank = pl.Series([""]).hash()[0]
-        self.refuse(self._hashes[column] == blank, column, "the value is missing; fill it in or delete the row")
-        return np.unique(self._hashes[column], return_inverse=True)[1]
+    def clusters(self, column: int, *, required: bool) -> tuple[Ints, int]:
+        """For each row, the number of its value in one of the `clusters` columns, from 0; and the count of values.
+
+        Unless a value is `required`, a row without one gets a number of its own, after the others.
+        """
+        hashes = self._hashes[column]
+        is_blank = hashes == pl.Series([""]).hash()[0]
+        if required:
+            self.refuse(is_blank, column, "the value is missing; fill it in or delete the row")
+        numbers: np.ndarray = np.empty(len(hashes), np.int32)
+        values, numbers[~is_blank] = np.unique(hashes[~is_blank], return_inverse=True)
+        numbers[is_blank] = len(values) + np.arange(np.count_nonzero(is_blank))
+        return numbers, len(values)
+
+    def repeats(self, column: int) -> bool:
+        """Whether any value in one of the `clusters` columns stands in two rows."""
+        hashes = np.sort(self._hashes[column])
+        return bool((hashes[1:] == hashes[:-1]).any())
 
     def numbers(self, columns: Sequence[int], *, signed: bool = False, optional: Bools | bool = False) -> Floats:
         """These `columns` as finite numbers, columns by rows, negative only if `signed`. They share a decimal mark.

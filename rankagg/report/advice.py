@@ -12,9 +12,20 @@ _POINTS = {
         f"The Bradley-Terry order goes against a clear head-to-head record. Check it against {_MAJORITIES}."
     ),
     "untestable": "This data cannot test Bradley-Terry, so it says nothing for or against any algorithm.",
-    "btl stands": (
-        "The data gives no evidence against Bradley-Terry, which does not prove it. Under that model the theory "
-        "backs every algorithm here that has a condition, and the Bradley-Terry fit makes the best use of the votes."
+    "btl stands": "The data gives no evidence against Bradley-Terry, which does not prove it.",
+    "all backed": (
+        "Under that model the theory backs every algorithm here that has a condition, and the Bradley-Terry fit makes "
+        "the best use of the votes."
+    ),
+    "only the fit": (
+        "Under that model the theory backs the Bradley-Terry fit. The guarantees of the others need votes on every "
+        "pair, and {missing} of the pairs have none."
+    ),
+    "size": "Beyond noise, the fit misses the win rates by about {misfit} points.",
+    "misfit, pairs missing": (
+        "The Bradley-Terry model does not fit, and no other method is backed: their guarantees need votes on every "
+        "pair, and {missing} of the pairs have none. Borda, Copeland and the SVM take those from the rejected fit, so "
+        "compare the missing pairs that matter to you."
     ),
     "ln rejected": f"Bradley-Terry and average win rates can both settle on a wrong order here. Use {_MAJORITIES}.",
     "borda contradicted": (
@@ -34,9 +45,10 @@ _POINTS = {
         f"checked. The safest choice is {_MAJORITIES}."
     ),
     "fit uncontradicted": "So far, no clear head-to-head record goes against the Bradley-Terry order.",
-    "pairs missing": "Every guarantee needs votes on all pairs, so compare the missing ones that matter to you.",
 }
 
 
-def advice_text(points: Iterable[str]) -> str:
-    return " ".join(_POINTS[point] for point in points)
+def advice_text(points: Iterable[str], *, misfit: float, missing: float) -> str:
+    """The `points` in words. `misfit` is in win rate, and `missing` is a share of the pairs."""
+    figures = {"misfit": f"{100 * misfit:.2g}", "missing": f"{100 * missing:.2g}%" if missing < 0.99 else "nearly all"}
+    return " ".join(_POINTS[point].format(**figures) for point in points)

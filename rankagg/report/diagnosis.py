@@ -24,6 +24,8 @@ CONDITIONS = {
 HEAT_MAP_ITEMS = 40
 LEADERS = 10
 """So many of the best items are always in the heat map."""
+TOP_ROWS = 20
+"""The page opens with so many rows of the board. The rest are folded away, so that the findings stay in reach."""
 FEW_GAMES = 10
 """A win rate from fewer games is drawn faint."""
 _COLOURS = {"rejected": "red", "not rejected": "blue", "undecided": "yellow"}
@@ -90,6 +92,8 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
     section(
         "Records against the Bradley-Terry order", records or ["None beyond chance."], len(diagnosis.contradictions)
     )
+    if board_notes := [*leaderboard.side_term(diagnosis.leaderboard), *diagnosis.leaderboard.notes]:
+        section("The leaderboard", board_notes)
     section("Sampling", [sampling(diagnosis.sampling), *leaderboard.exceptions(diagnosis.leaderboard)])
     section("Algorithms, on group 1" if len(diagnosis.leaderboard.groups) > 1 else "Algorithms", [])
     headers = ["method", "needs", "theory", "puts first", "pairs unlike BT", "contradictions"]
@@ -155,5 +159,6 @@ def to_html(diagnosis: Diagnosis) -> str:
         methods=_methods(diagnosis),
         ranks={name: opinion.ranks for name, opinion in diagnosis.algorithms.items() if opinion.ranks},
         heat=_heat_map(diagnosis),
+        top_rows=TOP_ROWS,
         percent=lambda score: round(100 * (score - low) / (high - low or 1), 2),
     )

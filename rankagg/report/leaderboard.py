@@ -14,7 +14,11 @@ from rankagg.leaderboard.standings import Standing
 from rankagg.reading.comparisons import listed, plural
 from rankagg.report.terminal import inert, table
 
-_RELATIONS = {"above": "above group 1", "below": "below group 1", "unordered": "no order against group 1"}
+_RELATIONS = {
+    "above": "above group 1, on too few games to say",
+    "below": "below group 1",
+    "unordered": "no order against group 1",
+}
 _SHOWN = 10
 """The most contradictions that are listed."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -95,8 +99,19 @@ def exceptions(board: Leaderboard) -> Iterator[str]:
             yield f"{label}: {listed(names, 20)}."
 
 
+def side_term(board: Leaderboard) -> Iterator[str]:
+    if side := board.side:
+        form, unit = (".1f", "Elo points") if board.elo else (".3f", "in log-odds")
+        yield (
+            f"The item listed first {'gains' if side.advantage >= 0 else 'loses'} {abs(side.advantage):{form}} ±"
+            f" {side.se:{form}} {unit}. Scores, and records that go against them, are as on neutral ground;"
+            " --side none fits no such term."
+        )
+
+
 def remarks(board: Leaderboard) -> Iterator[str]:
     """What a reader must know beyond the table."""
+    yield from side_term(board)
     yield from exceptions(board)
     if len(board.groups) > 1:
         said = f"Scores and ranks compare only within each of the {len(board.groups):,} groups"
@@ -141,7 +156,7 @@ def show_leaderboard(out: Console, board: Leaderboard, top: int) -> None:
     if len(shown) < len(board.items):
         out.print(f"... and {len(board.items) - len(shown):,} more. --top 0 or --format csv lists them all.")
     out.print()
-    out.print(legend(board), style="dim")
+    out.print(inert(legend(board)), style="dim")
     for remark in remarks(board):
         out.print(inert(remark))
     for warning in warnings(board):

@@ -70,7 +70,7 @@ def _figure(board: Leaderboard, shown: tuple[Entry, ...]) -> "Figure":
     labels, rows = _draw_rows(board, shown, scores, ranks)
 
     percent = f"{100 * board.confidence:g}%"
-    scale = board.scale.meaning
+    scale = inert(board.scale.meaning)
     if any(entry.se is not None for entry in shown):
         scale += f", with {percent} interval"
     scores.set_xlabel(scale)

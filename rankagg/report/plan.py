@@ -9,7 +9,7 @@ from rankagg.model.types import Numbers
 from rankagg.planning.next_pairs import NextPairs
 from rankagg.planning.plan import BestSampling, Plan
 from rankagg.planning.sizes import MAX_SIMULATED, NO_BOUND, Sizes
-from rankagg.reading.comparisons import plural
+from rankagg.reading.comparisons import listed, plural
 from rankagg.report.leaderboard import count
 from rankagg.report.terminal import inert, table
 from rankagg.targets.target import Target
@@ -122,22 +122,38 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
     _more(out, len(cells), rows)
 
 
+def _goal(found: NextPairs) -> str:
+    """The best of group 1 is not the winner while an item outside it may be better."""
+    if not found.links:
+        return str(Target(found.top))
+    if found.top is None:
+        return f"the order of the {len(found.items):,} items of group 1"
+    return "the best of group 1" if found.top == 1 else f"the best {found.top} of group 1"
+
+
+def _leaders(found: NextPairs) -> str:
+    names = ", ".join(found.items[: found.top])
+    place = "first" if found.top == 1 else "in the top"
+    rivals = [link.outside for link in found.links if link.relation != "below"]
+    if not found.links:
+        return f"Now {place}: {names}."
+    return f"Now {place} within group 1: {names}." + (f" {listed(rivals)} may be better." if rivals else "")
+
+
 def _verdict(found: NextPairs) -> str:
-    target = str(Target(found.top))
-    if found.links:
-        target += f" among the {len(found.items):,} items of group 1"
+    target = _goal(found)
     now = "high" if found.risk_now > _HIGH_RISK else f"about {_percent(found.risk_now)}"
-    risk = f"The risk of error is {now} now"
+    risk = f"At a single look, the risk of error is {now} now"
     spread = f"{plural(found.comparisons, 'more comparison')} on {plural(len(found.pairs), 'pair')}"
     if found.budget is not None:
         after = "still high" if found.risk_after > _HIGH_RISK else "about " + _percent(found.risk_after)
         return f"The best use of the budget for {target}: {spread}. {risk}, and {after} after them."
     if not found.pairs:
         return f"No more comparisons are needed for {target}. {risk}."
-    return (
-        f"To settle {target}: {spread}. {risk}, and at most {100 * found.delta:.3g}% after them."
-        f" Spread evenly over all pairs, it would take {_size(found.uniform)}."
-    )
+    said = f"To settle {target}: {spread}. {risk}, and at most {100 * found.delta:.3g}% after them"
+    if not found.once:
+        said += ", however often you look on the way"
+    return f"{said}. Spread evenly over all pairs, it would take {_size(found.uniform)}."
 
 
 def show_next(out: Console, found: NextPairs, rows: int) -> None:
@@ -153,7 +169,7 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
         out.print()
     out.print(_verdict(found), style="bold")
     if found.top is not None:
-        out.print(inert(f"Now {'first' if found.top == 1 else 'in the top'}: {', '.join(found.items[: found.top])}."))
+        out.print(inert(_leaders(found)))
     if found.pairs:
         headers = ["compare", "with", "more times", "so far", "estimated win rate"]
         cells = [[s.first, s.second, _size(s.comparisons), count(s.so_far), f"{s.win_rate:.1%}"] for s in found.pairs]
@@ -162,7 +178,12 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
         _more(out, len(cells), rows)
     said = (
         "\nThis rests on an estimate: it takes the Bradley-Terry fit as the truth, so it is a plan and no guarantee."
-        " A gap that is mostly noise may prove much wider or narrower. Collect a part, then plan again."
+        " A gap that is mostly noise may prove much wider or narrower."
+    )
+    said += (
+        " With --once, settled holds only if you do not look again."
+        if found.once
+        else " Collect a part, then plan again."
     )
     if found.margin:
         said += f" An error is placing an item above one that is better by over {found.margin:g} in log-strength."
@@ -171,5 +192,5 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
     out.print(" ".join([said, *found.notes]))
     if len(found.items) > MAX_SIMULATED:
         return
-    out.print(f"\nFor comparison: {Target(found.top)} from scratch, with uniform pairs and no margin\n", style="bold")
+    out.print(f"\nFor comparison: {_goal(found)} from scratch, with uniform pairs and no margin\n", style="bold")
     _show_sizes(out, found.algorithms)
