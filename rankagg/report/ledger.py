@@ -172,7 +172,7 @@ def ledger_text(ledger: Ledger, *, all_rows: bool = False, colour: bool = False)
     outcome = f"{len(outline.surprises)} NOT" if outline.surprises else "all"
     closing = [
         f"{tally(ledger.rows)}; {outcome} as expected (seed {ledger.seed}).",
-        "Supported means no counterexample in the cases tried, or a confirmed witness; only 'proved' is proof.",
+        "Supported: no counterexample in the cases tried, or a confirmed witness. Only 'proved' is proof.",
     ]
     if row_by_row and any(row.witness for row in ledger.rows):
         closing.append("U(...) lists P above its diagonal, where P[i,j] is the probability that j beats i.")
