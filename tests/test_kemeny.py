@@ -336,3 +336,16 @@ def test_the_recursion_declines_sets_that_outgrow_an_integer(n):
     steep = np.triu(np.array([[100 ** (n - i)] * n for i in range(n)], object), 1)
     found = subsets.best_by_subsets(steep - steep.T, [list(range(n))], 1000, Effort(None))
     assert found == (([list(range(n))], True) if n == 62 else None)
+
+
+@pytest.mark.parametrize("scale", [1, 40, 10**30])
+def test_a_search_in_blocks_brackets_the_optimum(scale, monkeypatch):
+    wins = np.random.default_rng(3).integers(0, 4, (40, 40)).astype(object) * scale
+    best = kemeny(wins, None).cost
+    monkeypatch.setattr("rankagg.consensus.kemeny.solve.LARGEST_RELAXED", 20)
+    monkeypatch.setattr("rankagg.consensus.kemeny.solve.BLOCK", 20)
+    found = kemeny(wins, 10**6)
+    assert sorted(found.order) == list(range(40))
+    assert np.triu(np.minimum(wins, wins.T), 1).sum() < found.lower_bound < best <= found.cost < 1.05 * best
+    assert not found.proved
+    assert kemeny(wins, None).cost == best

@@ -37,6 +37,11 @@ def narrowed(whole: Whole) -> Whole:
     return whole.astype(np.int64 if fits else object, copy=False)
 
 
+def compact(whole: Whole) -> Whole:
+    """Weights in the least signed type that holds them, and so their differences. Their sums may not fit in it."""
+    return whole.astype(np.min_scalar_type(-1 - int(whole.max())), copy=False) if whole.dtype != object else whole
+
+
 def _unrounded_array(wins: ArrayLike) -> NDArray[Any]:
     """A copy of `wins`. NumPy makes floats of a list that no one integer type holds, which rounds large entries."""
     matrix = np.array(wins)

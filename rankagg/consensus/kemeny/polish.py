@@ -35,7 +35,7 @@ def _move(order: Ints, start: int, end: int) -> None:
     order[end] = item
 
 
-@kernel("b1(i8[:, ::1], i8[::1], i8)")
+@kernel("b1(i8[:, ::1], i8[::1], i8)", "b1(i2[:, ::1], i8[::1], i8)")
 def descend(margins: Ints, order: Ints, steps: int) -> bool:
     """Move each item in turn to its best place. True once none moves, False if `steps` items were tried first."""
     n = len(order)

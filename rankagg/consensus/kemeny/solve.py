@@ -14,7 +14,7 @@ optimal order of each component therefore gives an optimal order of all, and the
 import contextlib
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,7 @@ from rankagg.consensus.effort import TIME_LIMIT, Effort
 from rankagg.consensus.kemeny.components import components
 from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.subsets import best_by_subsets
-from rankagg.consensus.weights import Number, Whole, as_integers, narrowed, reversed_weight, weight_matrix
+from rankagg.consensus.weights import Number, Whole, as_integers, compact, narrowed, reversed_weight, weight_matrix
 from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
@@ -34,6 +34,12 @@ FALLBACK_ROUNDS = 2000
 FALLBACK_ITEMS = 25
 """Branch and cut is slow on very symmetric majorities. After `FALLBACK_ROUNDS` rounds, a component of up to this many
 items goes to the recursion with no limit on its sets: 25 items have at most 5.2 million of one size."""
+LARGEST_RELAXED = 2000
+BLOCK = 1000
+"""Branch and cut takes about 75 n² bytes. So under a time limit, a component of more than `LARGEST_RELAXED` items is
+searched in blocks of at most this many."""
+DESCENT_BITS = 14
+"""The local search on such a component sees this many leading bits of its margins, which fit in an int16."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,8 @@ class _Component:
         # A bound is rounded up to a whole cost, so the largest unit prunes the most.
         unit = int(np.gcd.reduce(margins, axis=None))
         if unit > 1:
-            margins = narrowed(margins // unit)
+            margins = margins // unit
+            margins = narrowed(margins) if margins.dtype == object else margins
         borda_order = margins.sum(axis=0).argsort(kind="stable")
         return cls(items, margins, unit, Incumbent(borda_order))
 
@@ -90,14 +97,47 @@ class _Component:
         self.best = Incumbent(order, reversed_weight(self.margins, order), unique)
         return True
 
-    def search(self, effort: Effort) -> Iterator[None]:
+    def search(self, effort: Effort) -> Generator[None, None, None]:
         """Solve by branch and cut, pausing after each round."""
         branching = effort.compiled("kemeny.branching")
-        steps = branching.BranchAndCut(self.margins, self.best, effort).steps()
+        wide = self.margins.astype(np.promote_types(self.margins.dtype, np.int64), copy=False)
+        steps = branching.BranchAndCut(wide, self.best, effort).steps()
         may_fall_back = len(self.items) <= FALLBACK_ITEMS
         for rounds, _ in enumerate(steps):
             if rounds == FALLBACK_ROUNDS and may_fall_back and self.settle(math.inf, effort):
                 return
+            yield
+
+    def search_in_blocks(self, effort: Effort) -> Generator[None, None, None]:
+        """Improve the order by local search, and then each run of neighbours in it, for a share of the time.
+
+        Reordering a run changes no pair that reaches outside it. The runs share no pair, so their floors add up.
+        """
+        yield from self._descend(effort)
+        runs = np.array_split(self.best.order, math.ceil(len(self.items) / BLOCK))  # These are views of the order.
+        for done, run in enumerate(runs):
+            until = effort.now() + (effort.limit - effort.now()) / (len(runs) - done)
+            if not self.margins[np.ix_(run, run)].any():
+                continue
+            block = _Component.of(run.copy(), self.margins)
+            block.best.order = np.arange(len(run))
+            try:
+                for _ in block.search(effort):
+                    if effort.now() > until:
+                        break
+                    yield
+            finally:  # The clock may end the search.
+                run[:] = block.items[block.best.order]
+                self.best.floor += block.unit * block.best.floor
+
+    def _descend(self, effort: Effort) -> Generator[None, None, None]:
+        """Move single items to better places, for up to half of the time."""
+        polish = effort.compiled("kemeny.polish")
+        dropped_bits = max(0, int(self.margins.max()).bit_length() - DESCENT_BITS)
+        rough = (np.sign(self.margins) * (np.abs(self.margins) >> dropped_bits)).astype(np.int16, order="C")
+        is_settled = False
+        while not is_settled and effort.now() < effort.limit / 2:
+            is_settled = polish.descend(rough, self.best.order, len(rough))
             yield
 
 
@@ -121,19 +161,24 @@ def _solve_parts(parts: list[_Component], effort: Effort, compile_above: int) ->
     searches = []
     for part in sorted(parts, key=lambda part: len(part.items)):
         settled = len(part.items) <= compile_above and part.settle(MAX_SETS, effort)
-        if not settled:
+        if len(part.items) > LARGEST_RELAXED and effort.limit < math.inf:
+            searches.append(part.search_in_blocks(effort))
+        elif not settled:
             searches.append(part.search(effort))
 
     # The search that has had the least time goes next, so a hard component starves no other.
     queue = [(0.0, index) for index in range(len(searches))]
-    while queue:
-        seconds, index = heapq.heappop(queue)
-        start = effort.now()
-        try:
-            next(searches[index])
-        except StopIteration:
-            continue
-        heapq.heappush(queue, (seconds + effort.now() - start, index))
+    with contextlib.ExitStack() as stack:
+        for search in searches:
+            stack.callback(search.close)  # so that each has entered what it found, however this ends
+        while queue:
+            seconds, index = heapq.heappop(queue)
+            start = effort.now()
+            try:
+                next(searches[index])
+            except StopIteration:
+                continue
+            heapq.heappush(queue, (seconds + effort.now() - start, index))
 
 
 def _is_unique(margins: Whole, order: Ints, inside: list[bool | None]) -> bool | None:
@@ -167,6 +212,8 @@ def kemeny(wins: MatrixLike, time_limit: float | None = TIME_LIMIT, *, compile_a
     """
     effort = Effort(time_limit)
     whole, restore = as_integers(weight_matrix(wins))
+    if len(whole) > LARGEST_RELAXED:
+        whole = compact(whole)
     margins = whole - whole.T
     compared = np.logical_or(whole.any(axis=0), whole.any(axis=1)).tolist()
     groups = components(margins > 0)

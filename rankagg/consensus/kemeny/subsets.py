@@ -36,6 +36,7 @@ def _padded(margins: Whole, groups: list[list[int]]) -> tuple[Ints, Whole, Whole
     is_filler = items == FILLER
     either_is_filler = is_filler[:, :, None] | is_filler[:, None]
     within = np.where(either_is_filler, 0, margins[items[:, :, None], items[:, None]])
+    within = within.astype(np.promote_types(within.dtype, np.int64))  # A large problem's margins may be narrower.
     change = within + is_filler[:, None]  # b loses its margin over a, which is to add a's margin over b.
     totals = within.sum(axis=2)
     spare = np.where(is_filler, -np.arange(n), np.minimum(totals, 0))  # U = T while nothing is placed.
