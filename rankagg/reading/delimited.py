@@ -30,8 +30,11 @@ _QUOTED = rb'"(?:[^"]++|"")*+"'
 _LINE = re.compile(rb".*")
 _ROW = re.compile(rb'(?:[^"\n]++|"[^"]*+")*+\n?')
 """One row of strict text."""
-_SPACING = re.compile(rb'(?m)("[^"]*+")|^[ \t]*+(?:[#%] +)?|[ \t]++(?!\r?$)()|[ \t]++')
-"""Between spaces: a quoted cell, an indent with any sign of a comment, a separator, or the end of a line."""
+_QUOTES_ALL_TEXT = re.compile(rb'(?:"[^"\n]*+"[,;\t ]?)++\r?\n(?:(?:"[^"\n]*+"|NA|[-\d.]++)[,;\t ]?)++\r?\n')
+"""The first two lines as R writes them. A name would be quoted there, so a bare NA is none."""
+_OPENING_COMMENTS = re.compile(rb"\A(?:\s*+[#%].*+)++")
+_SPACING = re.compile(rb'(?m)("[^"]*+")|^[ \t]*+|[ \t]++(?!\r?$)()|[ \t]++')
+"""Between spaces: a quoted cell, an indent, a separator, or the end of a line."""
 
 
 class Delimited(Table):
@@ -52,6 +55,7 @@ class Delimited(Table):
         """Text that needs no closer look."""
         self._padded = rb"%(pad)b(%(quoted)b)%(pad)b%(end)b" % parts
         self._bare = rb"[^\r\n%(sep)b]*" % parts
+        self._missing = rb"(%(quoted)b)|%(start)bNA%(end)b" % parts
 
     def _is_regular(self, text: bytes) -> bool:
         """Whether all of `text` is plainly `_regular`. Most text is, and NumPy tells that several times sooner."""
@@ -135,9 +139,10 @@ class Delimited(Table):
             )
 
     def _separated(self, text: bytes) -> bytes:
-        """With one space for each run of them, if they are the separator."""
+        """With one space for each run of them, if they are the separator, and no sign of a comment before a header."""
         if self.separator != b" ":
             return text
+        text = _OPENING_COMMENTS.sub(lambda found: re.sub(rb"(?m)^[ \t]*[#%] +", b"", found[0]), text)
         return _SPACING.sub(lambda found: found[1] or (b"" if found[2] is None else b" "), text)
 
     def _width(self, text: bytes) -> int:
@@ -155,6 +160,8 @@ class Delimited(Table):
     def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
         prefix = self.separator * self._shift
         for text in self._blocks():
+            if _QUOTES_ALL_TEXT.match(self.content.opening) and b"NA" in text:
+                text = re.sub(self._missing, lambda found: found[1] or b'""', text)
             yield self._parse(prefix + text, max(columns) + 1).select(map(str, columns))
             prefix = b""
 

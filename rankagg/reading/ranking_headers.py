@@ -15,16 +15,21 @@ LAYOUTS = (
     "'ranking' above lists, or 'voter', 'item', 'rank'; other columns may stay"
 )
 """The remedy for a table that is in no layout of rankings."""
+_EITHER_WAY = (
+    "the numbers below may be items in order, or the places of these columns; "
+    "name the columns 'rank 1', 'rank 2', ... for the first, or after the items for the second"
+)
 NOT_FINISHED = {"dnf", "dsq", "dq", "ret"}
-NOT_RANKED = {"", "-", "–", "na", "n/a", "nan", "dns"}
-PLACE_CELL = re.compile(r"[=#T]?(\d{1,9}(?:[.,][05]0*)?)(?:st|nd|rd|th|[.=])?")
+NOT_RANKED = {"", "-", "–", "na", "n/a", "nan", "dns", "\\n"}
+_PLACE_CELL = re.compile(r"[=#T]?(\d{1,9}(?:[.,][05]0*)?)(?:st|nd|rd|th|[.=])?")
 """Such as 2, 2nd, or =2 and 2.5 for a shared place."""
 
 _MIDDLE, _LAST = 1_000_000, 1_000_001
 """Places that come after every numbered one."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _WORDS = {word: k for k, word in enumerate(_ORDINALS, 1)}
-_WORDS |= {"gold": 1, "silver": 2, "bronze": 3, "best": 1, "middle": _MIDDLE, "last": _LAST, "worst": _LAST}
+_MEDALS = {"gold": 1, "silver": 2, "bronze": 3}
+_WORDS |= _MEDALS | {"best": 1, "middle": _MIDDLE, "last": _LAST, "worst": _LAST}
 _NOUNS = "rank|ranking|place|position|pos|choice|preference|pref|pick"
 _PLACE_COLUMN = re.compile(
     rf"(?:your)?(?:(?:{_NOUNS})(\d{{1,5}})|(\d{{1,5}})(?:st|nd|rd|th)|({'|'.join(_WORDS)}))(?:{_NOUNS})?"
@@ -37,6 +42,7 @@ _VOTER = re.compile(
     r"|prompt|query|dataset|benchmark)(id|name|no|number)?"
 )
 _LABEL = re.compile(rf"{_VOTER.pattern}|id|name|index|unnamed0|timestamp|date|email|comments?|notes?|remarks?")
+_CHAIN_HEADER = re.compile(r"(winner|better|best|first) ?>.*(loser|worse|worst|second|third|last)", re.IGNORECASE)
 _HEADER_WITHIN = 10
 """The header of a table of rankings is among its first so many filled rows."""
 
@@ -46,8 +52,18 @@ def is_list(cell: str) -> bool:
     return ">" in cell or (cell.startswith("[") and cell.endswith("]"))
 
 
+def place_in(cell: str) -> float | None:
+    """The place that a cell such as `2`, `2nd choice` or `Second` gives."""
+    if found := _PLACE_CELL.fullmatch(cell):
+        return float(found[1].replace(",", "."))
+    found = _PLACE_COLUMN.fullmatch(cells.keyword(cell))
+    if not found or found[3] not in (None, *_ORDINALS):  # Gold may well be an item
+        return None
+    return _WORDS[found[3]] if found[3] else int(found[1] or found[2])
+
+
 def _is_place(cell: str) -> bool:
-    return cell.casefold() in NOT_FINISHED or bool(PLACE_CELL.fullmatch(cell)) or cells.is_number(cell)
+    return cell.casefold() in NOT_FINISHED or place_in(cell) is not None or cells.is_number(cell)
 
 
 def _numbered(top: Header) -> list[tuple[int, int]]:
@@ -59,15 +75,19 @@ def _numbered(top: Header) -> list[tuple[int, int]]:
     return sorted(found) if len(found) > 1 else []
 
 
-def _long_form(top: Header) -> list[int]:
-    """The columns of the item, of its place and of whatever tells one ranking from another."""
+def _long_form(top: Header) -> tuple[list[int], list[int], list[int]]:
+    """The columns that may hold the item, the one of its place, and those that tell one ranking from another."""
     places = top.among(_LONG_PLACES)
-    items = top.among(filter(_LONG_ITEM.fullmatch, top.keys)) or top.among(["name"])
+    voters = top.among(filter(_VOTER.fullmatch, top.keys))
+    items = top.among(filter(_LONG_ITEM.fullmatch, top.keys))
+    if voters or not items:  # otherwise it is the voter's name
+        items += top.among(["name"])
+    if voters and not items:
+        items = [k for k, key in enumerate(top.keys) if key and k not in places and not _LABEL.fullmatch(key)]
     if not items or len(places) != 1:
-        return []
+        return [], [], []
     others = [k for k, key in enumerate(top.keys) if key and k not in (*items, *places)]
-    voters = [k for k in others if _VOTER.fullmatch(top.keys[k])]
-    return [items[0], *places, *(voters or others[:1])]
+    return top.among(["item"]) or items, places, voters or others
 
 
 def _filled(table: Table) -> list[tuple[int, list[str]]]:
@@ -79,7 +99,7 @@ def looks_like_rankings(table: Table) -> bool:
     rows = _filled(table)
     tops = [Header(row, table.source) for _, row in rows[: 1 if table.named else _HEADER_WITHIN]]
     # A bare `item, rank` may as well be a finished leaderboard.
-    if any(_numbered(top) or _long_form(top)[2:] or top.among(_LISTS) for top in tops):
+    if any(_numbered(top) or _long_form(top)[2] or top.among(_LISTS) for top in tops):
         return True
     return 2 * sum(len(row) == 1 and ">" in row[0] for _, row in rows) > len(rows)
 
@@ -91,6 +111,9 @@ def first_ranking(table: Table, header: bool | None) -> int:
     rows = _filled(table)
     if not rows:
         return 0
+    k, row = rows[0]
+    if table.head[k] == ["", *map(str, range(len(row)))] or _CHAIN_HEADER.fullmatch(row[0]):  # the first is from pandas
+        return k + 1
     # Items recur from row to row, and the words of a header or a title do not, unless the whole header does.
     distinct = {tuple(row) for _, row in rows}
     uses = Counter(cell for row in distinct for cell in {*map(str.casefold, row)})
@@ -100,7 +123,7 @@ def first_ranking(table: Table, header: bool | None) -> int:
 
     for k, row in rows[:_HEADER_WITHIN]:
         top = Header(row, table.source)
-        columns = [column for _, column in _numbered(top)] or _long_form(top) or top.among(_LISTS)
+        columns = [column for _, column in _numbered(top)] or _long_form(top)[1] or top.among(_LISTS)
         if columns and not is_shared([row[column] for column in columns]):
             return k + 1
     if header:  # it is the first row of several cells, and any above it are a title
@@ -110,7 +133,7 @@ def first_ranking(table: Table, header: bool | None) -> int:
     start = next(starts)
     for at, (k, row) in enumerate(rows[: start + 1]):
         below = [other for _, other in rows[at + 1 :] if other != row]
-        is_words = len(row) > 1 and not any(map(_is_place, row))
+        is_words = len(row) > 1 and not any(_is_place(cell) and cell.casefold() not in _ORDINALS for cell in row)
         if is_words and below and all(any(map(_is_place, other)) for other in below) and not is_shared(row):
             return k + 1
     if start == 0:
@@ -147,47 +170,92 @@ def stems(names: Iterable[str]) -> set[str]:
     return {re.sub(r"\d+(st|nd|rd|th)?", "", name) for name in names}
 
 
-def find_columns(table: Table, start: int, top: Header, weight: Sequence[int]) -> tuple[str, list[int]]:
+def _check_unused(table: Table, top: Header, body: list[dict[int, str]], unused: list[int], columns: list[int]) -> None:
+    """Refuse if an `unused` column shows that the `columns` are not the items in order, in these first rows."""
+    if not body:
+        return
+    for k in unused:
+        said = [(row.get(k, ""), [row.get(own, "") for own in columns]) for row in body]
+        if all(cell and cell in items for cell, items in said) and any(cell != items[0] for cell, items in said):
+            raise InputError(
+                f"{table.source}: {top.names[k]!r} always names one of its row's items, so they may not be in order; "
+                f"if it is the winner of two, say {option('items', 'A,B')} and {option('winner', top.names[k])}, "
+                "and if the rows are rankings, delete it"
+            )
+        if all(cell.startswith("[") and re.fullmatch(r"[][()\d., ]+", items[0]) for cell, items in said):
+            raise InputError(
+                f"{table.source}: the numbers in {top.names[columns[0]]!r} may be places or indices for the list in "
+                f"{top.names[k]!r}; list the names themselves, best first, or delete {top.names[k]!r}"
+            )
+
+
+def find_columns(table: Table, start: int, top: Header, weight: Sequence[int], named: bool) -> tuple[str, list[int]]:
     """The layout of the rankings from row `start` on, and its columns. `top` is their header, if they have one.
 
     - "numbered": items, under `rank 1, rank 2, ...`. The columns are in that order.
-    - "long": one item a row. The columns are as `_long_form` gives them.
+    - "long": one item a row. The columns hold the item, its place and any that surely tell rankings apart.
     - "list": a whole ranking in a cell.
     - "places": each item's place, under its name.
     - "unnamed": items best first, with no header that says so.
+
+    `named` is whether the user chose the `weight`.
     """
-    body = [row for row in table.head[start:] if row and row != top.names]
+    body = [dict(enumerate(row)) for row in table.head[start:] if row and row != top.names]
 
     def filled(k: int) -> list[str]:
-        return [row[k] for row in body if k < len(row) and row[k].casefold() not in NOT_RANKED]
+        return [row[k] for row in body if row.get(k, "").casefold() not in NOT_RANKED]
+
+    def are_places(columns: Sequence[int]) -> bool:
+        """Whether each row has 1, 2, 3, ... in these `columns`, once each."""
+        found = [sorted(filter(None, (place_in(row.get(k, "")) for k in columns))) for row in body]
+        return all(own == [*range(1, len(own) + 1)] for own in found) and all(mostly(k, _is_place) for k in columns)
 
     def mostly(k: int, test: Callable[[str], bool]) -> bool:
         return 2 * sum(map(test, filled(k))) > len(filled(k))
 
-    if _numbered(top):
-        return "numbered", _in_order(table, start, top)
-    long_form = [k for k in _long_form(top) if k not in weight]
-    if long_form[1:] and mostly(long_form[1], _is_place):
-        return "long", long_form
     # A first column without a name is an index that pandas wrote.
     labels = {*weight, *(k for k, key in enumerate(top.keys) if _LABEL.fullmatch(key) or not (key or k))}
     others = [k for k in range(table.index, len(top.keys)) if k not in labels]
-    lists = top.among(_LISTS) or [k for k in others if mostly(k, is_list)]
-    if lists == [len(top.names) - 1]:  # a list that is not quoted runs on into further cells
-        return "list", list(range(lists[0], table.width()))
-    if len(lists) == 1:
-        return "list", lists
-
     # A column with some places is an item, whose other cells are then errors. So is one that nobody ranked.
     placed = [k for k in others if top.keys[k] and (not filled(k) or any(map(_is_place, filled(k))))]
+    medals = top.among(_MEDALS)
+    is_wide = len(placed) > 1 and are_places(placed)  # so a name such as Gold or Finish is an item's
+    if is_wide and medals == placed:
+        raise InputError(f"{table.place(start - 1)}: {_EITHER_WAY}")
+    if _numbered(top) and not (is_wide and medals and {*medals} < {*placed}):
+        columns = _in_order(table, start, top)
+        _check_unused(table, top, body, [k for k in others if k not in columns], columns)
+        return "numbered", columns
+    items, place, voters = ([k for k in columns if k not in weight] for columns in _long_form(top))
+    if items and place and mostly(place[0], _is_place) and not (is_wide and {*items} <= {*placed}):
+        is_named = _LONG_ITEM.fullmatch(top.keys[items[0]]) or not mostly(items[0], cells.is_number)  # not a score
+        if not is_named or len({re.sub("(name|id)$", "", top.keys[k]) for k in items}) > 1:
+            either = " or ".join(repr(top.names[k]) for k in items)
+            raise InputError(f"{table.source}: the items may be in {either}; call the column that is ranked 'item'")
+        is_sure = len(voters) == 1 or all(_VOTER.fullmatch(top.keys[k]) for k in voters)
+        return "long", [items[0], *place, *(voters if is_sure else [])]
+    lists = top.among(_LISTS) or [k for k in others if mostly(k, is_list)]
+    if len(lists) == 1:
+        _check_unused(table, top, body, [k for k in others if k not in lists], lists)
+        runs_on = lists == [len(top.names) - 1]  # a list that is not quoted runs on into further cells
+        return "list", list(range(lists[0], table.width())) if runs_on else lists
+
+    # An item may be called Email or Weight. It shows itself by completing each row's places.
+    for k in sorted(labels):
+        if len(placed) < 2 or not top.keys[k] or not are_places([*placed, k]):
+            continue
+        if k in weight and not named:
+            raise InputError(
+                f"{table.source}: {top.names[k]!r} may be an item or may count the rows; "
+                f"say {option('weight', '')} for the first, or {option('weight', top.names[k])} for the second"
+            )
+        if k not in weight and not is_wide:
+            placed = sorted([*placed, k])
     names = [top.names[k] for k in placed]
     is_default = names == [str(k) for k in range(len(names))]  # the labels that a frame gets if it is given none
     if sum(mostly(k, _is_place) for k in placed) > 1 and not is_default:
         if len(set(names)) < len(names) or len(stems(names)) == 1:
-            raise InputError(
-                f"{table.place(start - 1)}: the numbers below may be items in order, or the places of these columns; "
-                "name the columns 'rank 1', 'rank 2', ... for the first, or after the items for the second"
-            )
+            raise InputError(f"{table.place(start - 1)}: {_EITHER_WAY}")
         return "places", placed
     if len(stems(top.keys[k] for k in others)) == 1:
         others.sort(key=lambda k: [int(number) for number in re.findall(r"\d{1,9}", top.names[k])])

@@ -1,6 +1,5 @@
 """Tables of rankings. Each layout is recognised by its header or its cells, and a table that fits none is refused."""
 
-import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -9,49 +8,35 @@ from functools import partial
 import numpy as np
 
 from rankagg.errors import InputError, option
-from rankagg.model.types import Floats, Ints
-from rankagg.reading import cells, ranking_headers
+from rankagg.model.types import Bools, Floats, Ints
+from rankagg.reading import cells, ranking_headers, strays
 from rankagg.reading.ballots import Groups, Place, as_order, from_orders, tied_groups
-from rankagg.reading.comparisons import COUNT_CAP, MAX_DENSE_ITEMS, Comparisons, Order, Reading
+from rankagg.reading.comparisons import COUNT_CAP, MAX_DENSE_ITEMS, Comparisons, Order, Reading, listed
 from rankagg.reading.layouts import Header
 from rankagg.reading.options import Choices
+from rankagg.reading.ranking_cells import check_names, listed_ranking
 from rankagg.reading.ranking_headers import LAYOUTS, NOT_FINISHED, NOT_RANKED
 from rankagg.reading.records import MAX_DECIMALS, decimals
 from rankagg.reading.rows import BLANK, Rows
 from rankagg.reading.spellings import merge_case
 from rankagg.reading.tables import Table
 
-_NO_ITEM = {"", "-", "–", "—", "n/a"}
+_NO_ITEM = {"", "-", "–", "—", "n/a", "undervote", "skipped"}
+_MOSTLY = 0.75
+"""A column separates rankings if more than this share of its parts have a first place. Some may lack rows."""
 Parse = Callable[[int, Place], Groups]
 """Gives the ranking that starts in a row."""
 
 
-def _listed(cell: str, place: Place) -> Groups:
-    """A whole ranking in one cell: `A > B = C`, a list as JSON or Python writes it, or names between separators."""
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            entries = ast.literal_eval(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            if re.search("[\"']", cell):
-                raise InputError(f"{place()}: {cells.shown(cell)} is not a list of names; correct it") from None
-            return _listed(cell[1:-1], place)
-        groups = [entry if isinstance(entry, list) else [entry] for entry in entries]
-        return [[cells.name(cells.text(name)) for name in tied] for tied in groups]
-    if ">" in cell or "=" in cell:
-        return [[name.strip() for name in tied.split("=")] for tied in re.split(">+", cell)]
-    separator = next((sign for sign in ";|" if sign in cell), ",")
-    return tied_groups(filter(None, map(str.strip, cell.split(separator))), place)
-
-
-def _by_item(rows: Rows, columns: Sequence[int], *, listed: bool) -> Parse:
-    """Rows that name the items best first, one a cell, or all in one cell if that is a chain or is `listed`."""
+def _by_item(rows: Rows, columns: Sequence[int], *, is_list: bool) -> Parse:
+    """Rows that name the items best first, one a cell, or all in one cell if that is a chain or `is_list`."""
     rows.check_names(columns, None)
     codes = rows.cells(columns).T
 
     def parse(r: int, place: Place) -> Groups:
         filled = [rows.values[code] for code in codes[r].tolist() if rows.values[code].casefold() not in _NO_ITEM]
-        if len(filled) == 1 and (listed or ranking_headers.is_list(filled[0]) or " = " in filled[0]):
-            return _listed(filled[0], place)
+        if len(filled) == 1 and (is_list or ranking_headers.is_list(filled[0]) or " = " in filled[0]):
+            return listed_ranking(filled[0], place)
         return tied_groups(filled, place)
 
     return parse
@@ -65,8 +50,8 @@ def _places(rows: Rows, columns: Sequence[int], most: int) -> Floats:
             return np.inf
         if cell.casefold() in NOT_RANKED:
             return np.nan
-        found = ranking_headers.PLACE_CELL.fullmatch(cell)
-        return float(found[1].replace(",", ".")) if found else -1
+        place = ranking_headers.place_in(cell)
+        return -1 if place is None else place
 
     places = rows.map(rows.cells(columns), meaning, float)
     for k, own in zip(columns, places):
@@ -130,6 +115,11 @@ def _check_items(rows: Rows, columns: Sequence[int], header: bool | None) -> Non
         raise InputError(f"{source}: the rows may be weighted edges or rankings; {remedy}")
     # Under names that we do not know, even a column that never changes may be anything.
     is_unknown = not header and len(ranking_headers.stems(rows.header[k] for k in columns)) > 1
+    if is_unknown and all(own == names[0] and len(own) == len(rows.row) > 1 for own in names):
+        raise InputError(
+            f"{source}: each of {listed(repr(rows.header[k]) for k in columns)} lists every item once, so the rankings "
+            "may be the columns or the rows; give one ranking a row, under 'rank 1', 'rank 2', ... or as lists"
+        )
     for k, own, own_cells in zip(columns, names, in_column):
         if own and all(uses[name] == 1 for name in own):
             is_counts = own <= numbers and len(numbers) < len(uses)
@@ -144,6 +134,43 @@ def _check_items(rows: Rows, columns: Sequence[int], header: bool | None) -> Non
     is_apart = np.asarray((times[codes] <= 1).all(0))
     if len(is_apart) > 2 and not is_apart[:-1].any():
         rows.refuse(is_apart, None, f"this shares no item with the other rows; delete it, or {LAYOUTS}")
+
+
+def _separators(rows: Rows, columns: list[int]) -> list[int]:
+    """The unused columns that split what the long form's `columns` take for one ranking, as years split races."""
+    _, place, *voters = columns
+    unused = [k for k in range(rows.table.index, len(rows.header)) if rows.header[k] and k not in rows.columns]
+    if not unused:
+        return []
+    [places] = _places(rows, [place], MAX_DENSE_ITEMS)
+    is_first = (places >= 1) & (places < 2)
+    texts = rows.table.texts([place, *voters, *unused])[rows.row]
+
+    def split(more: list[int]) -> Ints:
+        keys = [str(k) for k in (*voters, *more)]
+        if not keys:
+            return np.zeros(len(places), int)
+        return np.unique(texts.select(keys).hash_rows().to_numpy(), return_inverse=True)[1]
+
+    def separates(k: int) -> bool:
+        parts = split([k])
+        has_first = np.bincount(parts, is_first) > 0
+        return bool(rankings < len(has_first) < len(parts) and has_first.mean() > _MOSTLY)
+
+    rankings = split([]).max() + 1
+    found = list(filter(separates, unused))
+    parts = split(found)
+    if len(voters) + len(found) == 1 or (voters and not found):
+        return found
+    # The names did not say this, so the parts must bear it out: none has a place beyond its number of rows.
+    is_sound = (np.nan_to_num(places, posinf=0) <= np.bincount(parts)[parts]).all()
+    if not is_sound or (not found and is_first.sum() > 1):
+        either = listed(repr(rows.header[k]) for k in found or unused)
+        raise InputError(
+            f"{rows.table.source}: it is not clear which of {either} tell one ranking from another; "
+            "call each column that does 'race', 'round' or 'voter', and delete the others"
+        )
+    return found
 
 
 def _long_form(rows: Rows, columns: list[int], ranking: Ints) -> Parse:
@@ -179,15 +206,38 @@ def _spelled(rankings: list[Groups], counts: Floats, source: str, keep_case: boo
     return {name: names[k] for name, k in zip(names, chosen)}, notes
 
 
+def _is_strict(places: Floats) -> Bools:
+    """For each row of `places`, whether they are 1, 2, 3, ... once each, apart from the unranked."""
+    ordered = np.sort(np.where(places > 0, places, np.inf))
+    return np.asarray((np.isinf(ordered) | (ordered == np.arange(1, places.shape[1] + 1))).all(1))
+
+
+def _check_columns(source: str, names: list[str], places: Floats) -> None:
+    """Ties among the `places` may be a sign that the table is turned, or that a column is no item."""
+    has_ties = ~_is_strict(places)
+    if has_ties.any() and len(places) > 2 and _is_strict(places.T).all():
+        raise InputError(f"{source}: each column is a ranking, and not each row; swap the rows and the columns")
+    if has_ties.sum() < 2 or len(names) < 3:
+        return
+    # A place that is one too many in its row is what the row's sum has over 1 + 2 + 3 + ...
+    is_placed = np.isfinite(places) & (places > 0)
+    count = is_placed.sum(1, keepdims=True)
+    excess = places.sum(1, where=is_placed, keepdims=True) - count * (count - 1) / 2
+    is_extra = ((places == excess) & has_ties[:, None]) | ~is_placed
+    for k in np.flatnonzero(is_extra.all(0) & is_placed.any(0)):
+        if _is_strict(np.delete(places, k, 1)).all():
+            raise InputError(
+                f"{source}: the column {names[k]!r} seems to be no item, since the others rank each row without it; "
+                "delete it or call it 'voter', or if it is tied, write the rankings as A > B = C"
+            )
+
+
 def _wide_form(rows: Rows, columns: list[int], starts: Ints) -> Parse:
     """Each item's place, under its name. Only the rows `starts` differ."""
     places = _places(rows, columns, len(columns)).T
-    ranking = np.arange(len(starts)).repeat(len(columns))
-    _check_start(rows.table.source, places[starts].ravel(), ranking)
     names = [rows.header[k] for k in columns]
-    counts_rows = len(places) > 1 and (places[:, 0] == np.arange(len(places)) + places[0, 0]).all()
-    if counts_rows and (np.sort(places[:, 1:]) == np.arange(1, len(columns))).all() and len(columns) > 2:
-        raise InputError(f"{rows.table.source}: the column {names[0]!r} seems to number the rows; call it 'voter'")
+    _check_start(rows.table.source, places[starts].ravel(), np.arange(len(starts)).repeat(len(columns)))
+    _check_columns(rows.table.source, names, places)
     return lambda r, _: _by_place(names, places[r])
 
 
@@ -202,9 +252,14 @@ def read_rankings(table: Table, chosen: Choices) -> Comparisons:
     start = ranking_headers.first_ranking(table, chosen.header)
     top = Header(table.head[start - 1] if start else [], table.source)
     weight = top.weight(chosen.weight)
-    kind, columns = ranking_headers.find_columns(table, start, top, weight)
+    for k in {0, table.index}:
+        strays.check_remarks(table, start, k)
+    kind, columns = ranking_headers.find_columns(table, start, top, weight, named=chosen.weight is not None)
     names = [*top.names, *[""] * (max(columns) + 1 - len(top.names))]
     rows = Rows(table, start, names, [*columns, *weight], unit="line")
+    if kind == "long" and (more := _separators(rows, columns)):
+        columns += more
+        rows = Rows(table, start, names, [*columns, *weight], unit="line")
     weights = np.ones(len(rows.row))
     if weight:
         [weights] = rows.numbers(weight).clip(max=COUNT_CAP)
@@ -229,12 +284,14 @@ def read_rankings(table: Table, chosen: Choices) -> Comparisons:
     else:
         if kind == "unnamed":
             _check_items(rows, columns, chosen.header)
-        parse = _by_item(rows, columns, listed=kind == "list")
+        parse = _by_item(rows, columns, is_list=kind == "list")
     if kind == "unnamed" and any(names) and not table.named:
         rows.notes.append(f"Took row {start} as the header.")
 
     where = [partial(rows.place, r) for r in starts.tolist()]
     rankings = [parse(r, at) for r, at in zip(starts.tolist(), where)]
+    if kind not in ("long", "places"):
+        check_names(rankings, where)
     spelling, notes = _spelled(rankings, counts, table.source, chosen.keep_case or kind == "places")
     items = [names[k] for k in columns] if kind == "places" else sorted(set(spelling.values()))
     number = {item: k for k, item in enumerate(items)}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankagg.errors import InputError, option
-from rankagg.reading import cells, matrices, tables
+from rankagg.reading import cells, matrices, strays, tables
 from rankagg.reading.comparisons import Comparisons, listed
 from rankagg.reading.delimited import delimited
 from rankagg.reading.json_tables import from_records, is_json, json_table
@@ -103,7 +103,12 @@ def _read_table(found: list[Table], chosen: Choices, rankings: bool) -> Comparis
             return read_rankings(table, chosen)
     if not pairs:
         raise _no_layout(table, chosen)
-    return read_pairs(table, *pairs, chosen)
+    header_row, layout = pairs
+    data = read_pairs(table, header_row, layout, chosen)
+    if any(map(strays.STRAY.fullmatch, data.items)):  # only then is the file worth a second pass
+        strays.check_remarks(table, header_row + 1, min(*layout.items[0], *layout.items[1]))
+    strays.check_draws(table, header_row + 1, layout)
+    return data
 
 
 def _is_matrix(table: Table, start: int, rankings: bool, pairs: tuple[int, Layout] | None) -> bool:

@@ -1,5 +1,6 @@
-"""Names that differ only in letter case."""
+"""Names that differ only in letter case, or as 2 and 2.0 do."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -34,6 +35,13 @@ def merge_case(
     `uses()` counts each name. Spellings stay apart if two of them `meet`, in a game or in a ranking.
     """
     chosen = np.arange(len(names))
+    notes = []
+    # A column of numbers with a gap is saved as floats. That befalls all of its names, so a few of them tell.
+    floats = _alike(names, lambda name: re.sub(r"^(\d+)\.0$", r"\1", name))
+    if floats and not any(map(meet, floats[:FEW])):
+        for group in floats:
+            chosen[group] = min(group, key=lambda k: len(names[k]))
+        notes.append(f"A number with and without .0 is one item: {_shown(names, floats)}.")
     colliding = _alike(names, str.casefold)
     if len(colliding) > FEW and not all(map(meet, colliding)):
         raise InputError(
@@ -42,14 +50,15 @@ def merge_case(
         )
     merged = [group for group in colliding if not meet(group)]
     if not merged:
-        return chosen, []
+        return chosen, notes
     counts = uses()
     for group in merged:
         group.sort(key=lambda k: (-counts[k], names[k].isupper() or names[k].islower()))  # Ada before ADA and ada
         chosen[group] = group[0]
     return chosen, [
+        *notes,
         f"Names that differ only in letter case are one item, under the first of: {_shown(names, merged)} "
-        f"({option('keep_case', True)} keeps them apart)."
+        f"({option('keep_case', True)} keeps them apart).",
     ]
 
 

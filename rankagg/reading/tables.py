@@ -48,6 +48,12 @@ class Table:
         """These `columns` of all rows, as text, a part at a time. A row that is too short has empty cells."""
         yield self.frame({k: [row[k] if k < len(row) else None for row in self._rows] for k in columns})
 
+    def texts(self, columns: Sequence[int]) -> pl.DataFrame:
+        """These `columns` of all rows at once, without the spaces around a cell."""
+        return pl.concat(
+            [part.select(pl.all().fill_null("").str.strip_chars()).collect() for part in self.parts(columns)]
+        )
+
     def frame(self, columns: dict[int, list[Any]], first_row: int = 0) -> pl.LazyFrame:
         """A part with these values in its `columns`."""
         texts = {str(k): [cells.text(value) for value in values] for k, values in columns.items()}
