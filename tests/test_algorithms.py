@@ -325,3 +325,12 @@ def test_all_tails_share_the_level():
 
 def test_the_binomial_tail_at_its_ends():
     assert evidence.at_least(np.arange(-1, 4), 2, 0.5).tolist() == [1, 1, 0.75, 0.25, 0]
+
+
+@pytest.mark.parametrize("ratio", [1e10, 1e15, 1e30, 1e100])
+def test_the_fits_are_right_between_groups_that_lie_far_apart(ratio):
+    weights = np.array([ratio, 1, 3 * ratio, 2, ratio**2, 5 * ratio**2, 4])
+    P = ra.Distribution.btl(weights).P
+    theta = np.log(weights) - np.log(weights).mean()
+    assert np.allclose(ra.btl_ml(P).scores, theta, rtol=0, atol=1e-9)
+    assert np.allclose(ra.bradley_terry(np.stack([P.T, 7 * P.T])).scores, theta, rtol=0, atol=1e-9)

@@ -2,6 +2,7 @@
 
 import _thread
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -349,3 +350,18 @@ def test_a_search_in_blocks_brackets_the_optimum(scale, monkeypatch):
     assert np.triu(np.minimum(wins, wins.T), 1).sum() < found.lower_bound < best <= found.cost < 1.05 * best
     assert not found.proved
     assert kemeny(wins, None).cost == best
+
+
+def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
+    code = "from rankagg.consensus.kemeny import polish; import numpy as np; "
+    code += "print(polish.cost_of(np.array([[0, 3], [-3, 0]]), np.array([1, 0])))"
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
+
+    assert run() == "3\n"
+    [index] = tmp_path.rglob("*cost_of*.nbi")
+    index.write_bytes(b"")
+    assert run() == "3\n"
+    assert index.read_bytes()

@@ -264,3 +264,9 @@ def test_types_and_limits(monkeypatch):
 def test_theta_is_fitted_to_a_tiny_mean():
     for mean in (1e-30, 1e-6, 0.3, 400):
         assert stages.stage_mean(1000, stages.fit_theta([1000], mean)) == approx(mean, rel=1e-12, abs=0)
+
+
+def test_the_law_of_a_pair_takes_any_theta():
+    law = Mallows(range(4), 354.5).pair_count_law(5, 2, 0)
+    assert law[0] == 1
+    assert 0 < law[1] < 1e-300

@@ -252,3 +252,9 @@ def test_a_batch_is_checked_by_its_last_two_axes():
 def test_a_nan_among_fractions_is_named():
     with pytest.raises(ra.InputError, match=r"P\[1, 0\] is nan"):
         ra.Distribution([[0, Fraction(1, 2)], [math.nan, 0]])
+
+
+@pytest.mark.parametrize(("weights", "limit"), [(np.ones(30_000), "10,000"), (range(1, 3000), "2,000")])
+def test_too_many_items_are_refused_at_once(weights, limit):
+    with pytest.raises(ra.InputError, match=f"at most {limit} items"):
+        ra.Distribution.btl(weights)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rankagg.algorithms.borda import borda, mean_win_probabilities
-from rankagg.algorithms.newton import DenseLikelihood, maximise
 from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.algorithms.wide_gaps import fit
 from rankagg.bounds.limits import pairs_to_keep
 from rankagg.bounds.risk import Risk, bradley_terry_risk
 from rankagg.bounds.sharp import NOTHING_NEEDED
@@ -31,7 +31,7 @@ def bradley_terry(wins: MatrixLike) -> Scores:
     wins = wins_matrix(given)
     connected = strongly_connected(wins > 0)
     scores = np.empty(wins.shape[:-1])
-    scores[connected] = maximise(DenseLikelihood(wins[connected]))
+    scores[connected] = fit(wins[connected])
     if not connected.all():
         scores[~connected] = borda(comparison_from_wins(wins[~connected])).scores
     return Scores(scores, ~connected).with_exact(given, _exact_order, order_only=True)

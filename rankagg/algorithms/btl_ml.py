@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from rankagg.algorithms.borda import BORDA, column_means
-from rankagg.algorithms.newton import DenseLikelihood, maximise
 from rankagg.algorithms.record import Algorithm, Preparation
 from rankagg.algorithms.scores import Scores
+from rankagg.algorithms.wide_gaps import fit
 from rankagg.bounds import paper
 from rankagg.model.conditions import LN
 from rankagg.model.graphs import complete, strongly_connected
@@ -34,7 +34,7 @@ def btl_ml(p_hat: MatrixLike) -> BtlScores:
     has_minimiser = strongly_connected(won)
     scores = P.mean(-2)
     # Each pair counts as one game. P holds losses by row, and swapping wins with losses negates θ.
-    scores[has_minimiser] = -maximise(DenseLikelihood(P[has_minimiser]))
+    scores[has_minimiser] = -fit(P[has_minimiser])
     result = BtlScores(scores, ~(has_minimiser & complete(won | won.mT)), has_minimiser)
     return result.with_exact(p_hat, _exact_order, order_only=True)
 

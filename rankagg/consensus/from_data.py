@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankagg.consensus.effort import TIME_LIMIT
+from rankagg.consensus.effort import TIME_LIMIT, Effort
 from rankagg.consensus.kemeny.solve import Consensus, kemeny
 from rankagg.consensus.mallows.fit import MallowsFit, fit_mallows, fitted, theta_about
+from rankagg.consensus.mallows.joint import check_stages
 from rankagg.consensus.rankings import Statistics
 from rankagg.consensus.weights import check_consensus_size
 from rankagg.errors import InputError
@@ -60,6 +61,15 @@ def _search(data: Comparisons, time_limit: float | None) -> Consensus:
     return replace(found, cost=found.cost / scale, lower_bound=found.lower_bound / scale)
 
 
+def _with_stages(data: Comparisons, statistics: Statistics, effort: Effort) -> tuple[Consensus, MallowsFit]:
+    """The two searches share the time, and one Ctrl-C ends both."""
+    half = effort.limit / 2
+    found = _search(data, half)
+    was_interrupted = not found.proved and effort.now() < half
+    left = 0 if was_interrupted else max(effort.limit - effort.now(), half)  # Loading numba is not charged.
+    return found, fit_mallows(statistics, per_stage=True, time_limit=left)
+
+
 def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float | None = TIME_LIMIT) -> FileConsensus:
     """`fit` is None, "single" or "per-stage". A tie costs nothing, whichever way the order breaks it."""
     check_consensus_size(data.n)
@@ -67,10 +77,11 @@ def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float 
     # Whatever can refuse the data comes before the Kemeny search, which may be long.
     statistics = _statistics(data) if fit else None
     model = None
-    if fit == "per-stage":
-        model = fit_mallows(statistics, per_stage=True, time_limit=time_limit)
-
-    found = _search(data, time_limit)
+    if statistics is not None and fit == "per-stage":
+        check_stages(data.n)
+        found, model = _with_stages(data, statistics, Effort(time_limit))
+    else:
+        found = _search(data, time_limit)
     if statistics is not None and model is None:  # With one θ, the most likely centre is the order just found.
         theta = theta_about(statistics, found.order, per_stage=False)
         model = fitted(statistics, found.order, theta, found.proved)

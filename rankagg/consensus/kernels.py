@@ -6,6 +6,7 @@ to `np.uint64` to spare numba's test for a negative one.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -19,7 +20,9 @@ def kernel(*signatures: str, fastmath: bool = False) -> Callable[[Function], Fun
     def compile_now(function: Function) -> Function:
         try:
             return cast(Function, njit(list(signatures), cache=True, fastmath=fastmath)(function))
-        except RuntimeError:  # There is no folder that the cache may be written to.
+        except Exception:  # The cache is damaged, or cannot be written. Any other fault comes up again below.
+            with suppress(Exception):
+                njit(cache=True)(function).recompile()  # This empties it, so that the next run can fill it again.
             return cast(Function, njit(list(signatures), fastmath=fastmath)(function))
 
     return compile_now

@@ -228,11 +228,15 @@ class _CenterSearch:
         return _Extensions(*(np.concatenate(column) for column in zip(*found)))
 
 
+def check_stages(n: int) -> None:
+    if n > MAX_ITEMS:
+        raise InputError(f"a fit with a theta for each stage is limited to {MAX_ITEMS} items, and there are {n:,}")
+
+
 def best_center(data: Statistics, effort: Effort, *, compile_above: int = SMALL) -> tuple[Ints, bool, int]:
     """The best centre found, whether it is proved, and the number of sets expanded."""
     n = len(data.items)
-    if n > MAX_ITEMS:
-        raise InputError(f"a fit with a theta for each stage is limited to {MAX_ITEMS} items, and there are {n:,}")
+    check_stages(n)
     if n <= compile_above:
         sets_of_two_or_more = 2**n - n - 1
         return _follow(data.Q, _all_sets(data.Q)), True, sets_of_two_or_more

@@ -23,6 +23,9 @@ LONG_AXIS = 64
 BATCH_ENTRIES = 2**18
 """Rankings are drawn in batches of about this many entries, which stay in the processor's cache."""
 
+TINY_SHARE = 1e-200
+"""SciPy's binomial law overflows on a probability near the least float, and its logarithm does not."""
+
 
 class Mallows:
     """A distribution over the rankings of some items. Matrices list the items in sorted order, as in `items`.
@@ -188,7 +191,10 @@ class Mallows:
         if first not in items or second not in items or first == second:
             raise InputError(f"{first!r} and {second!r} must be two different items of the model")
         share = self.marginals()[items.index(first), items.index(second)]
-        return np.asarray(binom.pmf(np.arange(size + 1), size, share))
+        counts = np.arange(size + 1)
+        if share < TINY_SHARE:
+            return np.asarray(np.exp(binom.logpmf(counts, size, share)))
+        return np.asarray(binom.pmf(counts, size, share))
 
     def stage_total_law(self, size: int, stage: int) -> Floats:
         """`[s]`: the probability that V at `stage` adds up to s. The totals of different stages are independent.
