@@ -43,6 +43,8 @@ def chains(data):
         ("voter,Gold,Silver,Oil / u,1,2,3 / v,3,1,2", "Gold>Silver>Oil Silver>Oil>Gold"),
         ("voter,Email,Phone,Chat / u,1,2,3 / v,3,1,2", "Email>Phone>Chat Phone>Chat>Email"),
         ("voter,Price,Finish / u,1,2 / v,2,1", "Price>Finish Finish>Price"),
+        ("voter,A,B,C / 2,1,3, / 3,1,2,", "A>B"),
+        ('ranking / "{A:8b,B},C"', "A:8b=B>C"),
         ("A,B,C / 1,1,2 / 1,2,2 / 3,2,1", "A=B>C A>B=C C>B>A"),
         ("ballot,rank 1,rank 2,rank 3 / 1,B,A,undervote", "B>A"),
         ("rank 1,rank 2 / Total,Shell / Shell,BP / Total,BP", "Total>Shell Shell>BP Total>BP"),

@@ -11,7 +11,7 @@ from rankagg.reading.ballots import Groups, Place, tied_groups
 _FORMS = 'write a ranking as A > B = C or as ["A", "B", "C"], best first'
 _BRACKETED = re.compile(r"\[(.*)\]|c?\(([^()]*|[\"'].*[\"'],?)\)")
 """A list as JSON or Python writes it, a tuple, or a vector of R."""
-_MAPPING = re.compile(r"\{.*[\"'\d] ?:.*\}")
+_MAPPING = re.compile(r"\{.*([\"'] ?:.*|: ?[\d.]+ ?)\}")
 _NUMBERED = re.compile(r"(\d+)(?:[.:] |\) ?|\.(?=\D))(.+)")
 _JOINS = re.compile(r" ?[,;|=<>] ?| and ")
 

@@ -242,7 +242,8 @@ def find_columns(table: Table, start: int, top: Header, weight: Sequence[int], n
 
     # An item may be called Email or Weight. It shows itself by completing each row's places.
     for k in sorted(labels):
-        if len(placed) < 2 or not top.keys[k] or not are_places([*placed, k]):
+        is_voter = top.keys[k] in ("", "id", "index") or _VOTER.fullmatch(top.keys[k])
+        if is_voter or len(placed) < 2 or not are_places([*placed, k]):
             continue
         if k in weight and not named:
             raise InputError(
