@@ -10,15 +10,18 @@ from rankagg.report.terminal import inert
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
+def csv_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
+    return guard + inert(text)
+
+
 def _cell(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    guard = "'" if value.lstrip().startswith(_FORMULA_STARTS) else ""
-    return guard + inert(value)
+    return csv_text(value) if isinstance(value, str) else value
 
 
 def csv_file(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    """The first row's keys are the header. Text that a spreadsheet would run gets an apostrophe in front."""
+    """The first row's keys are the header."""
     if not rows:
         return b""
     text = io.StringIO()

@@ -12,6 +12,7 @@ from rankagg.leaderboard.board import Entry, Leaderboard
 from rankagg.leaderboard.duels import Contradiction
 from rankagg.leaderboard.standings import Standing
 from rankagg.reading.comparisons import listed, plural
+from rankagg.report.csv_rows import csv_text
 from rankagg.report.terminal import inert, table
 
 _RELATIONS = {
@@ -21,7 +22,6 @@ _RELATIONS = {
 }
 _SHOWN = 10
 """The most contradictions that are listed."""
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def count(value: float) -> str:
@@ -172,9 +172,8 @@ def warnings(board: Leaderboard) -> Iterator[str]:
 
 
 def _csv_name(item: str) -> str:
-    guard = "'" if item.startswith(_FORMULA_STARTS) else ""
-    escaped = inert(item).replace('"', '""')
-    return f'"{guard}{escaped}"'
+    escaped = csv_text(item).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def _csv_number(value: float | None) -> str:

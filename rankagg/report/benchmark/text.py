@@ -11,6 +11,7 @@ from rankagg.report.benchmark import tables
 from rankagg.report.benchmark.tables import BOUND, SUMMARY_HEADERS, Cell, NeedTable
 from rankagg.report.terminal import console, inert, table
 
+_OVERALL = "Over every family, size, design and target (the median leaves out uneven sampling)"
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
     "\\": r"\textbackslash{}",
@@ -47,11 +48,11 @@ def print_summary(result: Benchmark, page: str) -> None:
         ]:
             screen.print(f"{mark} {meaning}", soft_wrap=True)
         screen.print()
-    screen.print("Over every family, size, design and target", style="bold")
+    screen.print(_OVERALL, style="bold", soft_wrap=True)
     screen.print(table(SUMMARY_HEADERS, tables.summary_lines(result), right=SUMMARY_HEADERS[1:]), "")
     own, scores = tables.head_to_head(result)
     if scores:
-        screen.print("How often yours is really better : really worse", style="bold")
+        screen.print("How often yours, in the column, is really better : really worse than the row", style="bold")
         screen.print(table(["than", *own], scores, right=own), "")
     for sentence in tables.troubles(result.rows):
         screen.print(sentence, soft_wrap=True)
@@ -82,7 +83,7 @@ def markdown(result: Benchmark) -> str:
         parts.append(f"{_heading(result, needs)}. In bold, no ranker is clearly better.")
         parts.append(_markdown_table(["ranker", *needs.families], [[f"*{BOUND}*", *needs.bounds], *lines]))
         parts += [_markdown_text(f"{mark} {meaning}") for mark, meaning in needs.notes]
-    parts.append("Over every family, size, design and target:")
+    parts.append(f"{_OVERALL}:")
     summary = [[_markdown_text(text) for text in line] for line in tables.summary_lines(result)]
     parts.append(_markdown_table(SUMMARY_HEADERS, summary))
     return "\n\n".join(parts + [_markdown_text(sentence) for sentence in tables.troubles(result.rows)])
