@@ -247,5 +247,5 @@ def test_large_errors(check):
     def probed(group):
         return large_errors.variances(group, None)
 
-    check.fails_at_most(0.1 if check.thorough else 0.7, counted(lambda rng: off(rng, probed)))
+    check.fails_at_most(0.1 if check.thorough else 0.4, counted(lambda rng: off(rng, probed)))
     check.fails_more_than(0.4, counted(lambda rng: off(rng, diagonal)))

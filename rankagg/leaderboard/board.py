@@ -5,11 +5,10 @@
 ([('0', 1, 1), ('1', 2, 1), ('2', None, 2)], ('2',))
 """
 
-import math
 import time
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from rankagg.leaderboard import groups, pairing, uncertainty
 from rankagg.leaderboard.duels import Contradiction, Duels, contradictions
 from rankagg.leaderboard.groups import Group
 from rankagg.leaderboard.methods import check_group_size, is_model_fit
+from rankagg.leaderboard.scales import ELO_CENTRE, ELO_POINTS, Scale, anchor_index, check_scale, scale_of
 from rankagg.leaderboard.scoring import Scorer
 from rankagg.leaderboard.sides import Side, SideFit, check_side, fit_decisive, fit_side
 from rankagg.leaderboard.standings import Standing, standings
@@ -29,16 +29,12 @@ from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count
 from rankagg.plain import as_plain
 from rankagg.rankers.loading import load
-from rankagg.reading.comparisons import Comparisons, Reading, listed, plural, tie_share
-from rankagg.reading.options import SCALES
+from rankagg.reading.comparisons import Comparisons, Reading, plural, tie_share
 from rankagg.reading.reader import read
 
 MAX_BOOTSTRAP_WORK = 2_000_000_000
 """Resamples times pairs."""
 FEWEST_RESAMPLES = 20
-ELO_POINTS = 400 / math.log(10)
-"""For one unit of log-strength: 400 points are odds of 10 to 1."""
-ELO_CENTRE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +54,6 @@ class Entry:
     best_rank: int | None = None
     worst_rank: int | None = None
     tier: int | None = None
-
-
-class Scale(NamedTuple):
-    """What a score is, and the format that prints one."""
-
-    meaning: str
-    format: str
 
 
 @dataclass(frozen=True)
@@ -129,26 +118,6 @@ def _check_options(algorithm: Algorithm, prior: float, bootstrap: int, confidenc
         raise InputError(f"{algorithm} has no bootstrap{remedy}")
 
 
-def _check_scale(algorithm: Algorithm, scale: str, anchor: str | None) -> None:
-    if not isinstance(scale, str) or scale not in SCALES:
-        raise InputError(f"scale must be {' or '.join(map(repr, SCALES))}, not {scale!r}")
-    if (scale == "elo" or anchor is not None) and not is_model_fit(algorithm):
-        raise InputError(
-            f"{option('scale', 'elo')} and {option('anchor')} apply to {BRADLEY_TERRY}, not to {algorithm}"
-        )
-
-
-def _anchor_index(data: Comparisons, labels: Ints, anchor: str | None) -> int | None:
-    if anchor is None:
-        return None
-    if str(anchor) not in data.items:
-        raise InputError(f"the anchor {anchor!r} is not among the items: {listed(data.items)}")
-    index = data.items.index(str(anchor))
-    if np.count_nonzero(labels == labels[index]) == 1:
-        raise InputError(f"the anchor {anchor!r} has no finite score; choose another, or give {option('prior', 1)}")
-    return index
-
-
 def _check_work(algorithm: Algorithm, data: Comparisons, parts: list[Group], bootstrap: int) -> None:
     check_group_size(algorithm, parts[0].n)
     work = max(len(data.i), data.n) if is_model_fit(algorithm) else sum(part.n**2 for part in parts)
@@ -207,7 +176,7 @@ def _entries(
         scorer.say(f"Filled {plural(filled, 'unobserved pair')} with the Bradley-Terry fit's win rate.")
     if data.units and intervals:
         kinds = [plural(len(kind.counts), f"{kind.column!r} value") for kind in data.clusters]
-        lots = ", or the ".join(kinds) or plural(data.units[0].counts.sum(), "ranking")
+        lots = " or the ".join(kinds) or plural(data.units[0].counts.sum(), "ranking")
         wider = " Each error is the largest that these give." if len(kinds) > 1 else ""
         scorer.say(f"Intervals treat the {lots} as independent, not the pairs.{wider}")
     return entries, ranks
@@ -221,14 +190,6 @@ def _in_elo(entry: Entry) -> Entry:
         return entry
     low, high = (ELO_CENTRE + ELO_POINTS * end for end in (entry.low, entry.high))
     return replace(entry, se=ELO_POINTS * entry.se, low=low, high=high)
-
-
-def _scale(algorithm: Algorithm, scale: str, anchor: str | None) -> Scale:
-    if scale == "elo":
-        return Scale(f"Elo points, with {anchor or 'the mean'} at {ELO_CENTRE}", ".0f")
-    if anchor is not None:
-        return Scale(f"log-strength, with {anchor} at 0", algorithm.score_format)
-    return Scale(algorithm.scale or f"{algorithm}'s own", algorithm.score_format)
 
 
 def _contradictions(
@@ -282,7 +243,7 @@ def rank(
     tie_share(ties)  # refuses an unknown value before the file is read
     bootstrap = check_count(bootstrap, "bootstrap", least=FEWEST_RESAMPLES if bootstrap else 0)
     _check_options(algorithm, prior, bootstrap, confidence, time_limit)
-    _check_scale(algorithm, scale, anchor)
+    check_scale(algorithm, scale, anchor)
     check_side(side)
     data = read(data, **reading)
     wins, losses, tied = _records(data)
@@ -303,7 +264,7 @@ def rank(
     _check_work(algorithm, data, parts, bootstrap)
 
     deadline = time.monotonic() + time_limit
-    scorer = Scorer(algorithm, bootstrap, confidence, deadline, rng, _anchor_index(data, labels, anchor))
+    scorer = Scorer(algorithm, bootstrap, confidence, deadline, rng, anchor_index(data, labels, anchor))
     paired = is_model_fit(algorithm) and pairing.follows_results(data)
     intervals = _wants_intervals(data, scorer, ties, term, paired)
     surplus = term.surplus if term and not bootstrap else None  # a resample needs wins that are not negative
@@ -332,6 +293,6 @@ def rank(
         paired_by_results=paired,
         anchor=None if anchor is None else str(anchor),
         elo=scale == "elo",
-        _scale=_scale(algorithm, scale, anchor),
+        _scale=scale_of(algorithm, scale, anchor),
         _main=parts[0],
     )

@@ -19,6 +19,8 @@ _CELLS_PER_PAIR = 10
 """`fit_pairs` works on full matrices while they have at most this many cells for each compared pair."""
 _LEAST_WEIGHT = 1e-9
 """A resample keeps this share of every count. For a count far below 1, a Gamma draw can round to 0."""
+_MANY_DEGREES = 10_000
+"""Past this, the first term of Fisher's expansion gives a t quantile to five digits, with no SciPy to load."""
 _TINY = 1e-300
 """Stands in for a variance of 0 in a divisor."""
 
@@ -70,8 +72,9 @@ class Spread:
 
     def _critical(self, tail: float) -> float:
         """The number of standard errors that is exceeded with probability `tail`: a normal or a t quantile."""
-        if self.freedom == np.inf:
-            return -NormalDist().inv_cdf(tail)
+        if self.freedom > _MANY_DEGREES:
+            z = -NormalDist().inv_cdf(tail)
+            return z + (z**3 + z) / (4 * self.freedom)
         from scipy.special import stdtrit
 
         return -float(stdtrit(self.freedom, tail))
@@ -142,7 +145,8 @@ def _reweigh_games(group: Group, extra: Floats | float, size: int, rng: "np.rand
 def _reweigh_units(units: Units, size: int, rng: "np.random.Generator") -> tuple[Floats, Floats]:
     """Each side's wins in `size` resamples of whole units."""
     weights = _random_weights(units.counts, size, rng)
-    return weights @ units.wins_i, weights @ units.wins_j
+    wins_i, wins_j = units.matrices
+    return weights @ wins_i, weights @ wins_j
 
 
 def _batch_size(group: Group, units: Units | None, dense: bool) -> int:

@@ -4,53 +4,50 @@ Such a lot is a *unit*. Units are independent of each other, and nothing is assu
 Data may come in several kinds of unit, such as voters and questions. Each is tried, and the most cautious one counts.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rankagg.leaderboard.groups import Group
-from rankagg.model.types import Floats
+from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Ballots, Clusters, Comparisons, tie_share
+from rankagg.reading.records import CHUNK, Records
 
 MAX_RECORDS = 30_000_000
 """The most results, of one unit on one pair, that are worth holding in memory at once."""
 _DENSE_SHARE = 0.05
-"""Once this share of a sparse array is filled, it is quicker to multiply as a dense one."""
-_BLOCK = 500_000
+"""Once this share of an array of units by items may be filled, it is quicker to multiply as a dense one."""
+_BLOCK = 200_000
 """It is made dense about so many entries at a time, which stay in the cache."""
 _TINY = 1e-300
 """Stands in for no games in a divisor."""
 
 
-class _Entries:
-    """The entries of a sparse array of wins, units by pairs, gathered a chunk at a time."""
-
-    def __init__(self) -> None:
-        self._chunks: list[tuple[Floats, np.ndarray, np.ndarray]] = []
-
-    def add(self, wins: Floats, unit: np.ndarray, pair: np.ndarray) -> None:
-        won = wins != 0
-        self._chunks.append((wins[won], unit[won], pair[won]))
-
-    def pop_array(self, shape: tuple[int, int]) -> Any:
-        from scipy import sparse
-
-        wins, unit, pair = map(np.concatenate, zip(*self._chunks))
-        self._chunks.clear()  # or the entries would be in memory three times over
-        return sparse.csc_array((wins, (unit, pair)), shape)
+def _results(kind: Ballots | Clusters) -> Records:
+    """All the records of a `kind` of unit."""
+    if isinstance(kind, Clusters):
+        return kind.results
+    # These types hold any index below `MAX_RECORDS`, and a ballot's 0s and 1s, in far less memory.
+    types = (np.int32, np.int32, np.int8, np.int8, np.int8, np.int32)
+    chunks = [[np.asarray(field, own) for field, own in zip(chunk, types)] for chunk in kind.records()]
+    return Records._make(map(np.concatenate, zip(*chunks)))
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """`counts[u]` independent units each gave the first item of pair e `wins_i[u, e]` wins, and the other `wins_j`.
+    """In result k, `unit[k]` gave the first item of `pair[k]` `wins_i[k]` wins, and the other `wins_j[k]`.
 
-    Both are sparse arrays, stored by column.
+    Unit u stands for `counts[u]` independent ones with the same results. There are so many `pairs`.
     """
 
     counts: Floats
-    wins_i: Any
-    wins_j: Any
+    pairs: int
+    unit: Ints
+    pair: Ints
+    wins_i: Floats
+    wins_j: Floats
 
     @classmethod
     def of(cls, data: Comparisons, ties: str, surplus: Floats | None = None) -> "list[Units]":
@@ -58,46 +55,68 @@ class Units:
 
         The `surplus` of each row is moved from its first item's wins to its second's.
         """
-        return [cls._of_kind(data, kind, tie_share(ties), surplus) for kind in data.units]
-
-    @classmethod
-    def _of_kind(cls, data: Comparisons, kind: Ballots | Clusters, share: float, surplus: Floats | None) -> "Units":
-        if surplus is not None and isinstance(kind, Clusters):
-            rows = kind.results
-            kind = replace(kind, results=rows._replace(wins=rows.wins - surplus, losses=rows.losses + surplus))
-        for_i, for_j = _Entries(), _Entries()
-        for chunk in kind.records():
-            records = chunk.upright()
-            # 32 bits hold any index below `MAX_RECORDS`, in half the memory.
-            unit = np.asarray(records.unit, np.int32)
-            pair = data.pair_index(records.first, records.second)
-            for_i.add(records.wins + share * records.ties, unit, pair)
-            for_j.add(records.losses + share * records.ties, unit, pair)
-        shape = (len(kind.counts), len(data.i))
-        return cls(kind.counts, for_i.pop_array(shape), for_j.pop_array(shape))
+        found = []
+        for kind in data.units:
+            first, second, wins, losses, tied, unit = _results(kind)
+            halves = tied * np.float32(tie_share(ties))
+            wins = wins + halves
+            losses = losses + halves
+            if surplus is not None:
+                wins = wins - surplus
+                losses = losses + surplus
+            pair = data.row_pairs if data.clusters else data.pair_index(first, second)
+            upright = first < second
+            sides = np.where(upright, wins, losses), np.where(upright, losses, wins)
+            found.append(cls(kind.counts, len(data.i), np.asarray(unit), pair, *sides))
+        return found
 
     def within(self, group: Group) -> "Units":
         """The units that compared a pair of the `group`, and their results on its pairs."""
-        # Indexing copies the arrays, which may be large, so it is skipped wherever it would keep everything.
-        wins_i, wins_j = self.wins_i, self.wins_j
-        if not np.array_equal(group.edges, np.arange(wins_i.shape[1])):
-            wins_i, wins_j = wins_i[:, group.edges], wins_j[:, group.edges]
-        present = np.zeros(len(self.counts), dtype=bool)
-        present[wins_i.indices] = True  # in an array stored by column, `indices` are the rows of its entries
-        present[wins_j.indices] = True
-        if present.all():
-            return Units(self.counts, wins_i, wins_j)
-        return Units(self.counts[present], wins_i[present], wins_j[present])
+        kept: Any = slice(None)  # indexing copies the arrays, which may be large, so all is shared if all is kept
+        pair = self.pair
+        if not np.array_equal(group.edges, np.arange(self.pairs)):
+            order, starts = self._by_pair
+            sizes = starts[group.edges + 1] - starts[group.edges]
+            pair = np.arange(len(sizes)).repeat(sizes)
+            kept = order[(starts[group.edges] - (sizes.cumsum() - sizes))[pair] + np.arange(len(pair))]
+        unit, wins_i, wins_j = self.unit[kept], self.wins_i[kept], self.wins_j[kept]
+        played = wins_i + wins_j > 0
+        if not played.all():
+            unit, pair, wins_i, wins_j = unit[played], pair[played], wins_i[played], wins_j[played]
+        counts = self.counts
+        if len(unit) < len(self.unit) or not np.bincount(unit, minlength=len(counts)).all():
+            present, unit = np.unique(unit, return_inverse=True)
+            counts = counts[present]
+        return Units(counts, len(group.edges), unit, pair, wins_i, wins_j)
+
+    @cached_property
+    def _by_pair(self) -> tuple[Ints, Ints]:
+        """The results in order of their pairs, and where each pair's begin, so that a small group costs little."""
+        return np.argsort(self.pair), np.append(0, np.bincount(self.pair, minlength=self.pairs).cumsum())
+
+    def _matrix(self, amounts: Floats) -> Any:
+        """A sparse array, units by pairs, of the totals of the results' `amounts`."""
+        from scipy.sparse import csr_array
+
+        return csr_array((amounts, (self.unit, self.pair)), (len(self.counts), self.pairs), dtype=float)
+
+    @cached_property
+    def matrices(self) -> tuple[Any, Any]:
+        """Each side's wins, as sparse arrays of units by pairs."""
+        return self._matrix(self.wins_i), self._matrix(self.wins_j)
 
     @property
     def total(self) -> float:
         """The number of units, with repeats."""
         return float(self.counts.sum())
 
+    def _residuals(self, p: Floats, some: Ints | slice = slice(None)) -> Floats:
+        wins_i = self.wins_i[some]
+        return np.asarray(wins_i - (wins_i + self.wins_j[some]) * p[self.pair[some]])
+
     def residuals(self, p: Floats) -> Any:
         """Each unit's wins for the first item of each pair, less those expected at the win rates `p`."""
-        # This is wins_i - (wins_i + wins_j) × p.
-        return (self.wins_i * (1 - p) - self.wins_j * p).tocsr()
+        return self._matrix(self._residuals(p))
 
     def leverage(self, group: Group) -> float:
         """About what share of a unit's residuals the fit of the `group` absorbs.
@@ -105,7 +124,7 @@ class Units:
         As in regression, it is the number of parameters over the number of observations. A unit observes no more
         independent gaps than it has pairs, nor than it has items less one.
         """
-        games = (self.wins_i + self.wins_j).tocsr()
+        games = self._matrix(self.wins_i + self.wins_j)
         ends = abs(group.pairs.incidence(np.ones(games.shape[1])))
         pairs_seen = np.diff(games.indptr)  # the number of entries in each row
         items_seen = np.diff((games @ ends).indptr)
@@ -121,16 +140,28 @@ class Units:
 
     def spread(self, group: Group, p: Floats, scale: Floats) -> Floats:
         """The covariance of the sum of the `totals`, as measured from unit to unit."""
-        totals = self.totals(group, p, scale)
         # Units are independent and their totals have mean 0, so the covariance is the sum of their outer products.
-        totals.data *= np.sqrt(self.counts).repeat(np.diff(totals.indptr))
-        if totals.nnz <= _DENSE_SHARE * np.prod(totals.shape):
-            return np.asarray((totals.T @ totals).toarray())
-        covariance = np.zeros((group.n, group.n))
-        step = max(_BLOCK // group.n, group.n)
-        for start in range(0, len(self.counts), step):
-            block = totals[start : start + step].toarray()
-            covariance += block.T @ block
+        n = group.n
+        if 2 * len(self.unit) <= _DENSE_SHARE * len(self.counts) * n:
+            totals = self.totals(group, p, scale)
+            return np.asarray(((totals.T * self.counts) @ totals).toarray())
+
+        step = max(_BLOCK // n, n)
+        block = self.unit // step
+        order = np.argsort(block.astype(np.min_scalar_type(block.max())), kind="stable")  # small types sort quickest
+        covariance = np.zeros((n, n))
+        for k, own in enumerate(np.split(order, np.bincount(block).cumsum()[:-1])):
+            size = min(step, len(self.counts) - k * step)
+            totals = np.zeros((size, n))
+            for start in range(0, len(own), CHUNK):
+                some = own[start : start + CHUNK]
+                pair = self.pair[some]
+                amounts = self._residuals(p, some) * scale[pair]
+                row = (self.unit[some] - k * step) * n
+                np.add.at(totals.ravel(), row + group.pairs.i[pair], amounts)
+                np.add.at(totals.ravel(), row + group.pairs.j[pair], -amounts)
+            totals *= np.sqrt(self.counts[k * step : k * step + size, None])
+            covariance += totals.T @ totals
         return covariance
 
     def inflation(self) -> Floats:
@@ -139,7 +170,7 @@ class Units:
         In an even pair, the variance of wins less losses is the number of games if they are independent, and is
         measured by the sum of the units' squared margins if not. So voters who each repeat a vote k times give k.
         """
-        games = self.counts @ (self.wins_i + self.wins_j)
-        squared_margins = self.counts @ (self.wins_i - self.wins_j).power(2)
+        games = np.bincount(self.pair, (self.wins_i + self.wins_j) * self.counts[self.unit], self.pairs)
+        squared_margins = self.counts @ self._matrix(self.wins_i - self.wins_j).power(2)
         ratio = squared_margins / games.clip(_TINY)
         return np.asarray(np.maximum(ratio, 1))  # dependence never earns more evidence than independent games give

@@ -141,10 +141,8 @@ def _dependence(data: Comparisons, board: Leaderboard, main: list[Entry]) -> flo
     if not (data.units or board.side or data.ties.any()):
         return 1
     if main[0].se is None:
-        raise InputError(
-            f"group 1 has no standard errors to plan with. {' '.join(board.notes)} "
-            f"If its rows are independent, say {option('cluster', '')}"
-        )
+        remedy = f" If the rows are independent, say {option('cluster', '')}." if data.clusters else ""
+        raise InputError(f"group 1 has no standard errors to plan with. {' '.join(board.notes)}{remedy}")
     plain = replace(board.main, ties=np.zeros(len(board.main.edges)), precision=1)
     variances = dict(zip((data.items[k] for k in plain.members), plain.covariance().diagonal()))
     return float(max((entry.se or 0) ** 2 / variances[entry.item] for entry in main))
@@ -251,6 +249,8 @@ def plan_next(
         notes.append(f"The comparisons so far {cause}, so every {dependence:.3g} of them count as one.")
     elif dependence < 1 / NOTABLE_DEPENDENCE:
         notes.append(f"Ties vary less than wins, so each comparison so far counts as {1 / dependence:.3g}.")
+    if board.paired_by_results:
+        notes.append("Pairs seem to have been chosen by earlier results, so the gaps may be narrower than they look.")
     if board.side:
         notes.append("The fit allows for the side, as in `rank`. Play each pair equally often either way round.")
     outlook = Outlook(theta, needed, margin, played / dependence, bool(once))
