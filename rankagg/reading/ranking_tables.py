@@ -17,8 +17,8 @@ from rankagg.reading.options import Choices
 from rankagg.reading.ranking_cells import check_names, listed_ranking
 from rankagg.reading.ranking_headers import LAYOUTS, NOT_FINISHED, NOT_RANKED
 from rankagg.reading.records import MAX_DECIMALS, decimals
-from rankagg.reading.rows import BLANK, Rows
-from rankagg.reading.spellings import merge_case
+from rankagg.reading.rows import BLANK, Rows, distinct
+from rankagg.reading.spellings import merge_case, plain
 from rankagg.reading.tables import Table
 
 _NO_ITEM = {"", "-", "–", "—", "n/a", "undervote", "skipped"}
@@ -144,13 +144,11 @@ def _separators(rows: Rows, columns: list[int]) -> list[int]:
         return []
     [places] = _places(rows, [place], MAX_DENSE_ITEMS)
     is_first = (places >= 1) & (places < 2)
-    texts = rows.table.texts([place, *voters, *unused])[rows.row]
+    texts = rows.table.texts(unused)[rows.row]
 
     def split(more: list[int]) -> Ints:
-        keys = [str(k) for k in (*voters, *more)]
-        if not keys:
-            return np.zeros(len(places), int)
-        return np.unique(texts.select(keys).hash_rows().to_numpy(), return_inverse=True)[1]
+        keys = [*rows.cells(voters), *(texts[str(k)].rank("dense").to_numpy() for k in more)]
+        return np.unique(np.array([np.zeros(len(places)), *keys]), axis=1, return_inverse=True)[1].ravel()
 
     def separates(k: int) -> bool:
         parts = split([k])
@@ -180,6 +178,11 @@ def _long_form(rows: Rows, columns: list[int], ranking: Ints) -> Parse:
     rows.check_names(voters, "voter")
     [places] = _places(rows, [place], MAX_DENSE_ITEMS)
     _check_start(rows.table.source, places, ranking)
+    lacks_first = np.bincount(ranking, (places >= 1) & (places < 2))[ranking] == 0
+    for k in voters:  # a slip in a voter's name breaks a ranking in two
+        spellings = Counter(plain(rows.values[code]) for code in distinct(rows[k]))
+        has_twin = rows.map(rows[k], lambda cell: spellings[plain(cell)] > 1)  # noqa: B023
+        rows.refuse(lacks_first & has_twin, k, "{cell} has no first place, and another spelling; spell it in one way")
     members = np.split(ranking.argsort(kind="stable"), np.bincount(ranking).cumsum())
 
     def parse(r: int, _: Place) -> Groups:

@@ -62,7 +62,12 @@ def merge_case(
     ]
 
 
+def plain(name: str) -> str:
+    """A `name` without what a slip may change."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def look_alikes(names: Sequence[str]) -> list[str]:
     """A note on the `names` that stay apart, though one may be a slip for another."""
-    groups = _alike(names, lambda name: unicodedata.normalize("NFKC", name).casefold().rstrip("."))
+    groups = _alike(names, plain)
     return [f"These names look alike, but count as different items: {_shown(names, groups)}."] if groups else []
