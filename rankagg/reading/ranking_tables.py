@@ -23,7 +23,7 @@ from rankagg.reading.tables import Table
 
 _NO_ITEM = {"", "-", "–", "—", "n/a", "undervote", "skipped"}
 _MOSTLY = 0.75
-"""A column separates rankings if more than this share of its parts have a first place. Some may lack rows."""
+"""A column separates rankings if at least this share of its parts have a first place. Some may lack rows."""
 Parse = Callable[[int, Place], Groups]
 """Gives the ranking that starts in a row."""
 
@@ -153,9 +153,9 @@ def _separators(rows: Rows, columns: list[int]) -> list[int]:
     def separates(k: int) -> bool:
         parts = split([k])
         has_first = np.bincount(parts, is_first) > 0
-        return bool(rankings < len(has_first) < len(parts) and has_first.mean() > _MOSTLY)
+        return bool(rankings < has_first.sum() and len(has_first) < len(parts) and has_first.mean() >= _MOSTLY)
 
-    rankings = split([]).max() + 1
+    rankings = len(np.unique(split([])[is_first]))
     found = list(filter(separates, unused))
     parts = split(found)
     if len(voters) + len(found) == 1 or (voters and not found):
