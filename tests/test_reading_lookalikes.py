@@ -62,6 +62,7 @@ def test_rankings_are_read_as_meant(text, expected):
         ("race,name,team,position / M,Ann,Red,1 / M,Bob,Blue,2", "'team' or 'name'"),
         ("race,lane,horse,position / 1,1,A,2 / 1,2,B,1 / 2,1,B,1 / 2,2,A,2", "'lane' or 'horse'"),
         ("race,driver,position / MONZA,A,1 / Monza,B,2 / Spa,A,1 / Spa,B,2", "'Monza' has no first place"),
+        ("year,race,driver,position / 1,m,A,1 / 1,M,B,2 / 2,M,C,1 / 2,M,D,2", "'M' has no first place"),
         ("query,id,score,rank / q,A,9,1 / q,B,7,2", "call the column that is ranked 'item'"),
         ('"","winner","loser" / "1","A","B" / "2","B",NA', "row 3, column 'loser': the item is missing"),
         ("rank1,rank2,rank3 / A,B,C / B,A,NA", "line 3: 'NA' only ever ends a ranking"),

@@ -145,9 +145,10 @@ def _separators(rows: Rows, columns: list[int]) -> list[int]:
     [places] = _places(rows, [place], MAX_DENSE_ITEMS)
     is_first = (places >= 1) & (places < 2)
     texts = rows.table.texts(unused)[rows.row]
+    _, spelled = np.unique(list(map(plain, rows.values)), return_inverse=True)  # a slip must not hide a column
 
     def split(more: list[int]) -> Ints:
-        keys = [*rows.cells(voters), *(texts[str(k)].rank("dense").to_numpy() for k in more)]
+        keys = [*spelled[rows.cells(voters)], *(texts[str(k)].rank("dense").to_numpy() for k in more)]
         return np.unique(np.array([np.zeros(len(places)), *keys]), axis=1, return_inverse=True)[1].ravel()
 
     def separates(k: int) -> bool:
