@@ -198,3 +198,17 @@ def test_a_twin_who_always_leads_and_a_probability_above_one_are_caught():
     for outcome in found.values():
         with pytest.raises(AssertionError):
             run_pasted(outcome, ranker)
+
+
+def test_draws_that_push_ratings_apart_are_caught():
+    def elo(xs, ys, winners, sign=1):
+        ratings = [0.0] * (max(xs + ys) + 1)
+        for x, y, winner in zip(xs, ys, map(int, winners)):
+            surprise = (0.5, 1, 0)[winner] - 1 / (1 + 10 ** ((ratings[y] - ratings[x]) / 400))
+            step = 32 * surprise * (1 if winner else sign)
+            ratings[x] += step
+            ratings[y] -= step
+        return ratings
+
+    assert audit(elo, only="draws", **AMPLE).probes["draws"].verdict == "passes"
+    assert "widen their gap" in audit(elo, options={"sign": -1}, only="draws", **AMPLE).probes["draws"].detail

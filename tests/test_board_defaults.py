@@ -232,3 +232,23 @@ def test_the_sandwich_is_the_same_in_blocks_and_sparse(monkeypatch):
     for name, value in (("_BLOCK", 35), ("_DENSE_SHARE", 1e9)):
         monkeypatch.setattr(f"rankagg.leaderboard.units.{name}", value)
         assert [entry.se for entry in rank(frame).items] == approx(whole)
+
+
+def separates(board):
+    return any(entry.best_rank and entry.best_rank > 1 for entry in board.items if entry.group == 1)
+
+
+def test_one_busy_judge_does_not_separate_equal_items():
+    rng = np.random.default_rng(0)
+
+    def board():
+        a = rng.integers(6, size=2000)
+        b = (a + rng.integers(1, 6, size=2000)) % 6
+        judge = np.where(rng.random(2000) < 0.6, 0, rng.integers(60, size=2000))
+        taste = rng.normal(0, 0.5, (60, 6))
+        won = rng.logistic(size=2000) < taste[judge, a] - taste[judge, b]
+        return rank(pl.DataFrame({"winner": np.where(won, a, b), "loser": np.where(won, b, a), "judge": judge}))
+
+    boards = [board() for _ in range(30)]
+    assert sum(map(separates, boards)) <= 5
+    assert any("hold most of the rows" in note for note in boards[0].notes)

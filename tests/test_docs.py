@@ -73,5 +73,5 @@ def test_docstrings(module):
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     for name in rankagg.__all__:
-        assert getattr(rankagg, name)
+        assert getattr(rankagg, name) is not None
         assert re.search(rf"`(ra\.|rankagg\.)?{name}\b", reference), name

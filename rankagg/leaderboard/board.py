@@ -35,6 +35,7 @@ from rankagg.reading.reader import read
 MAX_BOOTSTRAP_WORK = 2_000_000_000
 """Resamples times pairs."""
 FEWEST_RESAMPLES = 20
+FEW_EFFECTIVE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +180,9 @@ def _entries(
         lots = " or the ".join(kinds) or plural(data.units[0].counts.sum(), "ranking")
         wider = " Each error is the largest that these give." if len(kinds) > 1 else ""
         scorer.say(f"Intervals treat the {lots} as independent, not the pairs.{wider}")
+    for kind, own in zip(data.clusters, units):
+        if own.freedom < min(own.total / 2, FEW_EFFECTIVE):
+            scorer.say(f"A few {kind.column!r} values hold most of the rows, which widens the intervals.")
     return entries, ranks
 
 
@@ -254,7 +258,8 @@ def rank(
         raise InputError(f"{data.reading.source} holds no comparison that was won{remedy}")
 
     labels = groups.components(data.n, *groups.arcs(data, ties), "weak" if prior else "strong")
-    term = fit_side(data, labels, ties, side, prior)
+    notes: list[str] = []
+    term = fit_side(data, labels, ties, side, prior, notes.append)
     if not is_model_fit(algorithm):
         labels = groups.join_fully_compared(data, labels, ties)
     labels = groups.by_size(data, labels, ties)
@@ -264,7 +269,7 @@ def rank(
     _check_work(algorithm, data, parts, bootstrap)
 
     deadline = time.monotonic() + time_limit
-    scorer = Scorer(algorithm, bootstrap, confidence, deadline, rng, anchor_index(data, labels, anchor))
+    scorer = Scorer(algorithm, bootstrap, confidence, deadline, rng, anchor_index(data, labels, anchor), notes=notes)
     paired = is_model_fit(algorithm) and pairing.follows_results(data)
     intervals = _wants_intervals(data, scorer, ties, term, paired)
     surplus = term.surplus if term and not bootstrap else None  # a resample needs wins that are not negative

@@ -6,6 +6,7 @@ the side gave that pair is kept as an offset to its gap. So the rest of the pack
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,12 +16,15 @@ from rankagg.algorithms.newton import win_probability
 from rankagg.errors import InputError, option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.groups import Group, without_offsets
+from rankagg.leaderboard.units import degrees_of_freedom
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons, tie_share
 from rankagg.reading.options import SIDES
 
 CLEAR = 0.001
 """By default, the advantage is fitted only if its p-value is below this."""
+SUSPECT = 0.02
+"""Below this, an advantage that is left out gets a note."""
 NEARLY_ALWAYS = 0.95
 """If one side has this share of the wins, the file was sorted by its results, and its sides are no cause of them."""
 _SIGNS = np.array([-1, 0, 1])
@@ -118,13 +122,14 @@ class Cells:
         lost = self.rows.losses.sum(where=self.sided, dtype=float)
         return bool(max(won, lost) >= NEARLY_ALWAYS * (won + lost))
 
-    def _clustered(self, scores: Floats, counted: Floats) -> list[tuple[float, int]]:
+    def _clustered(self, scores: Floats, counted: Floats) -> list[tuple[float, float]]:
         """For each column of clusters: the variance of the sum of the rows' `scores`, and its degrees of freedom."""
         found = []
         for clusters in self.data.clusters:
-            freedom = max(int(np.count_nonzero(np.bincount(clusters.unit, counted))) - 1, 0)
+            sizes = np.asarray(np.bincount(clusters.unit, counted), float)
+            present = int(np.count_nonzero(sizes))
             totals = np.bincount(clusters.unit, scores)
-            found.append((float(totals @ totals) * (freedom + 1) / max(freedom, 1), freedom))
+            found.append((float(totals @ totals) * present / max(present - 1, 1), degrees_of_freedom(sizes)))
         return found
 
     def p_value(self, enough: float = 1) -> float:
@@ -232,13 +237,29 @@ class Cells:
         )
 
 
-def fit_side(data: Comparisons, labels: Ints, ties: str, side: str, prior: float = 0) -> SideFit | None:
-    """The side term that the option `side` gives `data`, within the groups of these `labels`, or None for no term."""
+def _is_clear(cells: Cells, say: Callable[[str], None]) -> bool:
+    p = cells.p_value(SUSPECT)
+    remedy = f"{option('side', 'fit')} fits it"
+    if p < SUSPECT and cells.lists_winners():
+        say(f"One side nearly always wins, so the file seems to be sorted by its results. If the side helps, {remedy}.")
+        return False
+    if CLEAR <= p < SUSPECT:
+        say(f"The side on which an item is listed may matter (p = {p:.2g}), but is left out; {remedy}.")
+    return p < CLEAR
+
+
+def fit_side(
+    data: Comparisons, labels: Ints, ties: str, side: str, prior: float, say: Callable[[str], None]
+) -> SideFit | None:
+    """The side term that the option `side` gives `data`, within the groups of these `labels`, or None for no term.
+
+    `say` takes a note for the reader.
+    """
     if side == "none":
         return None
     cells = None if data.sided is None else Cells(data, ties)
     if side == "auto":
-        if cells is None or cells.p_value(CLEAR) >= CLEAR or cells.lists_winners():
+        if cells is None or not _is_clear(cells, say):
             return None
         return cells.fit(labels, prior)
     if cells is None:

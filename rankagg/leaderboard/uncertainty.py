@@ -107,8 +107,7 @@ def from_model(group: Group, units: Units | None) -> Spread | None:
 
     It is None for a large group whose errors are out of reach.
     """
-    # The fit makes the units' totals sum to 0, as a mean does in a sample variance.
-    freedom = units.total - 1 if units else np.inf
+    freedom = units.freedom if units else np.inf
     if group.n > MAX_ITEMS:
         variances = large_errors.variances(group, units)
         return None if variances is None else Spread(variances, None, freedom)
@@ -119,7 +118,8 @@ def from_model(group: Group, units: Units | None) -> Spread | None:
     # totals vary if games are independent; the sandwich measures it from unit to unit instead.
     inverse = group.inverse_information()
     measured = units.spread(group, group.fitted, np.ones(len(group.edges)))
-    return Spread.of(inverse @ measured @ inverse * units.total / freedom, freedom)
+    # The fit makes the units' totals sum to 0, as a mean does in a sample variance.
+    return Spread.of(inverse @ measured @ inverse * units.total / (units.total - 1), freedom)
 
 
 def _random_weights(counts: Floats, size: int, rng: "np.random.Generator") -> Floats:
@@ -194,7 +194,7 @@ def from_resamples(draws: Floats, units: Units | None) -> Spread:
     freedom: float = resamples - 1
     scale = 1.0
     if units is not None:
-        freedom = min(freedom, units.total - 1)
+        freedom = min(freedom, units.freedom)
         # Under random weights, a mean of k units varies by only (k - 1) / (k + 1) of its unbiased variance.
         scale = (units.total + 1) / (units.total - 1)
     if n > MAX_ITEMS:

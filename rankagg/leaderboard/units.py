@@ -23,6 +23,19 @@ _BLOCK = 200_000
 """It is made dense about so many entries at a time, which stay in the cache."""
 _TINY = 1e-300
 """Stands in for no games in a divisor."""
+_LEAST_FREEDOM = 2
+"""Uneven sizes take the degrees of freedom no lower. Under this, no gap however wide would count."""
+
+
+def degrees_of_freedom(games: Floats, counts: Floats | float = 1) -> float:
+    """Those of a variance measured from units with these `games`, of which each comes `counts` times.
+
+    One unit with most of the games nearly decides the fit, and so hides its own residual. So the units are counted as
+    Kish does: as the number of equal ones that would tell as much.
+    """
+    present = float((counts * (games > 0)).sum())
+    effective = float((counts * games).sum() ** 2 / max((counts * games**2).sum(), _TINY))
+    return max(min(present - 1, max(effective - 1, _LEAST_FREEDOM)), 0)
 
 
 def _results(kind: Ballots | Clusters) -> Records:
@@ -113,6 +126,12 @@ class Units:
     def _residuals(self, p: Floats, some: Ints | slice = slice(None)) -> Floats:
         wins_i = self.wins_i[some]
         return np.asarray(wins_i - (wins_i + self.wins_j[some]) * p[self.pair[some]])
+
+    @cached_property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance that is measured from these units."""
+        games = np.bincount(self.unit, self.wins_i + self.wins_j, len(self.counts))
+        return degrees_of_freedom(np.asarray(games, float), self.counts)
 
     def residuals(self, p: Floats) -> Any:
         """Each unit's wins for the first item of each pair, less those expected at the win rates `p`."""

@@ -80,7 +80,7 @@ def refuse_unbatched(name: str, scores_of: Callable[[Floats], Floats], n: int) -
     """Raise if the ranker was written for one matrix. Summing over another axis, it may still fit a batch's shape."""
     wins = plain_wins(_plain_orders(n)[0])
     alone = scores_of(wins)
-    is_repeatable = np.array_equal(alone, scores_of(wins))
+    is_repeatable = np.array_equal(alone, scores_of(wins))  # which NaN is not
     in_batch = scores_of(wins[None])[0]
     if is_repeatable and not np.array_equal(above(alone), above(in_batch)):
         raise InputError(f"{name} is batched, but orders a matrix differently in a batch: count its axes from the end")

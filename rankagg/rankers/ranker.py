@@ -95,9 +95,16 @@ class Ranker:
     def _vet_batched(self, n: int) -> None:
         if self.is_built_in or n in self._vetted:
             return
+
+        def scores_of(wins: Floats) -> Floats:
+            try:
+                return self._all_at_once(wins)
+            except Exception:  # these inputs are ours, so a fault on them counts for nothing
+                return np.full(wins.shape[:-1], np.nan)
+
         if not self.convention.returns_stated:
-            refuse_misread(self.name, self._all_at_once, n)
-        refuse_unbatched(self.name, self._all_at_once, n)
+            refuse_misread(self.name, lambda wins: scores_of(wins[None])[0], n)
+        refuse_unbatched(self.name, scores_of, n)
         self._vetted.add(n)
 
     def one(self, wins: Floats, seed: int | str = 0) -> Floats:

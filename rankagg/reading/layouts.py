@@ -19,11 +19,10 @@ _SCORE_CELLS = ("score", "ft", "fulltime", "finalscore")
 _TIES = {"tie", "ties", "draw", "draws", "tied", "drawn", "istie", "isdraw", "winnertie", "bothbad", "tiebothbad"}
 _WEIGHTS = ("weight", "weights")
 _COUNTS = ("count", "counts", "n", "votes", "times", "freq", "frequency", "wins")
-_CLUSTERS = {
-    noun + suffix
-    for noun in ("question", "prompt", "instruction", "query", "judge", "worker", "voter", "annotator", "rater", "user")
-    for suffix in ("", "id", "name")
-}
+_CLUSTERED = """question prompt instruction query task judge worker voter annotator rater user reviewer evaluator
+    labeler respondent participant"""
+_CLUSTERS = {noun + suffix for noun in _CLUSTERED.split() for suffix in ("", "id", "name", "text")}
+_CLUSTERS |= {"qid", "uid", "judgemodel"}
 _NEUTRAL = ("neutral", "isneutral", "neutralsite", "neutralvenue", "neutralground", "neutralfield")
 
 Side = tuple[int, ...]

@@ -135,7 +135,8 @@ def _clusters(rows: Rows, layout: Layout, records: Records, named: bool) -> tupl
         if named or values >= FEWEST_CLUSTERS:
             found.append(Clusters(name, np.ones(unit.max(initial=-1) + 1), records._replace(unit=unit)))
         else:
-            rows.notes.append(f"{name!r} has {plural(values, 'value')}, too few to serve as clusters.")
+            remedy = f" unless you say {option('cluster', name)}" if values > 1 else ""
+            rows.notes.append(f"{name!r} has {plural(values, 'value')}, too few to serve as clusters{remedy}.")
     return tuple(found)
 
 

@@ -57,7 +57,7 @@ def legend(board: Leaderboard) -> str:
     if any(entry.tier for entry in board.items):
         said += (
             f" The rank ranges cover all items at once with {100 * board.confidence:g}% confidence, if the model is"
-            " right. The data separates no two items of a tier."
+            " right. Items that share a tier are too close to tell apart."
         )
     return said
 
@@ -81,7 +81,7 @@ def group_titles(board: Leaderboard) -> dict[int, str]:
     def title(standing: Standing) -> str:
         said = []
         if standing.leads:
-            said.append("clearly above group 1")
+            said.append("above group 1" if board.paired_by_results else "clearly above group 1")
         elif standing.group > 1:
             said.append(_RELATIONS[standing.relation])
         if standing.beat:

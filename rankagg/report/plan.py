@@ -35,6 +35,11 @@ def _percent(share: float) -> str:
     return f"{100 * share:.3g}%" if share >= 1e-6 else "under 0.0001%"
 
 
+def _roughly(share: float) -> str:
+    said = _percent(share)
+    return f"about {said}" if said[0].isdigit() else said
+
+
 def matrix_reading(P: Numbers, labels: tuple[str, ...] | None, *, row_wins: bool) -> str:
     """Which way round a matrix was read, with one of its entries to check that against."""
     first, second = labels[:2] if labels else ("item 0", "item 1")
@@ -142,11 +147,11 @@ def _leaders(found: NextPairs) -> str:
 
 def _verdict(found: NextPairs) -> str:
     target = _goal(found)
-    now = "high" if found.risk_now > _HIGH_RISK else f"about {_percent(found.risk_now)}"
+    now = "high" if found.risk_now > _HIGH_RISK else _roughly(found.risk_now)
     risk = f"At a single look, the risk of error is {now} now"
     spread = f"{plural(found.comparisons, 'more comparison')} on {plural(len(found.pairs), 'pair')}"
     if found.budget is not None:
-        after = "still high" if found.risk_after > _HIGH_RISK else "about " + _percent(found.risk_after)
+        after = "still high" if found.risk_after > _HIGH_RISK else _roughly(found.risk_after)
         return f"The best use of the budget for {target}: {spread}. {risk}, and {after} after them."
     if not found.pairs:
         return f"No more comparisons are needed for {target}. {risk}."

@@ -151,6 +151,21 @@ def _draw_counts_as_win(session: Session) -> Outcome | None:
     return Outcome("fails", "a draw between two new players gives as much as a win", "wrong-update", witness)
 
 
+def _draws_widen_a_gap(session: Session) -> Outcome | None:
+    """The failure, if a leader pulls further ahead by drawing with the player that it has beaten."""
+    lead = DRAWS * [(0, 1, X_WINS)]
+    log = lead + DRAWS * [(0, 1, DRAW), (1, 0, DRAW)]
+    before = session.play(2, lead).scores
+    after = session.play(2, log).scores
+    gap = float(before[0] - before[1])
+    if not 0 < gap * (1 + SOLVER_SLACK) < after[0] - after[1]:
+        return None
+    claim = f"scores = run_ranker(ranker, wins, seed)\nassert scores[0] - scores[1] <= {gap * (1 + SOLVER_SLACK):.6g}"
+    witness = Example(wins_in(2, log), log, after, claim=claim, other_scores=before)
+    detail = f"draws between two players widen their gap, from {gap:.3g} to {after[0] - after[1]:.3g}"
+    return Outcome("fails", detail, "wrong-update", witness)
+
+
 def draws(session: Session) -> Outcome:
     """A draw must count alike for both items. To leave draws out, or to refuse them, is allowed."""
     if not session.ranker.convention.has_draws:
@@ -182,6 +197,9 @@ def draws(session: Session) -> Outcome:
             return failure
 
     if unit is not None and session.convention.input == "online" and (failure := _draw_counts_as_win(session)):
+        return failure
+
+    if unit is not None and (failure := _draws_widen_a_gap(session)):
         return failure
 
     # A draw may also go to the lower number. That can be told only where numbers make no difference without draws.
