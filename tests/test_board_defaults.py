@@ -229,7 +229,7 @@ def test_the_sandwich_is_the_same_in_blocks_and_sparse(monkeypatch):
     a, b, voter = np.random.default_rng(0).integers([[5], [5], [40]], size=(3, 500))
     frame = pl.DataFrame({"winner": [*a, 9], "loser": [*b, 0], "voter": [*voter, 99]})
     whole = [entry.se for entry in rank(frame).items]
-    for name, value in (("_BLOCK", 35), ("_DENSE_SHARE", 1e9)):
+    for name, value in (("_BLOCK", 35), ("_MANY_BLOCKS", 2), ("_DENSE_SHARE", 1e9)):
         monkeypatch.setattr(f"rankagg.leaderboard.units.{name}", value)
         assert [entry.se for entry in rank(frame).items] == approx(whole)
 

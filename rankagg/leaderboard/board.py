@@ -180,8 +180,8 @@ def _entries(
         lots = " or the ".join(kinds) or plural(data.units[0].counts.sum(), "ranking")
         wider = " Each error is the largest that these give." if len(kinds) > 1 else ""
         scorer.say(f"Intervals treat the {lots} as independent, not the pairs.{wider}")
-    for kind, own in zip(data.clusters, units):
-        if own.freedom < min(own.total / 2, FEW_EFFECTIVE):
+    for kind, measured in zip(data.clusters, units):
+        if measured.freedom < min(measured.total / 2, FEW_EFFECTIVE):
             scorer.say(f"A few {kind.column!r} values hold most of the rows, which widens the intervals.")
     return entries, ranks
 

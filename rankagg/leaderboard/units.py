@@ -4,6 +4,7 @@ Such a lot is a *unit*. Units are independent of each other, and nothing is assu
 Data may come in several kinds of unit, such as voters and questions. Each is tried, and the most cautious one counts.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,8 @@ _DENSE_SHARE = 0.05
 """Once this share of an array of units by items may be filled, it is quicker to multiply as a dense one."""
 _BLOCK = 200_000
 """It is made dense about so many entries at a time, which stay in the cache."""
+_MANY_BLOCKS = 20
+"""From this many on, a second thread pays."""
 _TINY = 1e-300
 """Stands in for no games in a divisor."""
 _LEAST_FREEDOM = 2
@@ -168,20 +171,34 @@ class Units:
         step = max(_BLOCK // n, n)
         block = self.unit // step
         order = np.argsort(block.astype(np.min_scalar_type(block.max())), kind="stable")  # small types sort quickest
-        covariance = np.zeros((n, n))
-        for k, own in enumerate(np.split(order, np.bincount(block).cumsum()[:-1])):
-            size = min(step, len(self.counts) - k * step)
-            totals = np.zeros((size, n))
-            for start in range(0, len(own), CHUNK):
-                some = own[start : start + CHUNK]
-                pair = self.pair[some]
-                amounts = self._residuals(p, some) * scale[pair]
-                row = (self.unit[some] - k * step) * n
-                np.add.at(totals.ravel(), row + group.pairs.i[pair], amounts)
-                np.add.at(totals.ravel(), row + group.pairs.j[pair], -amounts)
-            totals *= np.sqrt(self.counts[k * step : k * step + size, None])
-            covariance += totals.T @ totals
-        return covariance
+        blocks = list(enumerate(np.split(order, np.bincount(block).cumsum()[:-1])))
+
+        def outer_products(share: list[tuple[int, Ints]]) -> Floats:
+            covariance = np.zeros((n, n))
+            for k, own in share:
+                totals = self._dense_totals(group, p, scale, own, slice(k * step, (k + 1) * step))
+                covariance += totals.T @ totals
+            return covariance
+
+        if len(blocks) < _MANY_BLOCKS:
+            return outer_products(blocks)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1), ThreadPoolExecutor(2) as pool:  # always two, so that no machine rounds differently
+            return np.asarray(np.add(*pool.map(outer_products, (blocks[::2], blocks[1::2]))))
+
+    def _dense_totals(self, group: Group, p: Floats, scale: Floats, results: Ints, units: slice) -> Floats:
+        """The `totals` of a run of `units`, from all their `results`. Each is times the root of its count."""
+        roots = np.sqrt(self.counts[units])
+        totals = np.zeros((len(roots), group.n))
+        for start in range(0, len(results), CHUNK):
+            some = results[start : start + CHUNK]
+            pair = self.pair[some]
+            unit = self.unit[some] - units.start
+            amounts = self._residuals(p, some) * scale[pair] * roots[unit]
+            np.add.at(totals.ravel(), unit * group.n + group.pairs.i[pair], amounts)
+            np.add.at(totals.ravel(), unit * group.n + group.pairs.j[pair], -amounts)
+        return totals
 
     def inflation(self) -> Floats:
         """For each pair, how many of its games weigh as one independent game. It is 1 for ballots.

@@ -6,6 +6,7 @@ Each distinct cell is cleaned and parsed once, so the work in Python does not gr
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,19 @@ _ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 
 def distinct(codes: Codes) -> list[int]:
     """The `codes` that occur, in order."""
-    return pl.Series(codes.ravel()).unique().sort().to_list()
+    occurs = np.zeros(int(codes.max(initial=0)) + 1, bool)
+    occurs[codes] = True
+    return list(np.flatnonzero(occurs).tolist())
+
+
+def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
+    """The `parts` as one frame. Each is parsed in another thread while the next is read."""
+    parsing: list[Future[pl.DataFrame]] = []
+    with ThreadPoolExecutor(1) as pool:
+        for part in parts:
+            wait(parsing[-1:])  # or the text would pile up in memory
+            parsing.append(pool.submit(part.collect))
+    return pl.concat([future.result() for future in parsing])
 
 
 class Rows:
@@ -82,7 +95,7 @@ class Rows:
             *(pl.col(str(k)).str.strip_chars().fill_null("").hash().alias(f"#{k}") for k in clusters),
         ]
         parts = self.table.parts(sorted({*self.columns, *spare, *clusters}))
-        frame = pl.concat([part.select(wanted).collect() for part in parts])[start:]
+        frame = _collected(part.select(wanted) for part in parts)[start:]
         self.row = np.arange(start, start + frame.height, dtype=np.uint32)
         """Each row's number in the table."""
         self._hashes = {k: frame[f"#{k}"].to_numpy() for k in clusters}
@@ -185,9 +198,10 @@ class Rows:
         if required:
             self.refuse(is_blank, column, "the value is missing; fill it in or delete the row")
         numbers: np.ndarray = np.empty(len(hashes), np.int32)
-        values, numbers[~is_blank] = np.unique(hashes[~is_blank], return_inverse=True)
-        numbers[is_blank] = len(values) + np.arange(np.count_nonzero(is_blank))
-        return numbers, len(values)
+        numbers[~is_blank] = pl.Series(hashes[~is_blank]).rank("dense").to_numpy() - 1
+        values = int(numbers.max(initial=-1, where=~is_blank)) + 1
+        numbers[is_blank] = values + np.arange(np.count_nonzero(is_blank))
+        return numbers, values
 
     def repeats(self, column: int) -> bool:
         """Whether any value in one of the `clusters` columns stands in two rows."""
