@@ -137,7 +137,7 @@ class _Copier:
         names: dict[str, Any] = {"__builtins__": {"__import__": _import}, FOLLOWED: True}
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = self.copies[function] = FunctionType(code, names, function.__name__, None, cells)
-        outside = function.__builtins__ | function.__globals__  # type: ignore[attr-defined]
+        outside = function.__builtins__ | function.__globals__  # type: ignore[attr-defined, unused-ignore]
         for instruction, place, may_return in _instructions(code):
             kind = instruction.opname
             name = instruction.argval
