@@ -9,18 +9,17 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
-from rankagg.errors import InputError, describe, is_in_command, option
+from rankagg.errors import InputError, is_in_command, option
 from rankagg.rankers.conventions import Convention, UnknownConvention
 from rankagg.rankers.loading import Function, label, split
 from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.rankers.sending import pickled
 from rankagg.rankers.wrappers import NeedsWrapper
 
 LOAD_SECONDS = 300
@@ -53,19 +52,6 @@ serve(line)
 
 # Its input closes when we end, however we end. It then kills the worker and all that the worker started.
 _GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
-
-
-def _pickled(function: Function, by_value: list[str]) -> bytes:
-    with ExitStack() as undo:
-        for name in set(by_value) - cloudpickle.list_registry_pickle_by_value():
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        try:
-            return bytes(cloudpickle.dumps(function))
-        except Exception as error:
-            raise InputError(
-                f"cannot send {label(function)} to a worker ({describe(error)}): name it as FILE.py:FUNCTION"
-            ) from error
 
 
 def _interpreter(python: str | os.PathLike[str]) -> str:
@@ -145,7 +131,7 @@ class Isolated:
 
     def start(self) -> None:
         """Start a worker, and load the ranker in it."""
-        target = self.target if isinstance(self.target, str) else _pickled(self.target, self.by_value)
+        target = self.target if isinstance(self.target, str) else pickled(self.target, self.by_value)
         self._launch()
         loading = {"target": target, "settings": dict(self.settings), "seed": self.seed, "in_command": is_in_command()}
         reply = self._exchange(loading, LOAD_SECONDS)

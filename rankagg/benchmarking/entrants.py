@@ -18,6 +18,7 @@ from rankagg.benchmarking.sources import Sources
 from rankagg.errors import InputError, describe, in_command, is_in_command
 from rankagg.rankers.loading import label
 from rankagg.rankers.ranker import Ranker, RankerLike
+from rankagg.rankers.sending import pickled
 
 REFERENCES = (*PAPER_ALGORITHMS, "copeland", "bradley-terry", "win-count")
 LOAD_SECONDS = 120
@@ -88,21 +89,6 @@ def _try_loading(entrant: Entrant, sandboxes: Sandboxes) -> None:
         raise InputError(f"cannot load {entrant.name}: {error}") from error
 
 
-def _pickled(ranker: Any, by_value: Iterable[str] = ()) -> bytes:
-    """The functions of the modules in `by_value` travel as code, and not as names."""
-    modules = [sys.modules[name] for name in set(by_value) - cloudpickle.list_registry_pickle_by_value()]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return bytes(cloudpickle.dumps(ranker))
-    except Exception as error:
-        advice = "name it as FILE.py:FUNCTION"
-        raise InputError(f"cannot send {label(ranker)} to another process ({describe(error)}): {advice}") from error
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
 def _enter(name: str, ranker: Any, settings: Mapping[str, Any], sandboxes: Sandboxes) -> Entrant:
     """It has been loaded once, so that a misspelt name stops the run before any work."""
     if isinstance(ranker, str) and ":" in ranker:  # only the sandbox imports it
@@ -113,13 +99,13 @@ def _enter(name: str, ranker: Any, settings: Mapping[str, Any], sandboxes: Sandb
     if plain.is_built_in and find_algorithm(str(plain.algorithm)) is plain.algorithm:
         return Entrant(name, str(plain.algorithm), is_built_in=True)
     sent = plain.algorithm or plain.function
-    entrant = Entrant(name, _pickled(sent), settings=plain.settings, in_command=is_in_command())
+    entrant = Entrant(name, pickled(sent), settings=plain.settings, in_command=is_in_command())
     try:
         _try_loading(entrant, sandboxes)
     except InputError:
         # Its module, such as a test file, may be one that no other process can import.
         home = getattr(getattr(plain.function, "func", plain.function), "__module__", "")
-        entrant = replace(entrant, source=_pickled(sent, {home} & sys.modules.keys()))
+        entrant = replace(entrant, source=pickled(sent, {home} & sys.modules.keys()))
         _try_loading(entrant, sandboxes)
     return entrant
 
