@@ -15,6 +15,7 @@ from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 
 from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
 from rankagg.experiments.sweeps import DELTA, Row
+from rankagg.report.grouping import grouped_by
 
 NAMES = {name: ALGORITHMS[name].title for name in PAPER_ALGORITHMS}
 
@@ -114,10 +115,7 @@ def magnitude(value: float) -> str:
 
 
 def grouped(rows: Sequence[Row], column: str) -> dict[Any, list[Row]]:
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row[column], []).append(row)
-    return groups
+    return grouped_by(rows, lambda row: row[column])
 
 
 def column_of(rows: Sequence[Row], name: str) -> list[float]:

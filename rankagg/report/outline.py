@@ -1,11 +1,12 @@
 """A ledger sorted into the parts that the terminal and the page both show."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from rankagg.checking.ledger import PAPERS, Ledger, Row
+from rankagg.report.grouping import grouped_by
 
 FIGURE = "figure-1"
 ATLAS = "atlas"
@@ -51,13 +52,6 @@ class Grid:
     cells: dict[str, dict[str, list[Row]]]
 
 
-def _grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
-
-
 def _shared_id(rows: Sequence[Row]) -> str:
     """The id that selects them all."""
     parts_at_each_depth = zip(*(row.id.split("/") for row in rows))
@@ -66,7 +60,7 @@ def _shared_id(rows: Sequence[Row]) -> str:
 
 
 def _by_summary(rows: Iterable[Row]) -> list[Group]:
-    groups = _grouped(rows, lambda row: row.summary or row.statement)
+    groups = grouped_by(rows, lambda row: row.summary or row.statement)
     return [Group(_shared_id(own), summary, own) for summary, own in groups.items()]
 
 
@@ -82,10 +76,10 @@ def _grid(rows: Sequence[Row], family: str) -> Grid | None:
     from rankagg.algorithms.registry import ALGORITHMS
     from rankagg.model.conditions import CONDITIONS
 
-    by_algorithm = _grouped(own, lambda row: row.id.split("/")[1])
+    by_algorithm = grouped_by(own, lambda row: row.id.split("/")[1])
     met = {row.id.split("/")[2] for row in own}
     cells = {
-        name: _grouped(sorted(by_algorithm[name], key=lambda row: row.id), lambda row: row.id.split("/")[2])
+        name: grouped_by(sorted(by_algorithm[name], key=lambda row: row.id), lambda row: row.id.split("/")[2])
         for name in ALGORITHMS
         if name in by_algorithm
     }
@@ -116,13 +110,13 @@ class Outline:
 
     def __init__(self, ledger: Ledger) -> None:
         rows = ledger.rows
-        by_kind = _grouped(rows, lambda row: row.kind)
+        by_kind = grouped_by(rows, lambda row: row.kind)
         self.surprises = [row for row in rows if not row.as_expected]
         self.figure = _grid(rows, FIGURE)
         self.atlas = _grid(rows, ATLAS)
 
         listed = [row for row in by_kind.get("statement", []) if not (self.figure and _is_cell(row, FIGURE))]
-        self.papers = {paper: _by_summary(own) for paper, own in _grouped(listed, lambda row: row.paper).items()}
+        self.papers = {paper: _by_summary(own) for paper, own in grouped_by(listed, lambda row: row.paper).items()}
 
         by_id = {row.id: row for row in rows}
         self.errata = [(row, by_id.get(f"{row.id}/repaired")) for row in by_kind.get("erratum", [])]
@@ -131,7 +125,7 @@ class Outline:
 
         repairs = {repair.id for _, repair in self.errata if repair}
         further = [row for row in by_kind.get("further", []) if row.id not in repairs]
-        families = _grouped(further, lambda row: ASIDES if row.paper in PAPERS else row.family)
+        families = grouped_by(further, lambda row: ASIDES if row.paper in PAPERS else row.family)
         self.families = [Group(family, FAMILIES.get(family, ""), own) for family, own in families.items()]
         if self_tests := by_kind.get("self-test"):
             self.families.append(Group("property", "Self-tests of rankagg", self_tests))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rankagg.benchmarking.results import Benchmark, Row, cell_of
+from rankagg.report.grouping import grouped_by
 from rankagg.report.terminal import inert
 
 SUMMARY_HEADERS = ("ranker", "reaches the target", "median need ÷ bound", "really better", "really worse")
@@ -78,10 +79,7 @@ def short(count: int) -> str:
 
 
 def by_columns(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row[column] for column in columns), []).append(row)
-    return groups
+    return grouped_by(rows, lambda row: tuple(row[column] for column in columns))
 
 
 def _loser(difference: Row) -> str:
