@@ -75,14 +75,17 @@ def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float 
     check_consensus_size(data.n)
 
     # Whatever can refuse the data comes before the Kemeny search, which may be long.
-    statistics = _statistics(data) if fit else None
-    model = None
-    if statistics is not None and fit == "per-stage":
+    model: MallowsFit | None
+    if not fit:
+        found = _search(data, time_limit)
+        model = None
+    elif fit == "per-stage":
+        statistics = _statistics(data)
         check_stages(data.n)
         found, model = _with_stages(data, statistics, Effort(time_limit))
-    else:
+    else:  # With one θ, the most likely centre is the Kemeny order.
+        statistics = _statistics(data)
         found = _search(data, time_limit)
-    if statistics is not None and model is None:  # With one θ, the most likely centre is the order just found.
         theta = theta_about(statistics, found.order, per_stage=False)
         model = fitted(statistics, found.order, theta, found.proved)
 

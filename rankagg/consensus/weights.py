@@ -42,6 +42,11 @@ def compact(whole: Whole) -> Whole:
     return whole.astype(np.min_scalar_type(-1 - int(whole.max())), copy=False) if whole.dtype != object else whole
 
 
+def widened(whole: Whole) -> Whole:
+    """`compact` weights as int64 again, in which their sums fit. Python integers stay as they are."""
+    return whole.astype(np.promote_types(whole.dtype, np.int64), copy=False)
+
+
 def _unrounded_array(wins: ArrayLike) -> NDArray[Any]:
     """A copy of `wins`. NumPy makes floats of a list that no one integer type holds, which rounds large entries."""
     matrix = np.array(wins)

@@ -23,7 +23,16 @@ from rankagg.consensus.effort import TIME_LIMIT, Effort
 from rankagg.consensus.kemeny.components import components
 from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.subsets import best_by_subsets
-from rankagg.consensus.weights import Number, Whole, as_integers, compact, narrowed, reversed_weight, weight_matrix
+from rankagg.consensus.weights import (
+    Number,
+    Whole,
+    as_integers,
+    compact,
+    narrowed,
+    reversed_weight,
+    weight_matrix,
+    widened,
+)
 from rankagg.model.types import Ints, MatrixLike
 
 SMALL = 16
@@ -100,8 +109,7 @@ class _Component:
     def search(self, effort: Effort) -> Generator[None, None, None]:
         """Solve by branch and cut, pausing after each round."""
         branching = effort.compiled("kemeny.branching")
-        wide = self.margins.astype(np.promote_types(self.margins.dtype, np.int64), copy=False)
-        steps = branching.BranchAndCut(wide, self.best, effort).steps()
+        steps = branching.BranchAndCut(widened(self.margins), self.best, effort).steps()
         may_fall_back = len(self.items) <= FALLBACK_ITEMS
         for rounds, _ in enumerate(steps):
             if rounds == FALLBACK_ROUNDS and may_fall_back and self.settle(math.inf, effort):

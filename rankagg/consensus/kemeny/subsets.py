@@ -17,7 +17,7 @@ Many groups of items run through the same arrays at once, because NumPy's cost f
 import numpy as np
 
 from rankagg.consensus.effort import Effort
-from rankagg.consensus.weights import Whole
+from rankagg.consensus.weights import Whole, widened
 from rankagg.model.types import Ints
 
 STATE_BITS = 63
@@ -35,8 +35,7 @@ def _padded(margins: Whole, groups: list[list[int]]) -> tuple[Ints, Whole, Whole
     items = np.array([group + [FILLER] * (n - len(group)) for group in groups])
     is_filler = items == FILLER
     either_is_filler = is_filler[:, :, None] | is_filler[:, None]
-    within = np.where(either_is_filler, 0, margins[items[:, :, None], items[:, None]])
-    within = within.astype(np.promote_types(within.dtype, np.int64))  # A large problem's margins may be narrower.
+    within = np.where(either_is_filler, 0, widened(margins[items[:, :, None], items[:, None]]))
     change = within + is_filler[:, None]  # b loses its margin over a, which is to add a's margin over b.
     totals = within.sum(axis=2)
     spare = np.where(is_filler, -np.arange(n), np.minimum(totals, 0))  # U = T while nothing is placed.
