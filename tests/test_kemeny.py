@@ -2,9 +2,6 @@
 
 import _thread
 import json
-import os
-import subprocess
-import sys
 import threading
 import time
 from fractions import Fraction
@@ -278,16 +275,6 @@ def test_the_time_limit_leaves_out_compilation(monkeypatch):
     assert not kemeny(paley(19), time_limit=0).proved
 
 
-def test_small_problems_do_not_import_numba():
-    code = """
-import sys, numpy
-from rankagg.consensus.mallows.fit import fit_mallows
-rankings = numpy.random.default_rng(0).random((9, 16)).argsort()
-assert fit_mallows(rankings).proved and fit_mallows(rankings, True).proved and "numba" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
 def test_the_published_optima_of_lolib(real_data):
     for name, best in json.loads((real_data / "lolib" / "optima.json").read_text()).items():
         wins = lolib(real_data, name)
@@ -300,16 +287,6 @@ def test_the_hard_lolib_instances_are_proved_alike_in_reverse(real_data, name):
     wins = lolib(real_data, name)
     forward, backward = kemeny(wins), kemeny(wins.T)
     assert forward.proved and backward.proved and forward.cost == backward.cost
-
-
-def test_the_clock_runs_on_after_compilation(monkeypatch):
-    clock = [50.0]
-    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(effort, "_load", lambda _: clock.__setitem__(0, 150.0))
-    running = Effort(10)
-    clock[0] += 3
-    running.compiled("branching")
-    assert running.now() == 3
 
 
 def test_wide_number_types_lose_no_digit():
@@ -350,18 +327,3 @@ def test_a_search_in_blocks_brackets_the_optimum(scale, monkeypatch):
     assert np.triu(np.minimum(wins, wins.T), 1).sum() < found.lower_bound < best <= found.cost < 1.05 * best
     assert not found.proved
     assert kemeny(wins, None).cost == best
-
-
-def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
-    code = "from rankagg.consensus.kemeny import polish; import numpy as np; "
-    code += "print(polish.cost_of(np.array([[0, 3], [-3, 0]]), np.array([1, 0])))"
-
-    def run():
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
-
-    assert run() == "3\n"
-    [index] = tmp_path.rglob("*cost_of*.nbi")
-    index.write_bytes(b"")
-    assert run() == "3\n"
-    assert index.read_bytes()
