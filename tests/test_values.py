@@ -5,7 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 import pytest
-from hypothesis import find
+from hypothesis import Phase, find, settings
 
 import rankagg as ra
 from rankagg.algorithms.registry import ALGORITHMS
@@ -155,7 +155,9 @@ def close(P):
 def test_a_users_condition_goes_wherever_a_class_does(cli, tmp_path):
     condition = ra.Condition("close", close, implies="gln")
     assert condition.why_not(ra.upper(0.1)) == "not close: some pair is lopsided"
-    drawn = find(ra.strategies.distributions(condition, min_items=4), lambda d: True)
+    # Hypothesis's explain phase can swap the shrunk case for one with fewer draws, and yet more items.
+    shrunk = settings(max_examples=2000, phases=[Phase.generate, Phase.shrink], database=None)
+    drawn = find(ra.strategies.distributions(condition, min_items=4), lambda d: True, settings=shrunk)
     assert (drawn.n, drawn.P.max() <= 0.75, ra.classify(drawn.P).name != "cyclic") == (4, True, True)
     anywhere, within = (ra.find_counterexample("borda", under) for under in ("gln", condition))
     assert anywhere.P.max() > 0.75 >= within.P.max()
