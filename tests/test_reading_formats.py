@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankagg.errors import InputError
-from rankagg.reading import sources
+from rankagg.reading.formats import sources
 from rankagg.reading.reader import read
 
 CLEAN = "model_a,model_b,winner\nAnn,Bób,model_a\nBób,Ann,model_b\nBób,Ann,model_a\nBób,Cy,tie\nCy,Ann,model_a\n"

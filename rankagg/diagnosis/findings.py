@@ -19,7 +19,8 @@ from rankagg.leaderboard.sides import fit_decisive
 from rankagg.leaderboard.uncertainty import gap_variances
 from rankagg.leaderboard.units import Units
 from rankagg.model.types import Bools, Floats
-from rankagg.reading.comparisons import Comparisons, plural
+from rankagg.reading.comparisons import Comparisons
+from rankagg.wording import plural
 
 _SHOWN = 20
 """The most pairs or cycles that a finding lists."""

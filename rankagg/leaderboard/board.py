@@ -29,8 +29,9 @@ from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count
 from rankagg.plain import as_plain
 from rankagg.rankers.loading import load
-from rankagg.reading.comparisons import Comparisons, Reading, plural, tie_share
+from rankagg.reading.comparisons import Comparisons, Reading, tie_share
 from rankagg.reading.reader import read
+from rankagg.wording import plural
 
 MAX_BOOTSTRAP_WORK = 2_000_000_000
 """Resamples times pairs."""

@@ -10,8 +10,9 @@ from rankagg.algorithms.record import Algorithm
 from rankagg.errors import InputError, option
 from rankagg.leaderboard.methods import is_model_fit
 from rankagg.model.types import Ints
-from rankagg.reading.comparisons import Comparisons, listed
+from rankagg.reading.comparisons import Comparisons
 from rankagg.reading.options import SCALES
+from rankagg.wording import listed
 
 ELO_POINTS = 400 / math.log(10)
 """For one unit of log-strength: 400 points are odds of 10 to 1."""

@@ -13,7 +13,8 @@ import numpy as np
 
 from rankagg.leaderboard.groups import Group
 from rankagg.model.types import Floats, Ints
-from rankagg.reading.comparisons import Ballots, Clusters, Comparisons, tie_share
+from rankagg.reading.ballots import Ballots
+from rankagg.reading.comparisons import Clusters, Comparisons, tie_share
 from rankagg.reading.records import CHUNK, Records
 
 MAX_RECORDS = 30_000_000

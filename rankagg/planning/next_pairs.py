@@ -36,9 +36,10 @@ from rankagg.planning.sizes import (
     default_trials,
 )
 from rankagg.rankers.ranker import Ranker
-from rankagg.reading.comparisons import Comparisons, Reading, plural
+from rankagg.reading.comparisons import Comparisons, Reading
 from rankagg.reading.reader import read
 from rankagg.targets.target import Target
+from rankagg.wording import plural
 
 MAX_GROUP = 1000
 LEAST_GAP = 1e-5

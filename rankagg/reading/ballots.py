@@ -1,71 +1,108 @@
-"""The steps from written rankings to comparisons, which tables share with PrefLib's files."""
+"""Whole rankings with their counts, and the pairs that they hold."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from rankagg.errors import InputError, option
-from rankagg.reading import cells
-from rankagg.reading.comparisons import Ballots, Comparisons, Order, Reading, from_tally, listed, plural
+from rankagg.errors import InputError
+from rankagg.model.types import Floats, Ints
+from rankagg.reading.records import CHUNK, Records, decimals, tally
 
-Groups = list[list[str]]
-"""A ranking as groups of tied names, best first."""
-Place = Callable[[], str]
-"""Says where a ranking stands. It is called only for an error, since finding a line reads the file again."""
+Order = tuple[tuple[int, ...], ...]
 
-
-def tied_groups(entries: Iterable[str], place: Place) -> Groups:
-    """Entries such as `2`, `{1`, `4}` as groups of tied items."""
-    groups: Groups = []
-    inside = False
-    for entry in entries:
-        opens = entry.startswith("{")
-        closes = entry.endswith("}") and (inside or opens)
-        if opens and inside:
-            raise InputError(f"{place()}: a brace opens inside another")
-        if not inside:
-            groups.append([])
-        bare = entry.removeprefix("{")
-        if closes:
-            bare = bare.removesuffix("}")
-        names = bare.split(",") if opens and closes else [bare]  # one quoted cell may hold a whole group
-        groups[-1] += [name.strip() for name in names]
-        inside = (inside or opens) and not closes
-    if inside:
-        raise InputError(f"{place()}: a brace is not closed")
-    return groups
+MAX_DENSE_ITEMS = 10_000
+"""A full matrix of this many items takes 800 MB."""
+MAX_BALLOT_PAIRS = 500_000_000
 
 
-def as_order(groups: Groups, index: dict[str, int], place: Place) -> Order:
-    """The `groups` of tied names as their numbers in `index`."""
-    names = [name for tied in groups for name in tied]
-    unknown = [name for name in names if name not in index]
-    if unknown:
-        found = f"{cells.shown(unknown[0])} is not one of the {len(index)} items" if unknown[0] else "a place is empty"
-        raise InputError(f"{place()}: {found}; correct the ranking")
-    if len(set(names)) < len(names):
-        [(repeated, _)] = Counter(names).most_common(1)
-        raise InputError(f"{place()}: {cells.shown(repeated)} is ranked twice; keep one")
-    return tuple(tuple(sorted(index[name] for name in tied)) for tied in groups)
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """`counts[k]` voters gave `orders[k]`: groups of tied items, best first, as indices into the items.
 
+    An order lists only what the voter ranked. `unranked` says what the rest means: "ignore" (not compared) or "last"
+    (below every ranked item, and not compared with each other).
+    """
 
-def from_orders(items: Sequence[str], counts: dict[Order, float], unranked: str, reading: Reading) -> Comparisons:
-    """The comparisons in rankings with these `counts`, with what the reader must be told added to the `reading`."""
-    counts = {order: count for order, count in counts.items() if count}
-    if not counts:
-        raise InputError(f"{reading.source} holds no rankings")
-    ballots = Ballots(len(items), tuple(counts), np.array(list(counts.values()), dtype=float), unranked)
-    notes = list(reading.notes)
-    if not ballots.complete and unranked == "last":
-        notes.append("An item that a ranking leaves out counts as below all that it ranks.")
-    elif not ballots.complete:
-        remedy = option("unranked", "last")
-        notes.append(f"An item that a ranking leaves out counts as not compared ({remedy} puts it below).")
-    ranked = {item for order in counts for tied in order for item in tied}
-    if len(ranked) < len(items):
-        notes.append(f"Nobody ranked {listed(name for k, name in enumerate(items) if k not in ranked)}.")
-    summary = f"{plural(ballots.counts.sum(), 'ranking')} of {plural(len(items), 'item')}, {reading.summary}"
-    reading = replace(reading, summary=summary, notes=tuple(notes))
-    return from_tally(items, ballots.pairs(), reading, ballots=ballots)
+    n: int
+    orders: tuple[Order, ...]
+    counts: Floats
+    unranked: str = "ignore"
+
+    @property
+    def strict(self) -> bool:
+        """Whether no ranking has a tie."""
+        return all(len(tied) == 1 for order in self.orders for tied in order)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every ranking lists every item."""
+        return all(sum(map(len, order)) == self.n for order in self.orders)
+
+    @property
+    def size(self) -> int:
+        """How many pairs the distinct rankings hold."""
+        lengths = np.array([sum(map(len, order)) for order in self.orders])
+        pairs = lengths * (lengths - 1) // 2
+        if self.unranked == "last":
+            pairs += lengths * (self.n - lengths)
+        return int(pairs.sum())
+
+    def _width(self, length: int) -> int:
+        """How many items a ranking of this `length` compares."""
+        return self.n if self.unranked == "last" else length
+
+    def _spelled_out(self, units: list[int], length: int) -> tuple[Ints, Ints]:
+        """A row for each of these ballots of one `length`: the items that it compares, best first, and their places."""
+        width = self._width(length)
+        items = np.empty((len(units), width), np.int64)
+        places = np.full((len(units), width), self.n)  # an unranked item is below every place
+        items[:, :length] = [[item for tied in self.orders[k] for item in tied] for k in units]
+        places[:, :length] = [[place for place, tied in enumerate(self.orders[k]) for _ in tied] for k in units]
+        if self.unranked == "last":
+            missing = np.ones(items.shape, bool)
+            np.put_along_axis(missing, items[:, :length], False, axis=1)
+            items[:, length:] = np.nonzero(missing)[1].reshape(len(units), width - length)
+        return items, places
+
+    def records(self) -> Iterator[Records]:
+        """The pairs of one copy of each ballot, in chunks."""
+        by_length = defaultdict(list)  # ballots of one length fit in one array
+        for unit, order in enumerate(self.orders):
+            by_length[sum(map(len, order))].append(unit)
+        if self.size > MAX_BALLOT_PAIRS:
+            raise InputError(f"the distinct rankings hold {self.size:,} pairs; the limit is {MAX_BALLOT_PAIRS:,}")
+        longest = max(by_length)
+        span = self._width(longest)
+        if longest * span > MAX_DENSE_ITEMS**2:
+            raise InputError(f"one ranking may span {MAX_DENSE_ITEMS:,} items, but one spans {span:,}")
+
+        for length, units in by_length.items():
+            width = self._width(length)
+            at_once = max(1, CHUNK // max(width, 1))
+            for start in range(0, len(units), at_once):
+                some = np.array(units[start : start + at_once])
+                items, places = self._spelled_out(some.tolist(), length)
+                step = max(1, at_once // len(some))
+                for top in range(0, length, step):  # each of these positions against every later one
+                    upper, lower = np.triu_indices(min(step, length - top), top + 1, width)
+                    upper += top
+                    ties = (places[:, upper] == places[:, lower]).ravel().astype(float)
+                    yield Records(
+                        first=items[:, upper].ravel(),
+                        second=items[:, lower].ravel(),
+                        wins=1 - ties,
+                        losses=np.zeros(len(ties)),
+                        ties=ties,
+                        unit=some.repeat(len(upper)),
+                    )
+
+    def pairs(self) -> Records:
+        """The totals of all voters, for each compared pair."""
+
+        def counted(records: Records) -> Records:
+            times = self.counts[records.unit]
+            return records._replace(wins=records.wins * times, ties=records.ties * times)
+
+        return tally(self.n, map(counted, self.records()), self.size, decimals(self.counts))

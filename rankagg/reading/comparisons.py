@@ -1,6 +1,5 @@
 """Comparisons as read from a file: counts for each compared pair, and the independent units that they came in."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,15 +8,12 @@ import numpy as np
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
+from rankagg.reading.ballots import MAX_DENSE_ITEMS, Ballots
 from rankagg.reading.options import TIE_SHARES
-from rankagg.reading.records import CHUNK, Records, decimals, tally
-
-Order = tuple[tuple[int, ...], ...]
+from rankagg.reading.records import Records
+from rankagg.wording import plural
 
 MAX_ITEMS = 1_000_000
-MAX_DENSE_ITEMS = 10_000
-"""A full matrix of this many items takes 800 MB."""
-MAX_BALLOT_PAIRS = 500_000_000
 MAX_TOTAL = 1e15
 """Below 2^53, so that floats still count single games exactly."""
 COUNT_CAP = 1e100
@@ -26,97 +22,6 @@ _TABLE_ITEMS = 2000
 """Up to this many items, a table of all pairs takes at most 16 MB, and is quicker than a search."""
 _RATE_ROUNDING = 0.011
 """Two opposite win rates, each rounded to two places, add up to within this of 1."""
-
-
-@dataclass(frozen=True, eq=False)
-class Ballots:
-    """`counts[k]` voters gave `orders[k]`: groups of tied items, best first, as indices into the items.
-
-    An order lists only what the voter ranked. `unranked` says what the rest means: "ignore" (not compared) or "last"
-    (below every ranked item, and not compared with each other).
-    """
-
-    n: int
-    orders: tuple[Order, ...]
-    counts: Floats
-    unranked: str = "ignore"
-
-    @property
-    def strict(self) -> bool:
-        """Whether no ranking has a tie."""
-        return all(len(tied) == 1 for order in self.orders for tied in order)
-
-    @property
-    def complete(self) -> bool:
-        """Whether every ranking lists every item."""
-        return all(sum(map(len, order)) == self.n for order in self.orders)
-
-    @property
-    def size(self) -> int:
-        """How many pairs the distinct rankings hold."""
-        lengths = np.array([sum(map(len, order)) for order in self.orders])
-        pairs = lengths * (lengths - 1) // 2
-        if self.unranked == "last":
-            pairs += lengths * (self.n - lengths)
-        return int(pairs.sum())
-
-    def _width(self, length: int) -> int:
-        """How many items a ranking of this `length` compares."""
-        return self.n if self.unranked == "last" else length
-
-    def _spelled_out(self, units: list[int], length: int) -> tuple[Ints, Ints]:
-        """A row for each of these ballots of one `length`: the items that it compares, best first, and their places."""
-        width = self._width(length)
-        items = np.empty((len(units), width), np.int64)
-        places = np.full((len(units), width), self.n)  # an unranked item is below every place
-        items[:, :length] = [[item for tied in self.orders[k] for item in tied] for k in units]
-        places[:, :length] = [[place for place, tied in enumerate(self.orders[k]) for _ in tied] for k in units]
-        if self.unranked == "last":
-            missing = np.ones(items.shape, bool)
-            np.put_along_axis(missing, items[:, :length], False, axis=1)
-            items[:, length:] = np.nonzero(missing)[1].reshape(len(units), width - length)
-        return items, places
-
-    def records(self) -> Iterator[Records]:
-        """The pairs of one copy of each ballot, in chunks."""
-        by_length = defaultdict(list)  # ballots of one length fit in one array
-        for unit, order in enumerate(self.orders):
-            by_length[sum(map(len, order))].append(unit)
-        if self.size > MAX_BALLOT_PAIRS:
-            raise InputError(f"the distinct rankings hold {self.size:,} pairs; the limit is {MAX_BALLOT_PAIRS:,}")
-        longest = max(by_length)
-        span = self._width(longest)
-        if longest * span > MAX_DENSE_ITEMS**2:
-            raise InputError(f"one ranking may span {MAX_DENSE_ITEMS:,} items, but one spans {span:,}")
-
-        for length, units in by_length.items():
-            width = self._width(length)
-            at_once = max(1, CHUNK // max(width, 1))
-            for start in range(0, len(units), at_once):
-                some = np.array(units[start : start + at_once])
-                items, places = self._spelled_out(some.tolist(), length)
-                step = max(1, at_once // len(some))
-                for top in range(0, length, step):  # each of these positions against every later one
-                    upper, lower = np.triu_indices(min(step, length - top), top + 1, width)
-                    upper += top
-                    ties = (places[:, upper] == places[:, lower]).ravel().astype(float)
-                    yield Records(
-                        first=items[:, upper].ravel(),
-                        second=items[:, lower].ravel(),
-                        wins=1 - ties,
-                        losses=np.zeros(len(ties)),
-                        ties=ties,
-                        unit=some.repeat(len(upper)),
-                    )
-
-    def pairs(self) -> Records:
-        """The totals of all voters, for each compared pair."""
-
-        def counted(records: Records) -> Records:
-            times = self.counts[records.unit]
-            return records._replace(wins=records.wins * times, ties=records.ties * times)
-
-        return tally(self.n, map(counted, self.records()), self.size, decimals(self.counts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -304,21 +209,3 @@ def tie_share(ties: str) -> float:
     if not isinstance(ties, str) or ties not in TIE_SHARES:
         raise InputError(f"ties must be {' or '.join(map(repr, TIE_SHARES))}, not {ties!r}")
     return TIE_SHARES[ties]
-
-
-def plural(count: float, noun: str) -> str:
-    """The `count` and its `noun`: a whole count in full, and any other to six digits."""
-    if count == 1:
-        return f"1 {noun}"
-    if count == int(count):
-        return f"{count:,.15g} {noun}s"
-    return f"{count:,.6g} {noun}s"
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """At `most` the first few `names`, and how many more there are."""
-    texts = [str(name) for name in names]
-    shown = ", ".join(texts[:most])
-    if len(texts) > most:
-        return f"{shown} and {len(texts) - most:,} more"
-    return shown

@@ -9,9 +9,10 @@ import numpy as np
 from rankagg.errors import InputError
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import cells
-from rankagg.reading.comparisons import Comparisons, from_wins, listed, plural
+from rankagg.reading.comparisons import Comparisons, from_wins
+from rankagg.reading.formats.tables import Table
 from rankagg.reading.rows import BLANK, Rows
-from rankagg.reading.tables import Table
+from rankagg.wording import listed, plural
 
 _UNKNOWN = {"na", "nan", "n/a"}
 _BLANK = {"", "-", "--", "–", "—", "x", "*", ".", *_UNKNOWN}

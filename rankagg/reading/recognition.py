@@ -8,18 +8,21 @@ import numpy as np
 import polars as pl
 
 from rankagg.errors import InputError, option
-from rankagg.reading import cells, matrices, strays, tables
-from rankagg.reading.comparisons import Comparisons, listed
-from rankagg.reading.delimited import delimited
-from rankagg.reading.json_tables import from_records, is_json, json_table
-from rankagg.reading.layouts import LISTED_COLUMNS, Header, Layout, find_layout, named_columns, result_options
+from rankagg.reading import cells, matrices, strays
+from rankagg.reading.comparisons import Comparisons
+from rankagg.reading.formats import tables
+from rankagg.reading.formats.delimited import delimited
+from rankagg.reading.formats.json_tables import from_records, is_json, json_table
+from rankagg.reading.formats.sources import Content
+from rankagg.reading.formats.tables import Table
+from rankagg.reading.header import LISTED_COLUMNS, Header
 from rankagg.reading.options import Choices
-from rankagg.reading.pair_rows import read_pairs
-from rankagg.reading.preflib import is_preflib, read_preflib
-from rankagg.reading.ranking_headers import looks_like_rankings
-from rankagg.reading.ranking_tables import read_rankings
-from rankagg.reading.sources import Content
-from rankagg.reading.tables import Table
+from rankagg.reading.pairs.layouts import Layout, find_layout, named_columns, result_options
+from rankagg.reading.pairs.table import read_pairs
+from rankagg.reading.rankings.preflib import is_preflib, read_preflib
+from rankagg.reading.rankings.start import looks_like_rankings
+from rankagg.reading.rankings.table import read_rankings
+from rankagg.wording import listed
 
 
 @contextmanager

@@ -54,6 +54,12 @@ def decimals(counts: Floats) -> int:
     return MAX_DECIMALS + 1
 
 
+def rounded_like(totals: Floats, counts: Floats) -> Floats:
+    """The `totals` of some `counts`, to as many decimals as those have: 0.1 + 0.2 is 0.3."""
+    places = decimals(counts)
+    return totals.round(places) if places <= MAX_DECIMALS else totals
+
+
 def _merged(keys: list[Ints], counts: list[Floats]) -> tuple[Ints, Floats]:
     distinct, bins = np.unique(np.concatenate(keys), return_inverse=True)
     return distinct, np.array([np.bincount(bins, row, len(distinct)) for row in np.hstack(counts)], dtype=float)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from rankagg.errors import InputError
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import cells
-from rankagg.reading.comparisons import listed, plural
-from rankagg.reading.tables import Table
+from rankagg.reading.formats.tables import Table
+from rankagg.wording import listed, plural
 
 Codes = NDArray[Any]
 """Indices, in no more bits than they need."""

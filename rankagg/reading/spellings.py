@@ -9,7 +9,7 @@ import numpy as np
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
-from rankagg.reading.comparisons import listed
+from rankagg.wording import listed
 
 FEW = 5
 """The most names that may have several spellings. Slips are rare, and ids in which case matters collide often."""

@@ -6,8 +6,8 @@ import polars as pl
 
 from rankagg.errors import InputError, option
 from rankagg.reading import cells
-from rankagg.reading.layouts import Layout
-from rankagg.reading.tables import Table
+from rankagg.reading.formats.tables import Table
+from rankagg.reading.pairs.layouts import Layout
 
 _COMMENT = r"(#+|%)( +\D.*)?"
 _FOOTER = r"(grand |sub)?totals?:?|(sum|average|mean):?|(exported|generated) (by|on|at) .*"

@@ -7,8 +7,8 @@ import numpy as np
 
 from rankagg.consensus.from_data import FileConsensus
 from rankagg.consensus.mallows.fit import MallowsFit
-from rankagg.reading.comparisons import listed
 from rankagg.report.terminal import console, inert, table, to_json
+from rankagg.wording import listed
 
 _UNIQUE = {True: " No other order is as good.", False: " It is not unique: other orders cost the same.", None: ""}
 

@@ -11,10 +11,10 @@ from rich.text import Text
 
 from rankagg.diagnosis.diagnose import Diagnosis, Sampling
 from rankagg.diagnosis.findings import Finding, Record
-from rankagg.reading.comparisons import listed, plural
 from rankagg.report import leaderboard
 from rankagg.report.leaderboard import count, p_text
 from rankagg.report.terminal import inert, table
+from rankagg.wording import listed, plural
 
 CONDITIONS = {
     "btl": ("Bradley-Terry (BTL)", "Does one strength for each item explain every win rate?"),

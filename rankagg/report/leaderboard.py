@@ -11,9 +11,9 @@ from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.leaderboard.board import Entry, Leaderboard
 from rankagg.leaderboard.duels import Contradiction
 from rankagg.leaderboard.standings import Standing
-from rankagg.reading.comparisons import listed, plural
 from rankagg.report.csv_rows import csv_text
 from rankagg.report.terminal import inert, table
+from rankagg.wording import listed, plural
 
 _RELATIONS = {
     "above": "above group 1, on too few games to say",

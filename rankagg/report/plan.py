@@ -9,10 +9,10 @@ from rankagg.model.types import Numbers
 from rankagg.planning.next_pairs import NextPairs
 from rankagg.planning.plan import BestSampling, Plan
 from rankagg.planning.sizes import MAX_SIMULATED, NO_BOUND, Sizes
-from rankagg.reading.comparisons import listed, plural
 from rankagg.report.leaderboard import count
 from rankagg.report.terminal import inert, table
 from rankagg.targets.target import Target
+from rankagg.wording import listed, plural
 
 _COLUMNS = {"paper": "paper's bound", "sharp": "sharper bound", "simulated": "simulated need"}
 _RELATIONS = {"above": "never lost to group 1", "below": "never beat group 1", "unordered": "no order against group 1"}

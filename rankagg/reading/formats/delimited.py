@@ -14,8 +14,8 @@ import polars as pl
 
 from rankagg.errors import InputError
 from rankagg.reading import cells
-from rankagg.reading.sources import Content
-from rankagg.reading.tables import HEAD, Table, trimmed
+from rankagg.reading.formats.sources import Content
+from rankagg.reading.formats.tables import HEAD, Table, trimmed
 
 SEPARATORS = {b"\t": "TSV", b";": "CSV with semicolons", b",": "CSV", b"|": "CSV with bars", b" ": "spaced text"}
 """Of two that are in as many lines, the earlier is likelier, since a comma is also a decimal mark."""

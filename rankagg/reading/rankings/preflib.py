@@ -7,9 +7,10 @@ from functools import partial
 
 from rankagg.errors import InputError
 from rankagg.reading import cells
-from rankagg.reading.ballots import Groups, Place, as_order, from_orders, tied_groups
-from rankagg.reading.comparisons import MAX_ITEMS, Comparisons, Order, Reading
-from rankagg.reading.sources import Content
+from rankagg.reading.ballots import Order
+from rankagg.reading.comparisons import MAX_ITEMS, Comparisons, Reading
+from rankagg.reading.formats.sources import Content
+from rankagg.reading.rankings.orders import Groups, Place, as_order, from_orders, tied_groups
 
 _KINDS = ("soc", "soi", "toc", "toi")
 """Strict or tied orders, complete or incomplete."""

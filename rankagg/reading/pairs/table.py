@@ -7,15 +7,17 @@ import polars as pl
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
-from rankagg.reading import cells, outcomes
-from rankagg.reading.comparisons import COUNT_CAP, Clusters, Comparisons, Reading, from_tally, listed, plural
-from rankagg.reading.layouts import Layout
+from rankagg.reading import cells
+from rankagg.reading.comparisons import COUNT_CAP, Clusters, Comparisons, Reading, from_tally
+from rankagg.reading.formats.tables import Table
 from rankagg.reading.options import Choices
-from rankagg.reading.outcomes import FIRST, TIE
+from rankagg.reading.pairs import outcomes
+from rankagg.reading.pairs.layouts import Layout
+from rankagg.reading.pairs.outcomes import FIRST, TIE
 from rankagg.reading.records import Records, decimals, tally
 from rankagg.reading.rows import Rows, distinct
 from rankagg.reading.spellings import merge_case
-from rankagg.reading.tables import Table
+from rankagg.wording import listed, plural
 
 _TRUE = {"true", "yes", "1", *outcomes.TIE_KEYS}
 _FALSE = {"false", "no", "0", ""}

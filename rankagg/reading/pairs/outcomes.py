@@ -12,7 +12,7 @@ import numpy as np
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
 from rankagg.reading import cells
-from rankagg.reading.layouts import Layout, usual_sides
+from rankagg.reading.pairs.layouts import Layout, usual_sides
 from rankagg.reading.rows import Rows, distinct
 
 FIRST, SECOND, TIE, UNKNOWN = 1.0, 0.0, 0.5, np.nan

@@ -10,8 +10,8 @@ import polars as pl
 
 from rankagg.errors import InputError
 from rankagg.reading import cells
-from rankagg.reading.comparisons import listed
-from rankagg.reading.sources import Content
+from rankagg.reading.formats.sources import Content
+from rankagg.wording import listed
 
 HEAD = 50
 """The first rows, in which we look for the header and the separator. A title block is far shorter."""

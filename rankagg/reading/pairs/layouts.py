@@ -4,12 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rankagg.errors import InputError, option
-from rankagg.reading import cells
-from rankagg.reading.comparisons import listed
+from rankagg.reading.header import Header
 from rankagg.reading.options import Choices, cluster_names
-
-LISTED_COLUMNS = 20
-"""The most column names that a message lists."""
 
 _NOUNS = ("name", "team", "model", "player", "item", "option", "system", "candidate", "method", "generator")
 _SIDES = (("a", "b"), ("left", "right"), ("1", "2"), ("first", "second"), ("home", "away"), ("white", "black"))
@@ -17,8 +13,6 @@ _OUTCOMES = ("label", "outcome", "result", "choice", "preferred", "preference", 
 _SCORE_CELLS = ("score", "ft", "fulltime", "finalscore")
 """Columns that hold both scores, as in 2-1."""
 _TIES = {"tie", "ties", "draw", "draws", "tied", "drawn", "istie", "isdraw", "winnertie", "bothbad", "tiebothbad"}
-_WEIGHTS = ("weight", "weights")
-_COUNTS = ("count", "counts", "n", "votes", "times", "freq", "frequency", "wins")
 _CLUSTERED = """question prompt instruction query task judge worker voter annotator rater user reviewer evaluator
     labeler respondent participant"""
 _CLUSTERS = {noun + suffix for noun in _CLUSTERED.split() for suffix in ("", "id", "name", "text")}
@@ -50,55 +44,6 @@ _WINNER_LOSER = [
 def result_options() -> str:
     """The three ways to name the result, for a message."""
     return f"{option('winner', 'COLUMN')}, {option('scores', 'A,B')} or {option('wins', 'A,B')}"
-
-
-class Header:
-    """A row that may be the header, and look-ups in it."""
-
-    def __init__(self, row: Sequence[str], source: str) -> None:
-        self.names = row
-        self.keys = [cells.keyword(name) for name in row]
-        self.present = set(self.keys)
-        self.source = source
-
-    def parts(self, name: str) -> list[str]:
-        """The columns that a `name` such as `model+version` joins."""
-        return [name] if name in self.names else name.split("+")
-
-    def has(self, *names: str) -> bool:
-        return all(cells.keyword(part) in self.present for name in names for part in self.parts(name))
-
-    def index(self, name: str) -> int:
-        """The one column with exactly this `name`, or else with its keyword."""
-        found = [k for k, own in enumerate(self.names) if own == name]
-        found = found or self.among({cells.keyword(name)})
-        if not found:
-            raise InputError(
-                f"{self.source} has no column {name!r}; its columns are {listed(self.names, LISTED_COLUMNS)}"
-            )
-        if len(found) > 1:
-            raise InputError(f"{self.source} has {len(found)} columns named {name!r}; rename all but one")
-        return found[0]
-
-    def among(self, keys: Iterable[str]) -> list[int]:
-        """The columns with any of these `keys`."""
-        wanted = set(keys)
-        return [k for k, key in enumerate(self.keys) if key in wanted]
-
-    def one(self, options: Iterable[tuple[str, ...]], what: str, remedy: str) -> tuple[str, ...]:
-        """The one of the `options` whose keys are here, if any. For two, the error names `what` and a `remedy`."""
-        found = [keys for keys in dict.fromkeys(options) if self.present.issuperset(keys)]
-        if len(found) > 1:
-            either = " or ".join(",".join(self.names[self.index(key)] for key in keys) for keys in found)
-            raise InputError(f"{self.source}: {what} may be in {either}; choose with {remedy}")
-        return found[0] if found else ()
-
-    def weight(self, chosen: str | None, *, counted: bool = False) -> list[int]:
-        """The `chosen` column of weights, a usual one, or none. If wins are already `counted`, `n` is no weight."""
-        if chosen is not None:
-            return [self.index(chosen)] if chosen else []
-        usual = _WEIGHTS if counted else _WEIGHTS + _COUNTS
-        return [self.index(key) for key in self.one(zip(usual), "the weight", option("weight", "COLUMN"))]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from rankagg.errors import InputError
-from rankagg.reading.sources import Content
-from rankagg.reading.tables import HEAD, Table, trimmed
+from rankagg.reading.formats.sources import Content
+from rankagg.reading.formats.tables import HEAD, Table, trimmed
 
 _OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[][{])')
 _LINES = re.compile(rb"\s*(\{.*\}\s*\n\s*\{|\[.*\]\s*\n\s*\[)")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rankagg.errors import InputError
 from rankagg.reading import cells
-from rankagg.reading.ballots import Groups, Place, tied_groups
+from rankagg.reading.rankings.orders import Groups, Place, tied_groups
 
 _FORMS = 'write a ranking as A > B = C or as ["A", "B", "C"], best first'
 _BRACKETED = re.compile(r"\[(.*)\]|c?\(([^()]*|[\"'].*[\"'],?)\)")

@@ -1,0 +1,1 @@
+"""Tables with one pair of items in each row."""

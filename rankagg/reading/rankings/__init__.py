@@ -1,0 +1,1 @@
+"""Whole rankings, in tables and in PrefLib's files."""
