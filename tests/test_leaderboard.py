@@ -16,11 +16,12 @@ from scipy.stats import binom
 
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.errors import InputError
-from rankagg.leaderboard import groups, large_fit
+from rankagg.leaderboard import groups, large_fit, standings
 from rankagg.leaderboard.board import rank
 from rankagg.leaderboard.duels import Duels
 from rankagg.rankers.ranker import Ranker
 from rankagg.reading.reader import read
+from rankagg.report.leaderboard import group_titles
 
 
 def counts(records):
@@ -281,3 +282,15 @@ def test_long_rankings_take_a_few_numbers_for_each_pair(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak / (1500 * 1499 / 2) < 72  # bytes; at 5,000 items, that is 900 MB
+
+
+def test_many_groups_list_only_some_of_those_that_they_beat(monkeypatch):
+    ranking = [[f"{k:02}" for k in range(30)]]
+    whole = rank(ranking, rankings=True)
+    monkeypatch.setattr(standings, "MOST_LISTED", 60)
+    monkeypatch.setattr(groups, "MANY_PAIRS", 100)
+    cut = rank(ranking, rankings=True)
+    assert whole.groups[0].beat == dict.fromkeys(range(2, 31), 1)
+    assert cut.groups[0].beat == {2: 1, 3: 1, 4: 1}
+    assert group_titles(cut) == group_titles(whole)
+    assert "won 27 games against 03, 04, 05 and 24 more; lost 2 games against group 1, 01" in group_titles(cut)[3]

@@ -68,13 +68,20 @@ def arcs(data: Comparisons, ties: str) -> tuple[Ints, Ints]:
     return np.append(data.i[i_won], data.j[j_won]), np.append(data.j[i_won], data.i[j_won])
 
 
-def arcs_across(data: Comparisons, labels: Ints, ties: str) -> tuple[Ints, Ints, Floats]:
-    """The arcs of the win graph between items with different `labels`, and the wins that each stands for."""
-    across = labels[data.i] != labels[data.j]
-    i, j = data.i[across], data.j[across]
-    wins = np.concatenate([side[across] for side in _wins(data, ties)])
-    won = wins > 0
-    return np.append(i, j)[won], np.append(j, i)[won], wins[won]
+def wins_across(data: Comparisons, labels: Ints, ties: str) -> Any:
+    """A sparse array whose entry `[a, b]` is the wins of the items labelled a over those with another label, b."""
+    count = int(labels.max()) + 1
+    labels = labels.astype(data.i.dtype)
+    wins_i, wins_j = _wins(data, ties)
+    total = graph(count, labels[:0], labels[:0])
+    for start in range(0, len(data.i), MANY_PAIRS):
+        part = slice(start, start + MANY_PAIRS)
+        i = labels[data.i[part]]
+        j = labels[data.j[part]]
+        for winners, losers, wins in ((i, j, wins_i[part]), (j, i, wins_j[part])):
+            across = (i != j) & (wins > 0)
+            total += graph(count, winners[across], losers[across], wins[across])
+    return total
 
 
 def without_offsets(wins_i: Floats, wins_j: Floats, offsets: Floats) -> tuple[Floats, Floats]:
@@ -291,9 +298,7 @@ def by_size(data: Comparisons, labels: Ints, ties: str) -> Ints:
     _, first_item, labels, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) == 1:
         return labels
-    winners, losers, _ = arcs_across(data, labels, ties)
-    beaten = graph(len(sizes), labels[winners], labels[losers])
-    order = np.lexsort((first_item, depths(beaten), -sizes))  # the last key counts most
+    order = np.lexsort((first_item, depths(wins_across(data, labels, ties)), -sizes))  # the last key counts most
     return np.asarray(np.argsort(order)[labels])
 
 

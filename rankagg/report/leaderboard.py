@@ -10,7 +10,7 @@ from rich.console import Console
 from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.leaderboard.board import Entry, Leaderboard
 from rankagg.leaderboard.duels import Contradiction
-from rankagg.leaderboard.standings import Standing
+from rankagg.leaderboard.standings import Rivals, Standing
 from rankagg.report.csv_rows import csv_text
 from rankagg.report.terminal import inert, table
 from rankagg.wording import listed, plural
@@ -65,18 +65,16 @@ def legend(board: Leaderboard) -> str:
 def group_titles(board: Leaderboard) -> dict[int, str]:
     """For each group, its size and how it relates to the others."""
     names = defaultdict[int, list[str]](list)
-    lost = defaultdict[int, dict[int, float]](dict)
     for entry in board.items:
         names[entry.group].append(entry.item)
-    for standing in board.groups:
-        for other, games in standing.beat.items():
-            lost[other][standing.group] = games
 
     def called(group: int) -> str:
         return names[group][0] if group > 1 and len(names[group]) == 1 else f"group {group}"
 
-    def against(games: dict[int, float]) -> str:
-        return f"{plural(sum(games.values()), 'game')} against {listed(map(called, games), 3)}"
+    def against(rivals: Rivals) -> str:
+        more = rivals.groups - len(rivals.first)
+        named = ", ".join(map(called, rivals.first)) + (f" and {more:,} more" if more else "")
+        return f"{plural(rivals.games, 'game')} against {named}"
 
     def title(standing: Standing) -> str:
         said = []
@@ -84,10 +82,9 @@ def group_titles(board: Leaderboard) -> dict[int, str]:
             said.append("above group 1" if board.paired_by_results else "clearly above group 1")
         elif standing.group > 1:
             said.append(_RELATIONS[standing.relation])
-        if standing.beat:
-            said.append(f"won {against(standing.beat)}")
-        if lost[standing.group]:
-            said.append(f"lost {against(lost[standing.group])}")
+        for verb, rivals in zip(("won", "lost"), standing.rivals):
+            if rivals.groups:
+                said.append(f"{verb} {against(rivals)}")
         return "; ".join(said) or "met no other group"
 
     return {standing.group: title(standing) for standing in board.groups}

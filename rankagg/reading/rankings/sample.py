@@ -91,4 +91,5 @@ def distinct_rows(rows: Rows, columns: Sequence[int], weights: Floats) -> tuple[
     """The first of each set of equal rows, and the set's weight. So a ranking is parsed only once."""
     first = first_equal(rows, columns)
     starts = np.unique(first)
-    return starts, rounded_like(np.bincount(first, weights)[starts], weights)
+    totals: np.ndarray = np.bincount(first, weights)
+    return starts, rounded_like(totals[starts], weights)
