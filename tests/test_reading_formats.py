@@ -161,3 +161,19 @@ def test_json_lines_with_keys_of_their_own():
     lines = [json.dumps({"winner": "A", "loser": "B", "meta": {f"key {k}": "\ud83d"}}) for k in range(20_000)]
     lines.append('{"winner": "A", "loser": "B", "tie": true}')
     assert parsed("\n".join(lines)).matrix().tolist() == [[0, 20_000.5], [0.5, 0]]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"winner": "A", "loser": NaN}', "record 41, column 'loser': the item is missing"),
+        ('{"winner": "A", "loser": "\\ud83d"}', "record 41: .* half a character"),
+        ('{"winner": "A", "loser": }', "line 41: not valid JSON"),
+        ("7", "record 41: expected an object"),
+    ],
+)
+def test_a_fault_in_a_later_block_of_json_lines_has_its_place(line, message, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 100)
+    monkeypatch.setattr(sources, "OPENING", 100)
+    with pytest.raises(InputError, match=message):
+        parsed('{"winner": "A", "loser": "B"}\n' * 40 + line)

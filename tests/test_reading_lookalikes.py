@@ -82,6 +82,7 @@ def test_rankings_are_read_as_meant(text, expected):
         ("voter,Price,Screen,Weight / u,1,2,3 / v,2,1,3", "'Weight' may be an item or may count"),
         ("voter,Gold,Silver,Bronze / u,1,2,3 / v,3,1,2", "items in order, or the places"),
         ("winner,loser / A,B / C,A / Total,2", "row 4: 'Total' seems to start a total"),
+        ("winner,loser / A,B / C,A / Games played,2", "row 4: 'Games played' seems to start a total"),
         ("voter,A,B,C / u,1,2,3 / v,2,1,3 / ,,, / Total,3,3,3", "row 5: 'Total'"),
         ("winner,loser / A,B / # old games, not checked / A,C", "row 3: '# old games'"),
         ("# winner loser / A B / # old / A C", "row 3: '#'"),
@@ -106,3 +107,8 @@ def test_the_remedies_work():
     assert drawn.ties.tolist() == [1]
     chosen = parsed("choice1,choice2,selected / A,B,B", items="choice1,choice2", winner="selected")
     assert chosen.matrix().tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("text", ["A,B / A,1917", "A,1917 / B,A / C,1917", "A,300 / B,1917", "A,1917"])
+def test_a_number_may_be_the_last_item(text):
+    assert "1917" in parsed(f"winner,loser / {text}").items

@@ -49,7 +49,7 @@ def _tables(content: Content, sheet: str | None) -> list[Table]:
 
 def _from_list(rows: list[Any], rankings: bool) -> Table:
     if rankings or not rows or isinstance(rows[0], dict):
-        return from_records("the list", "Python", lambda: rows)
+        return from_records("the list", "Python", lambda _: [rows])
     if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
         raise InputError(f"a list must hold (winner, loser), or whole rankings with {option('rankings', True)}")
     table = Table("the list", "Python", [("winner", "loser"), *rows])

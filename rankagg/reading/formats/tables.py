@@ -56,7 +56,7 @@ class Table:
 
     def frame(self, columns: dict[int, list[Any]], first_row: int = 0) -> pl.LazyFrame:
         """A part with these values in its `columns`."""
-        texts = {str(k): [cells.text(value) for value in values] for k, values in columns.items()}
+        texts = {str(k): list(map(cells.text, values)) for k, values in columns.items()}
         try:
             return pl.LazyFrame(texts, dict.fromkeys(texts, pl.String))
         except UnicodeEncodeError as error:
@@ -73,6 +73,11 @@ class Table:
 
     def check_quotes(self, is_row: Callable[[list[str]], bool]) -> None:
         """Refuse a quoted cell in which most lines are rows, as `is_row` judges from their cells."""
+
+
+def padded(part: pl.LazyFrame, columns: Sequence[int], width: int) -> pl.LazyFrame:
+    """These `columns` of a `part`, with empty ones past the table's `width`."""
+    return part.select(pl.col(str(k)) if k < width else pl.lit("").alias(str(k)) for k in columns)
 
 
 def trimmed(row: Iterable[Any]) -> list[str]:
@@ -127,7 +132,7 @@ class Columns(Table):
     def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
         yield from super().parts(columns)
         present = pl.LazyFrame({str(k): self._column(k, None) for k in columns if k < self.width()})
-        yield present.select(pl.col(str(k)) if k < self.width() else pl.lit("").alias(str(k)) for k in columns)
+        yield padded(present, columns, self.width())
 
 
 def from_polars(source: str, kind: str, frame: pl.LazyFrame, index: Sequence[str] = ()) -> Table:

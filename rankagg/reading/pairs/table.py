@@ -7,7 +7,7 @@ import polars as pl
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
-from rankagg.reading import cells
+from rankagg.reading import cells, strays
 from rankagg.reading.comparisons import COUNT_CAP, Clusters, Comparisons, Reading, from_tally
 from rankagg.reading.formats.tables import Table
 from rankagg.reading.options import Choices
@@ -164,6 +164,7 @@ def read_pairs(table: Table, header_row: int, layout: Layout, chosen: Choices) -
     _check_blank_rows(rows)
     summary = f"{plural(len(rows.row), 'row')} of {layout}"
     items, sides = _sides(rows, layout)
+    strays.check_last_row(rows, items, sides)
     counts = _results(rows, layout, items, sides, chosen)
     is_unknown = np.isnan(counts).any(0)
     if is_unknown.any():
