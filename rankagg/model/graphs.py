@@ -50,12 +50,19 @@ def _near_first_item(graphs: Bools) -> Bools:
 
 
 def strongly_connected(arcs: Bools) -> Bools:
-    """Whether every item reaches every other. networkx decides, once a graph, what two cheap screens leave open."""
+    """Whether every item reaches every other, in graphs without loops. networkx decides what cheap screens cannot."""
     n = arcs.shape[-1]
     answer = complete(arcs)
     if answer.all():
         return answer
-    undecided = ~answer & arcs.any(-1).all(-1) & arcs.any(-2).all(-1)  # no item is a source or a sink
+    ones = np.ones(n, np.float32)
+    fewest_out = (arcs @ ones).min(-1)
+    fewest_in = (ones @ arcs).min(-1)
+    # With so many arcs, any two items have one between them or share a neighbour among the other n - 2.
+    answer = np.asarray(fewest_out + fewest_in > n - 2)
+    if answer.all():
+        return answer
+    undecided = ~answer & (fewest_out > 0) & (fewest_in > 0)  # no item is a source or a sink
     graphs = arcs[undecided]
     found = _near_first_item(graphs) & _near_first_item(graphs.mT)
     if not found.all():
