@@ -1,25 +1,126 @@
-"""The survivors of the last `mutmut run`, and the share of its mutants that were caught."""
+"""How many small faults the checks catch: one clean run of mutmut over each part of the reference.
+
+A part's mutants face only that part's own checks, which keeps a run short. The whole suite can only catch more.
+Each part is left in `mutants/PART`, where `mutmut results` lists its survivors and `mutmut show NAME` gives one.
+"""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
+import click
 from mutmut.stats import status_by_exit_code
 
-CAUGHT = ("killed", "timeout", "segfault")
+ROOT = Path(__file__).parent.parent
+COPIED = ("rankagg", "tests", "theorems", "properties")
+PARTS = {
+    "model": (
+        "model/*",
+        [
+            "tests/test_model.py",
+            "tests/test_chains.py",
+            "tests/test_conditions.py",
+            "tests/test_designs.py",
+            "tests/test_hyperplanes.py",
+            "properties/test_checker.py",
+            "properties/test_designs.py",
+            "properties/test_sampler.py",
+        ],
+    ),
+    "algorithms": (
+        "algorithms/*",
+        [
+            "tests/test_algorithms.py",
+            "tests/test_exact_scores.py",
+            "tests/test_likelihood_fits.py",
+            "tests/test_records.py",
+            "tests/test_risk.py",
+            "properties/test_algorithms.py",
+        ],
+    ),
+    "bounds": (
+        "bounds/*",
+        [
+            "tests/test_information_bound.py",
+            "tests/test_paper_bounds.py",
+            "tests/test_risk.py",
+            "tests/test_sharp_bounds.py",
+            "tests/test_sharp_boxes.py",
+            "tests/test_sharp_rounding.py",
+            "tests/test_sharp_tails.py",
+            "properties/test_paper_bounds.py",
+        ],
+    ),
+    "test": (
+        "checking/evidence.py",
+        ["tests/test_evidence.py", "properties/test_checker.py"],
+    ),
+    "prover": (
+        "proofs/*",
+        ["tests/test_proofs.py", "properties/test_proofs.py", "theorems/test_algebra.py"],
+    ),
+}
+"""For each part, its source and its checks."""
+SETTINGS = {
+    "source_paths": ["rankagg"],
+    "also_copy": ["conftest.py", "theorems", "properties"],
+    # These reword messages, or crash at once and would flatter the score.
+    "disable_mutation_types": ["string", "argument", "assignment", "lambda"],
+    # A mutant has hung if it takes 3 × (its checks' usual time + 4 s).
+    "timeout_multiplier": 3,
+    "timeout_constant": 4,
+    "pytest_add_cli_args": ["--tb=no", "--no-summary", "-p", "no:cacheprovider", "-p", "no:xdist"],
+}
+FAILED, HUNG = ("killed", "segfault"), "timeout"
 
 
-def outcomes():
-    for path in sorted(Path("mutants").glob("**/*.meta")):
-        for mutant, code in json.loads(path.read_text(encoding="utf-8"))["exit_code_by_key"].items():
-            yield mutant, status_by_exit_code[code]
+def prepare(part):
+    """A fresh copy of the project, with mutmut's settings for this part."""
+    folder = ROOT / "mutants" / part
+    shutil.rmtree(folder, ignore_errors=True)
+    for name in COPIED:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "conftest.py", folder)
+    source, checks = PARTS[part]
+    settings = SETTINGS | {"only_mutate": [f"rankagg/{source}"], "pytest_add_cli_args_test_selection": checks}
+    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    (folder / "pyproject.toml").write_text(f"{project}\n[tool.mutmut]\n{table}", encoding="utf-8")
+    return folder
+
+
+def outcomes(part):
+    folder = prepare(part)
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # mutmut takes every core
+    subprocess.run([sys.executable, "-m", "mutmut", "run"], cwd=folder, env=one_thread, stdout=sys.stderr, check=True)
+    counts = Counter()
+    for path in folder.glob("mutants/**/*.meta"):
+        codes = json.loads(path.read_text(encoding="utf-8"))["exit_code_by_key"].values()
+        counts.update(status_by_exit_code[code] for code in codes)
+    return counts
+
+
+def row(name, counts):
+    failed = sum(counts[status] for status in FAILED)
+    caught = failed + counts[HUNG]
+    total = counts.total()
+    return f"| {name} | {caught / total:.1%} | {total:,} | {failed:,} | {counts[HUNG]:,} | {total - caught:,} |"
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts):
+    found = {part: outcomes(part) for part in parts or PARTS}
+    print("| part | caught | mutants | failed a check | hung | survived |")
+    print("|---|---|---|---|---|---|")
+    print(row("all", sum(found.values(), Counter())))
+    for part, counts in found.items():
+        print(row(part, counts))
 
 
 if __name__ == "__main__":
-    found = dict(outcomes())
-    for mutant, status in found.items():
-        if status not in CAUGHT:
-            print(f"{mutant}: {status}")
-    counts = Counter(found.values())
-    caught = sum(counts[status] for status in CAUGHT)
-    print(f"caught {caught / len(found):.1%} of {len(found)} mutants: {dict(counts)}")
+    main()

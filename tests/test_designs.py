@@ -1,11 +1,11 @@
 """Designs in the functions that take one, and long runs."""
 
+import math
 import threading
 
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import find
 from scipy.stats import binom, poisson
 
 import rankagg as ra
@@ -86,11 +86,6 @@ def test_an_upper_bound_refuses_other_designs(bound):
         bound("borda", D, design="star")
 
 
-def test_a_strategy_gives_the_designs_shares():
-    d = find(ra.strategies.distributions("btl", min_items=3, design="chain"), lambda d: True)
-    assert d.mu[0].tolist() == [0, 0.5, 0]
-
-
 def test_the_tables_invert_poissons_law_in_every_slot():
     means = np.array([0, 1e-9, 0.3, 7, tables.LARGEST_MEAN])
     at_most = tables._poisson_distributions(means)
@@ -130,3 +125,87 @@ def test_a_long_run_is_the_same_for_any_workers_and_calls_a_users_function_in_on
 def test_the_batches_of_a_long_run_differ():
     first, second, *_ = Batches(D, 10**6, 50_000, np.random.default_rng(0))
     assert not np.array_equal(first.wins, second.wins)
+
+
+def test_names_units_and_equality():
+    names = ["star", "star:1", "clusters:1", "erdos-renyi", "erdos-renyi:1.0", "binomial:0.5"]
+    assert [as_design(name).name for name in names] == names
+    assert as_design("binomial") == as_design("binomial:0.5") != as_design("chain")
+    assert as_design("chain") != "chain"
+    assert ra.Design.graph(nx.path_graph(3)) == as_design("graph:0-1,1-2")
+    with pytest.raises(ra.InputError, match="probability"):
+        ra.Design.binomial(1.5)
+
+
+@pytest.mark.parametrize(
+    ("design", "n", "rate", "covering"),
+    [
+        ("draws", 5, 0.1, 0.1),
+        ("complete", 5, 1, 1),
+        ("binomial:0.25", 5, 0.25, 0.25),
+        ("erdos-renyi:0.25", 5, 0.25, 1),
+        ("erdos-renyi", 3, 1, 1),
+        ("erdos-renyi", 30, math.log(30) / 10, 1),
+    ],
+)
+def test_the_games_that_a_pair_expects(design, n, rate, covering):
+    d = ra.Distribution.btl(np.ones(n))
+    assert np.allclose(as_design(design).rates(d), rate * (1 - np.eye(n)))
+    assert np.allclose(as_design(design).covering_rounds(d), covering * (1 - np.eye(n)))
+
+
+@pytest.mark.parametrize("p", [1e-20, 0.25, 0.5, 0.75, 1 - 2**-50])
+def test_binomial_games_keep_the_rarer_outcome_at_any_size(p):
+    m = 2**50 if p > 0.1 else 10**20
+    wins = ra.Design.binomial(p).sample(ra.Distribution.btl([1, 1]), m, 4000, rng=0).wins
+    games = wins.sum((1, 2))
+    assert games.mean() == pytest.approx(m * p, abs=5 * math.sqrt(m * p * (1 - p) / 4000) + 1)
+    assert games.std() == pytest.approx(math.sqrt(m * p * (1 - p)), rel=0.1)
+
+
+def test_sizes_and_comparisons():
+    draws, chain = as_design("draws"), as_design("chain")
+    assert [chain.size_for(D, comparisons) for comparisons in (0, 7, 8, 11)] == [1, 1, 2, 2]
+    assert (draws.size_for(D, 0), draws.comparisons(D, 10**30 + 1)) == (0, 10**30 + 1)
+    uneven = ra.Distribution(D.P_float, np.arange(1.0, 11) ** 0.5)
+    assert draws.comparisons(uneven, 10**30) == 10**30
+    assert draws.judged(D) is D
+    assert len(chain.sample(D, 3)) == 1
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "trials", "pays"),
+    [
+        (10, 5, 100, True),
+        (300, 5, 100, True),
+        (9, 5, 100, False),
+        (301, 5, 100, False),
+        (10, 4, 100, False),
+        (10, 5, 99, False),
+        (16, 48 * 240, 100, True),
+        (16, 48 * 240 + 1, 100, False),
+    ],
+)
+def test_where_the_tables_pay(n, m, trials, pays):
+    assert tables.tables_pay(ra.Distribution.btl(np.ones(n)), m, trials) == pays
+
+
+def test_the_tables_fall_two_deviations_short_and_add_the_rest():
+    drawn = tables.Tables(D, 400)
+    means = (1 - drawn.at_most).sum(1)
+    assert np.allclose(means, D.expected_wins.astype(float).ravel() * 360)
+    assert np.allclose(drawn.one_comparison, D.expected_wins.astype(float).cumsum())
+    assert (drawn.sample(50, np.random.default_rng(0)).wins.sum((1, 2)) == 400).all()
+
+
+def test_the_tables_take_the_largest_uniform_number():
+    class Largest:
+        def bytes(self, count):
+            return b"\xff" * count
+
+        def random(self, count):
+            return np.full(count, np.nextafter(1, 0))
+
+    drawn = tables.Tables(D, 400)
+    counts = drawn._poisson_counts(1, Largest())[0]
+    assert (counts == (drawn.at_most < 1).sum(1)).all()

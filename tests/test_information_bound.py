@@ -1,18 +1,20 @@
 """The lower bound against exact errors, limits that are known, and awkward inputs."""
 
+import functools
 import math
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
+from rankagg.bounds import information
 from rankagg.bounds.information import hardest_swaps, information_bound, information_rounds
-from rankagg.bounds.two_points import LeastError
+from rankagg.bounds.two_points import BLUR, LeastError, TwoPoints
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
-from rankagg.model.exact import upper
+from rankagg.model.exact import fractions, upper
 from rankagg.planning.plan import plan
 from rankagg.targets.target import Target
 
@@ -114,3 +116,65 @@ def test_a_plan_shows_it(cli):
     m = information_bound(d)
     assert plan(d, trials=100).to_dict()["information_bound"] == m
     assert f"Lower bound: {m}." in cli("plan", "--weights", "1,3", "--trials", "100").output
+
+
+def test_the_swaps_are_ranked_by_hellingers_distance(monkeypatch):
+    monkeypatch.setattr(information, "SWAPS_TRIED", 30)
+    rng = np.random.default_rng(0)
+    d = Distribution(upper(*rng.uniform(0.05, 0.95, 15)).astype(float), rng.uniform(0.1, 1, 15))
+
+    def distance(swap):
+        labels = np.arange(6)
+        labels[list(swap)] = swap[::-1]
+        return (d.mu * (np.sqrt(d.P) - np.sqrt(d.P[np.ix_(labels, labels)])) ** 2).sum()
+
+    swaps = d.P < d.P.T
+    assert information._least_visible(d.P, d.mu, swaps) == sorted(map(tuple, np.argwhere(swaps)), key=distance)
+
+
+def test_a_swap_of_a_pair_that_is_never_drawn_changes_no_answer():
+    assert information_bound(Distribution(upper(0.1, 0.1, 0.4), [1, 1, 0]), top=None) == information_bound(
+        Distribution(upper(0.1, 0.1, 0.4), [1, 1, 0]), top=1
+    )
+    assert information_rounds(upper(0.5), "1/2") == 0
+
+
+@pytest.mark.parametrize("delta", [1e-9, 0.2, 0.3, Fraction(1, 2) - Fraction(1, 2**40)])
+def test_the_closed_form_at_both_ends_of_delta(delta):
+    laws = next(hardest_swaps(Distribution(upper(Fraction(1, 2) - Fraction(1, 10**20))), Target()))
+    x = (1 - 2 * Fraction(delta)) ** 2
+    log = -float(x) if x < 1e-20 else math.log(1 - x)
+    assert laws.closed_form(float(delta)) == pytest.approx(-log / 4e-40 * (1 - 1e-6), rel=1e-7)
+
+
+LOPSIDED = TwoPoints(
+    fractions([["1/2", "3/10", "1/5"], ["9/10", "1/10", 0]]),
+    fractions([["1/10", "3/10", "3/5"], ["7/10", "1/5", "1/10"]]),
+)
+
+
+@pytest.mark.parametrize("m", [1, 2, 4])
+def test_the_least_error_of_lopsided_laws_is_that_of_the_blurred_ratio(m):
+    """Swaps give nearly symmetric laws, which would hide a wrong phase."""
+    first = np.outer([0.5, 0.3, 0.2], [0.9, 0.1]).ravel()
+    second = np.outer([0.1, 0.3, 0.6], [0.7, 0.2]).ravel()
+    p, q = (functools.reduce(np.multiply.outer, [law] * m).ravel() for law in (first, second))
+    ratio = np.log(p / q)
+    blurred = p @ ndtr(-ratio / BLUR - BLUR / 2) + q @ ndtr(ratio / BLUR - BLUR / 2)
+    error = LeastError(LOPSIDED, 1e-4)
+    assert error.at_least(m) == pytest.approx(blurred / 2, abs=1e-8)
+    assert error.at_least(m) < np.minimum(p, q).sum() / 2
+
+
+def test_what_the_integral_sets_aside():
+    error = LeastError(LOPSIDED, 0.01)
+    beyond_cutoff = math.exp(-18) / (2 * math.pi * 300)
+    assert error.left_out == pytest.approx(beyond_cutoff, rel=1e-9, abs=0)
+    step = math.pi / math.log(1 + 1e8)
+    assert (len(error.kernel) - 2) * step < 300 <= (len(error.kernel) - 1) * step
+
+
+def test_an_error_within_rounding_of_delta_proves_nothing(monkeypatch):
+    laws = next(hardest_swaps(ONE_TO_FIVE, Target()))
+    monkeypatch.setattr(LeastError, "at_least", lambda self, rounds: 0.05 * (1 + 1e-6))
+    assert laws.bound(0.05) == laws.closed_form(0.05)

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import rankagg as ra
-from rankagg.model import chain, distribution, exact, graphs
-from rankagg.model.chain import markov_chain, stationary
+from rankagg.model import distribution, exact, sampling, validation
 from rankagg.model.conditions import gln_by_definition, is_ln, is_time_reversible
-from rankagg.model.ties import above, majority
+from rankagg.model.ties import above, first_pair, forms_order, majority
 
 COIN = [[0, 0.5], [0.5, 0]]
 THREE = ra.upper(0.1, 0.4, 0.3)
@@ -160,33 +159,6 @@ def test_exact_solve_pivots():
     assert exact.solve(np.array([[0, 2], [3, Fraction(1, 2)]]), [1, 1]).tolist() == [Fraction(1, 4), Fraction(1, 2)]
 
 
-@pytest.mark.parametrize("n", [2, 9, 64, 65, 66, 200])
-def test_the_stationary_vector_is_accurate_in_every_entry(n):
-    w = np.random.default_rng().permutation(np.geomspace(1, 1e200, n))
-    assert np.allclose(stationary(markov_chain(ra.Distribution.btl(w).P)), w / w.sum(), rtol=1e-12, atol=0)
-    Q = np.random.default_rng().dirichlet(np.ones(n), n)
-    assert np.allclose(stationary(Q) @ Q, stationary(Q), rtol=1e-12, atol=0)
-
-
-def test_long_paths_reach_networkx():
-    ring = np.roll(np.eye(20, dtype=bool), 1, axis=1)
-    two_rings = np.kron(np.eye(2), np.roll(np.eye(10), 1, axis=1)) > 0
-    joined = two_rings | np.eye(20, k=19, dtype=bool)
-    batch = np.array([two_rings, ring, joined, ring, ~np.eye(20, dtype=bool), np.eye(20, k=1, dtype=bool)])
-    found = graphs.strongly_connected(batch.reshape(2, 3, 20, 20))
-    assert found.tolist() == [[False, True, False], [True, True, False]]
-
-
-def test_strong_connection_of_every_graph_on_four_items():
-    every = np.zeros((4096, 4, 4), bool)
-    every[:, ~np.eye(4, dtype=bool)] = np.arange(4096)[:, None] >> np.arange(12) & 1
-    assert (graphs.strongly_connected(every) == graphs.reachable(every).all((1, 2))).all()
-
-
-def test_a_large_exact_chain_stays_exact():
-    assert set(stationary(markov_chain(ra.upper(*[0.5] * (65 * 32))))) == {Fraction(1, 65)}
-
-
 def test_the_disagreement_error():
     assert math.isclose(ra.Distribution(THREE, [1, 0, 1]).error([0, 1, 2]), 0.2)
 
@@ -224,22 +196,6 @@ def test_the_size_limit_of_a_sample(monkeypatch):
         ra.Distribution(THREE).sample(5, trials=11)
 
 
-def test_chains_take_any_batch_shape():
-    Q = markov_chain(np.broadcast_to(THREE.astype(float), (2, 5, 3, 3)))
-    assert np.allclose(Q.sum(-1), 1)
-    assert np.allclose(stationary(Q), np.array([135, 41, 51]) / 227)
-
-
-@pytest.mark.parametrize("link", [1, 1e-3, 1e-20])
-def test_iteration_is_trusted_only_on_a_chain_that_mixes(link, monkeypatch):
-    w = np.concatenate([np.linspace(1, 2, 50), np.linspace(3, 4, 50)])
-    within = np.kron(np.eye(2), np.ones((50, 50))) > 0
-    Q = markov_chain(ra.Distribution.btl(w).P * np.where(within, 1, link))
-    if link == 1:
-        monkeypatch.setattr(chain, "_eliminated", None)
-    assert np.allclose(stationary(np.array([[Q, Q, Q]])), w / w.sum(), rtol=2e-13, atol=0)
-
-
 def test_a_batch_is_checked_by_its_last_two_axes():
     batch = np.zeros((3, 1, 2, 2))
     assert ra.borda(batch).scores.shape == (3, 1, 2)
@@ -258,3 +214,61 @@ def test_a_nan_among_fractions_is_named():
 def test_too_many_items_are_refused_at_once(weights, limit):
     with pytest.raises(ra.InputError, match=f"at most {limit} items"):
         ra.Distribution.btl(weights)
+
+
+def test_the_limits_themselves_are_allowed(monkeypatch):
+    monkeypatch.setattr(distribution, "MAX_ITEMS", 4)
+    monkeypatch.setattr(distribution, "MAX_EXACT_ITEMS", 3)
+    assert (ra.Distribution.btl(np.ones(4)).n, ra.Distribution.btl([1, 2, 3]).n) == (4, 3)
+
+
+def test_a_distribution_as_json():
+    found = ra.Distribution(THREE, [1, 2, 5]).to_dict()
+    assert (found["P"][0], found["mu"]) == (["0", "1/10", "2/5"], ["1/8", "1/4", "5/8"])
+
+
+@pytest.mark.parametrize("delta", [0, 1.5, -0.1, "0.1", math.nan])
+def test_a_delta_is_a_probability(delta):
+    assert validation.check_delta(1) == 1
+    with pytest.raises(ra.InputError, match="delta must be"):
+        validation.check_delta(delta)
+
+
+def test_floats_are_checked_without_a_copy_and_stay_floats():
+    P = np.array(COIN)
+    assert validation.comparison_matrix(P) is P
+    assert validation.wins_matrix([[0, 1], [2, 0]]).dtype == float
+    assert validation.comparison_matrix(np.zeros((0, 3, 3))).shape == (0, 3, 3)
+
+
+def test_a_sum_may_miss_1_by_the_tolerance_exactly():
+    for total in (1 - validation.SUM_TOLERANCE, 1 + validation.SUM_TOLERANCE):
+        assert validation.preference_matrix([[0, total / 2], [total / 2, 0]]).sum() == total
+
+
+def test_majorities_that_form_an_order():
+    ordered, cyclic, tied = (majority(ra.upper(0.4, top, 0.4)) for top in (0.4, 0.6, 0.5))
+    assert forms_order(np.array([[ordered, ordered.T], [cyclic, tied]])).tolist() == [[True, True], [False, False]]
+    assert first_pair(np.array([[0, 0, 0], [0, 1, 1]], bool)) == (1, 1)
+
+
+@pytest.mark.parametrize("n", [1e12, 1.0000001e12])
+def test_which_law_a_binomial_is_drawn_from(n):
+    def drawn(sizes, p):
+        return sampling.binomial(np.array(sizes), np.full(len(sizes), p), np.random.default_rng(0))[0]
+
+    def numpys(p, skipped=0):
+        rng = np.random.default_rng(0)
+        rng.standard_normal(skipped)
+        return rng.binomial(int(n), p)
+
+    assert (drawn([n], 0.25) == numpys(0.25)) == (n <= 1e12)
+    assert (drawn([n, 1e20], 0.25) == numpys(0.25, skipped=2)) == (n <= 1e12)
+
+
+def test_shares_from_wins():
+    assert ra.comparison_from_wins([[0, 1, 0], [3, 0, 0], [0, 0, 0]]).tolist() == [
+        [0, 0.75, 0],
+        [0.25, 0, 0],
+        [0, 0, 0],
+    ]

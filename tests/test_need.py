@@ -1,10 +1,12 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
 from scipy.special import ndtri
 from scipy.stats import binom
 
+import rankagg as ra
 from rankagg.checking.evidence import at_least
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
@@ -89,3 +91,12 @@ def test_a_top_is_met_when_every_order_that_the_scores_allow_has_a_right_one(wei
 def test_refusals(d, options, cause):
     with pytest.raises(InputError, match=cause):
         samples_needed("borda", d, **options)
+
+
+def test_a_million_trials_run_in_bounded_memory():
+    tracemalloc.start()
+    found = ra.recovery("borda", ra.Distribution.btl([1, 2, 3, 4, 5]), 10**6, trials=10**6)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.successes == found.trials == 10**6
+    assert peak < 20e6

@@ -257,26 +257,6 @@ def test_another_solver_could_check_the_export(holds):
     assert answers(without_last_facts) == ["unsat", "sat"]
 
 
-@pytest.mark.parametrize(
-    "function", [ra.borda, ra.rank_centrality, ra.least_squares, ra.btl_ml, ra.bradley_terry, ra.lsr, ra.win_count]
-)
-def test_exact_input_keeps_exact_ties(function):
-    for weights in ([3, 1, 7, 2, 3], [1, 9, 5, 7, 1], [6, 5, 11, 13, 6]):
-        scores = function(ra.Distribution.btl(weights).P).scores
-        assert scores.dtype == float
-        assert scores[0] == scores[4]
-
-
-def test_exact_scores_are_offered_where_they_are_rational():
-    P = ra.upper("1/7", "3/7", "2/7")
-    assert ra.rank_centrality(P).exact.tolist() == [Fraction(31, 56), Fraction(3, 14), Fraction(13, 56)]
-    assert ra.borda(np.array([P, P.T])).exact[1].tolist() == (P.sum(1) / 3).tolist()
-    assert ra.borda(P.astype(float)).exact is ra.least_squares(P).exact is None
-    assert ra.copeland(ra.upper(Fraction(1, 2) + Fraction(1, 10**20))).exact.tolist() == [0, 1]
-    # Two margins of the cycle are 1/5, though in floats 0.3 - 0.1 is less.
-    assert ra.kemeny_scores([[0, "3/10", 0], ["1/10", 0, "1/5"], ["9/10", 0, 0]]).degenerate
-
-
 def above_the_mean(P):
     return max(P.sum(0)) / P.sum() > 1 / len(P)
 

@@ -10,7 +10,9 @@ from scipy.special import gammaln, logit, xlogy
 from rankagg.algorithms import borda, least_squares, rank_centrality
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.algorithms.theory import sharp_bound
+from rankagg.bounds import gaps as expansions
 from rankagg.bounds import sharp, tails
+from rankagg.bounds.boxes import likely_boxes
 from rankagg.bounds.gaps import StationaryGaps
 from rankagg.bounds.limits import MARGIN
 from rankagg.bounds.sharp import rank_centrality_closed_form, svm_closed_form
@@ -297,3 +299,24 @@ def test_a_certain_win_can_keep_the_chain_irreducible():
     d = Distribution(upper(0, 1, 0.3))  # item 0 loses only to item 2, and always does
     gaps = StationaryGaps(d, ALGORITHMS["rank-centrality"].function(d.P).scores, np.array([2]), np.array([0]))
     assert np.isfinite(gaps.remainder(tails.quotas(M, gaps.mu, RISK), RISK)[0]).all()
+
+
+def test_a_box_that_allows_a_perfect_record_of_the_underdog_proves_nothing(monkeypatch):
+    monkeypatch.setattr(expansions, "box", lambda m, mu, p, risk: (p / 2, np.ones(len(p))))
+    for name in ("least-squares", "rank-centrality"):
+        gaps, _ = gaps_of(name, Distribution.btl([1, 2]))
+        assert gaps.remainder(tails.quotas(1e9, gaps.mu, RISK), RISK)[0] == np.inf
+
+
+@pytest.mark.parametrize("name", ["borda", "least-squares"])
+def test_a_box_that_uses_up_a_gap_exactly_is_not_kept(name, monkeypatch):
+    gaps, _ = gaps_of(name, SKEWED)
+    monkeypatch.setattr(expansions, "most_lost", lambda *given: gaps.gap[:, None])
+    assert not gaps.kept_in(likely_boxes(1e6, gaps.mu, gaps.p, RISK)).any()
+
+
+@pytest.mark.parametrize(("ratio", "is_expanded"), [(10**9, True), (10**11, False)])
+def test_rank_centrality_is_expanded_only_while_floats_hold_its_coefficients(ratio, is_expanded, monkeypatch):
+    monkeypatch.setattr(sharp.ByGaps, "by_expansion", lambda *given: 7)
+    d = Distribution.btl([1, ratio])
+    assert (rank_centrality.ANALYSIS.by_expansion(d, None, 0.05, Target()) == 7) == is_expanded

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import binom
 
+from rankagg.algorithms import borda
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.algorithms.theory import sharp_bound
 from rankagg.bounds import tails
@@ -17,7 +18,7 @@ from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
 from rankagg.rankers.ranker import Ranker
-from rankagg.targets.target import recovers
+from rankagg.targets.target import Target, recovers
 
 WITH_A_BOUND = [name for name, algorithm in ALGORITHMS.items() if algorithm.sharp_bound]
 CLOSED_FORMS = {"rank-centrality": rank_centrality_closed_form, "svm": svm_closed_form}
@@ -88,3 +89,18 @@ def test_a_pair_that_takes_nearly_all_of_mu_still_has_quotas():
 def test_the_closed_forms_take_the_smallest_delta(closed_form):
     d = Distribution.btl([1, 2, 3])
     assert closed_form(d, 5e-324) > closed_form(d, 1e-300)
+
+
+def test_the_margin_covers_the_tolerance_at_the_largest_theta():
+    gaps = borda.ANALYSIS.gaps(Distribution.btl([1, 2, 3, 4, 5]), Target())
+    largest_theta = 4 * (3 + math.log(25 / 4))
+    assert gaps.margin(3) == pytest.approx(2e-12 * (1 + largest_theta / 4), rel=1e-12, abs=0)
+
+
+def test_the_closed_forms_keep_half_the_margin():
+    gamma = 10 * TOLERANCE
+    assert svm_closed_form(Distribution(upper(HALF - gamma))) == pytest.approx(math.log(20) / (2 * 9e-12**2), rel=1e-6)
+
+
+def test_the_closed_form_where_its_exponent_underflows():
+    assert rank_centrality_closed_form(Distribution.btl([1, 10**90, 10**99])) > 10**216

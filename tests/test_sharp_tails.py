@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import brentq
-from scipy.special import i0, rel_entr
+from scipy.special import i0, i0e, rel_entr
 from scipy.stats import binom, chi2
 
 from rankagg.bounds import tails
@@ -139,3 +139,21 @@ def test_upset_tail(m, mu, p):
 def test_a_tilt_that_proves_nothing_gets_no_second_factor():
     q = tails.Quotas(1e6, MU, 0.99 * MU, 1.01 * MU)
     assert tails.linear_tail(C, np.array(0.001), P, q, np.array(0.5)) == 1
+
+
+@pytest.mark.parametrize(("m", "mu", "p"), [(1e10, 0.3, 0.49995), (3, 1, 0.49999), (1e12, 1, 0.499999)])
+def test_a_near_tie_pays_for_the_margin_and_for_parity(m, mu, p, monkeypatch):
+    margin = 1e-7  # large enough for a direct evaluation in floats to see
+    monkeypatch.setattr(tails, "MARGIN", margin)
+    q = 1 - p
+    moving = 2 * mu * math.sqrt(p * q) * math.expm1(margin / 2 * math.log(q / p))
+    log_rho = math.log1p(moving - mu * (math.sqrt(q) - math.sqrt(p)) ** 2)
+    a = (2 * mu * math.sqrt(p * q) + moving) / math.exp(log_rho)
+    factor = i0e(m * a) * (2 if a > 0.5 else 1) * 2 / (1 - p / q)
+    assert tails.upset_tail(m, np.array(mu), np.array(p)) == pytest.approx(
+        math.exp(m * log_rho) * min(factor, 1), rel=1e-6
+    )
+
+
+def test_a_certain_win_of_the_only_pair_is_never_upset():
+    assert tails.upset_tail(1, np.array(1.0), np.array(0.0)) == 0

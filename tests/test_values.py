@@ -265,26 +265,12 @@ def test_an_event_gives_one_boolean_a_trial():
         count(7, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: ra.Algorithm(maximin, "maximin"), "a name and then a function"),
-        (lambda: ra.Algorithm("maximin", maximin, preparation=True), "must be a Preparation"),
-        (lambda: ra.Algorithm("maximin", maximin, needs="blt"), "blt"),
-        (lambda: ra.Condition(maximin, "mine"), "a name and then a test"),
-    ],
-)
-def test_a_faulty_record_is_refused_at_once(make, message):
-    with pytest.raises(ra.InputError, match=message):
-        make()
-
-
 def test_a_strategy_refuses_a_construction_that_strays():
     stray = ra.Condition("mine", lambda P: False, construct=lambda choices, n: ra.upper("1/3", "2/3", "1/3"))
     with pytest.raises(ra.InputError, match="as its own"):
         find(ra.strategies.matrices(stray, min_items=3, max_items=3), lambda P: True)
 
 
-def test_rounding_breaks_no_tie_in_ranked_pairs():
-    assert ra.ranked_pairs(ra.upper(0.3, 0.7, 0.3 + 2e-16).astype(float)).scores.tolist() == [0, 0, 0]
-    assert ra.comparison_from_wins([[0, 1], [3, 0]]).tolist() == [[0, 0.75], [0.25, 0]]
+def test_a_strategy_gives_the_designs_shares():
+    d = find(ra.strategies.distributions("btl", min_items=3, design="chain"), lambda d: True)
+    assert d.mu[0].tolist() == [0, 0.5, 0]

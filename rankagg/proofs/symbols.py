@@ -14,7 +14,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from types import FrameType
 from typing import Any, NoReturn, TypeAlias
 
@@ -109,29 +109,33 @@ def _is_number(other: Any) -> bool:
     return isinstance(other, (Symbol, float, int, np.integer, Fraction, complex))
 
 
-def _arithmetic(operation: Callable[..., Any], *, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: "Symbol", other: Any) -> Any:
-        if not _is_number(other):
-            return NotImplemented
-        operands = (other, self) if reflected else (self, other)
-        return self.trace.compute(operation, *operands)
+def _computed(operation: Callable[..., Any], left: Any, right: Any) -> Any:
+    """One of the two operands is a `Symbol`."""
+    if not (_is_number(left) and _is_number(right)):
+        return NotImplemented
+    trace = left.trace if isinstance(left, Symbol) else right.trace
+    return trace.compute(operation, left, right)
 
-    return method
+
+def _compared(relation: Callable[..., Any], symbol: "Symbol", other: Any) -> Any:
+    if not _is_number(other):
+        return NotImplemented
+    if isinstance(other, complex):
+        symbol.trace.lose("compares an entry with a complex number")
+    if isinstance(other, float) and not math.isfinite(other):
+        return relation(symbol.value, other)  # the same for every fraction
+    if isinstance(other, float) and float(f"{other:.{TYPED_DIGITS}g}") != other:
+        symbol.trace.lose(f"compares an entry with the rounded float {other}, where a Fraction may be meant")
+    return symbol.trace.decide(relation, symbol, other)
+
+
+def _arithmetic(operation: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The method for an operator, and its reflection."""
+    return lambda self, other: _computed(operation, self, other), lambda self, other: _computed(operation, other, self)
 
 
 def _comparison(relation: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: "Symbol", other: Any) -> Any:
-        if not _is_number(other):
-            return NotImplemented
-        if isinstance(other, complex):
-            self.trace.lose("compares an entry with a complex number")
-        if isinstance(other, float) and not math.isfinite(other):
-            return relation(self.value, other)  # the same for every fraction
-        if isinstance(other, float) and float(f"{other:.{TYPED_DIGITS}g}") != other:
-            self.trace.lose(f"compares an entry with the rounded float {other}, where a Fraction may be meant")
-        return self.trace.decide(relation, self, other)
-
-    return method
+    return lambda self, other: _compared(relation, self, other)
 
 
 def _refusal(what: str) -> Callable[..., Any]:
@@ -157,14 +161,10 @@ class Symbol:
         self.term = term
         self.value = value
 
-    __add__ = _arithmetic(operator.add)
-    __sub__ = _arithmetic(operator.sub)
-    __mul__ = _arithmetic(operator.mul)
-    __truediv__ = _arithmetic(operator.truediv)
-    __radd__ = _arithmetic(operator.add, reflected=True)
-    __rsub__ = _arithmetic(operator.sub, reflected=True)
-    __rmul__ = _arithmetic(operator.mul, reflected=True)
-    __rtruediv__ = _arithmetic(operator.truediv, reflected=True)
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
 
     __lt__ = _comparison(operator.lt)
     __le__ = _comparison(operator.le)
@@ -201,23 +201,19 @@ class Symbol:
         return power if exponent > 0 else 1 / power
 
 
-def _merging(builtin: Callable[..., Any], merge: Callable[[Term, Term], Term]) -> Callable[..., Any]:
+def _extreme(builtin: Callable[..., Any], merge: Callable[[Term, Term], Term], *arguments: Any, **keywords: Any) -> Any:
     """`max` or `min` as one term, where their comparisons would multiply the paths."""
-
-    def extreme(*arguments: Any, **keywords: Any) -> Any:
-        if keywords:
-            return builtin(*arguments, **keywords)
-        items = list(arguments[0] if len(arguments) == 1 else arguments)
-        symbols = [item for item in items if isinstance(item, Symbol)]
-        # An int or a float that won would keep its type, and behave differently from then on.
-        if not symbols or not all(type(item) in (Symbol, Fraction) for item in items):
-            return builtin(items)
-        trace = symbols[0].trace
-        term = reduce(lambda a, b: trace.apply(merge, a, b), map(trace.term, items))
-        return Symbol(trace, term, builtin(map(_value, items)))
-
-    return extreme
+    if keywords:
+        return builtin(*arguments, **keywords)
+    items = list(arguments[0] if len(arguments) == 1 else arguments)
+    symbols = [item for item in items if isinstance(item, Symbol)]
+    # An int or a float that won would keep its type, and behave differently from then on.
+    if not symbols or not all(type(item) in (Symbol, Fraction) for item in items):
+        return builtin(items)
+    trace = symbols[0].trace
+    term = reduce(partial(trace.apply, merge), map(trace.term, items))
+    return Symbol(trace, term, builtin(map(_value, items)))
 
 
-maximum = _merging(max, _larger)
-minimum = _merging(min, _smaller)
+maximum = partial(_extreme, max, _larger)
+minimum = partial(_extreme, min, _smaller)

@@ -1,0 +1,105 @@
+"""Exact input: which algorithms give `Fraction`s for it, and the ties and orders that floats would lose."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import rankagg as ra
+from rankagg.algorithms import bradley_terry as weighted
+from rankagg.algorithms import ranked_pairs, scores
+from rankagg.algorithms.theory import exact_scores
+from rankagg.model.exact import fractions
+
+HAIR = Fraction(1, 10**30)
+EXACT = [ra.borda, ra.rank_centrality, ra.least_squares, ra.btl_ml, ra.bradley_terry, ra.lsr, ra.win_count]
+
+
+@pytest.mark.parametrize("function", EXACT)
+def test_exact_input_keeps_exact_ties(function):
+    for weights in ([3, 1, 7, 2, 3], [1, 9, 5, 7, 1], [6, 5, 11, 13, 6]):
+        found = function(ra.Distribution.btl(weights).P).scores
+        assert found.dtype == float
+        assert found[0] == found[4]
+
+
+def test_exact_scores_are_offered_where_they_are_rational():
+    P = ra.upper("1/7", "3/7", "2/7")
+    assert ra.rank_centrality(P).exact.tolist() == [Fraction(31, 56), Fraction(3, 14), Fraction(13, 56)]
+    assert ra.borda(np.array([P, P.T])).exact[1].tolist() == (P.sum(1) / 3).tolist()
+    assert ra.borda(P.astype(float)).exact is ra.least_squares(P).exact is None
+    assert ra.copeland(ra.upper(Fraction(1, 2) + Fraction(1, 10**20))).exact.tolist() == [0, 1]
+    # Two margins of the cycle are 1/5, though in floats 0.3 - 0.1 is less.
+    assert ra.kemeny_scores([[0, "3/10", 0], ["1/10", 0, "1/5"], ["9/10", 0, 0]]).degenerate
+
+
+def test_exact_scores_at_the_edges():
+    unbeaten = ra.upper(0, 0, 0.25)
+    assert exact_scores("rank-centrality", ra.Distribution(unbeaten)).tolist() == [0, 0, 0]
+    assert exact_scores("rank-centrality", ra.Distribution(unbeaten.T)).tolist() == [0, 0, 0]
+    assert exact_scores("svm", ra.Distribution(ra.upper(0.1, 0.4, 0.4))).tolist() == [2, 1, 0]
+    assert exact_scores("least-squares", ra.Distribution(unbeaten)).astype(str).tolist() == ["1", "3", "1/3"]
+
+
+def test_counts_give_exact_scores_too():
+    wins = [[0, 1, 2], [3, 0, 1], [1, 1, 0]]
+    assert ra.win_count(wins).exact.tolist() == [3, 4, 2]
+    pi = ra.lsr(wins).exact
+    assert (np.array(wins) @ pi == np.sum(wins, 0) * pi).all()
+    assert ra.kemeny_scores([[0, 2, 2], [1, 0, 3], [0, 0, 0]]).exact.tolist() == [2, 1, 0]
+    assert ra.ranked_pairs(ra.upper(0.1, 0.6, 0.2)).exact.tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize(("n", "is_exact"), [(40, True), (41, False)])
+def test_the_sizes_up_to_which_input_stays_exact(n, is_exact):
+    ones = 1 - np.eye(n, dtype=int)
+    assert (ra.win_count(ones).exact is not None) == is_exact
+    assert (ra.rank_centrality(fractions(ones) / 2).exact is not None) == is_exact
+    assert ra.win_count(ones.astype(bool)).exact is None
+
+
+def test_only_doubtful_scores_are_put_in_their_exact_order():
+    given = np.array([ra.upper(0.5, 0.5, 0.5)] * 4).reshape(2, 2, 3, 3)
+    floats = np.array([[[5e6, 5e6 + 0.004, 1], [5e6, 5e6 + 0.006, 1]], [[0, 0.9e-9, -0.1], [0, 1.1e-9, -0.1]]])
+    rounded = scores.Scores(floats, np.zeros((2, 2), bool))
+    ordered = rounded.with_exact(given, lambda P: fractions([2, 1, 0]), order_only=True)
+    assert (ordered.scores[:, 0] == floats[:, 0][:, [1, 0, 2]]).all()
+    assert (ordered.scores[:, 1] == floats[:, 1]).all()
+    assert ordered.exact is None
+    valued = rounded.with_exact(given, lambda P: fractions([2, 1, 0]))
+    assert (valued.scores[:, 0] == [2, 1, 0]).all()
+    assert valued.exact.shape == (2, 2, 3)
+    assert rounded.with_exact(given, lambda P: None).exact is None
+
+
+@pytest.mark.parametrize("function", [ra.least_squares, ra.btl_ml])
+def test_an_exact_order_needs_every_pair(function):
+    P = ra.upper(0.5, 0.1, 0.5, 0.5, 0.9, 0.5)
+    P[0, 1] = P[1, 0] = P[2, 3] = P[3, 2] = 0
+    P[0, 3] = P[3, 0] = P[1, 2] = P[2, 1] = Fraction(1, 2)
+    assert np.allclose(function(P).scores, function(P.astype(float)).scores)
+    path = fractions([[0, "1/4", 0], ["3/4", 0, "3/4"], [0, "1/4", 0]])
+    assert np.allclose(function(path).scores, np.log(3) * np.array([1, -2, 1]) / 3)
+
+
+def test_what_is_known_exactly_of_the_count_weighted_fit():
+    even = fractions([[0, 3, 1], [1, 0, 2], [3, 2, 0]])
+    assert weighted._exact_order(even).tolist() == [4, 3, 5]
+    uneven_btl = ra.Distribution.btl([1, 2, 5], mu=[1, 2, 3]).expected_wins
+    assert weighted._exact_order(uneven_btl).tolist() == [Fraction(1, 8), Fraction(1, 4), Fraction(5, 8)]
+    assert weighted._exact_order(fractions([[0, 3, 1], [1, 0, 2], [3, 3, 0]])) is None
+    assert weighted._exact_order(fractions([[0, 3, 0], [1, 0, 2], [0, 2, 0]])) is None
+    assert exact_scores("bradley-terry", ra.Distribution.btl([1, 3])).tolist() == [Fraction(1, 8), Fraction(3, 8)]
+
+
+def test_ranked_pairs_tells_majorities_apart_by_a_hair_only_on_fractions():
+    P = ra.upper(0.3, 0.7, Fraction(3, 10) + HAIR)
+    assert ra.ranked_pairs(P).scores.tolist() == [1, 0, 2]
+    assert ra.ranked_pairs(ra.upper(0.3, 0.7, 0.3 + 2e-16).astype(float)).scores.tolist() == [0, 0, 0]
+
+
+def test_the_limit_of_ranked_pairs(monkeypatch):
+    monkeypatch.setattr(ranked_pairs, "MAX_ITEMS", 3)
+    assert ra.ranked_pairs(np.zeros((1, 9, 3, 3))).scores.shape == (1, 9, 3)
+    with pytest.raises(ra.InputError, match="has 4"):
+        ra.ranked_pairs(np.zeros((4, 4)))

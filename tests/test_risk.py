@@ -1,0 +1,103 @@
+"""Each risk against its formula, summed slowly, and its gradient against differences."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy.special import expit, log_ndtr, logsumexp, ndtr
+
+import rankagg as ra
+from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.algorithms.theory import algorithm_risk
+from rankagg.bounds import risk
+from rankagg.targets.target import Target
+
+WEIGHTS = np.array([3.0, 1, 7, 4])
+FOUR = ra.Distribution.btl(WEIGHTS)
+PAIRS = list(itertools.combinations(range(4), 2))
+NEIGHBOURS = [(2, 3), (3, 0), (0, 1)]
+GAMES = np.array([4.0, 9, 2, 7, 3, 5])
+
+
+def assert_gradient(function, games):
+    steps = 1e-6 * np.diag(games)
+    slopes = [(function(games + step)[0] - function(games - step)[0]) / (2 * step.sum()) for step in steps]
+    assert function(games)[1] == pytest.approx(slopes, rel=1e-5, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", [name for name, algorithm in ALGORITHMS.items() if algorithm.risk])
+@pytest.mark.parametrize("top", [None, 1])
+def test_a_gradient_is_that_of_its_risk(name, top):
+    assert_gradient(algorithm_risk(name, FOUR, Target(top)), GAMES)
+
+
+def test_the_risk_of_majorities():
+    p = np.array([min(WEIGHTS[[i, j]]) / WEIGHTS[[i, j]].sum() for i, j in PAIRS])
+    expected = (ndtr((p - 0.5) * np.sqrt(GAMES / (p * (1 - p)))) + np.exp(-GAMES)).sum()
+    assert algorithm_risk("copeland", FOUR, Target())(GAMES)[0] == pytest.approx(math.log(expected))
+
+
+@pytest.mark.parametrize("name", ["borda", "least-squares", "rank-centrality"])
+def test_the_risk_of_score_gaps_follows_the_delta_method(name):
+    def gaps(P):
+        scores = ALGORITHMS[name].function(P).scores
+        return np.array([scores[a] - scores[b] for a, b in NEIGHBOURS])
+
+    variance = 0
+    spoiled = 0
+    for (i, j), games in zip(PAIRS, GAMES):
+        moved = FOUR.P.copy()
+        moved[i, j] += 1e-7
+        moved[j, i] -= 1e-7
+        variance += ((gaps(moved) - gaps(FOUR.P)) / 1e-7) ** 2 * FOUR.P[i, j] * FOUR.P[j, i] / games
+        spoiled += math.exp(-games * (min(FOUR.P[i, j], FOUR.P[j, i]) if name == "least-squares" else 1))
+    expected = ndtr(-gaps(FOUR.P) / np.sqrt(variance)).sum() + spoiled
+    assert algorithm_risk(name, FOUR, Target())(GAMES)[0] == pytest.approx(math.log(expected), abs=1e-5)
+
+
+@pytest.mark.parametrize(("played", "margin"), [(None, 0), (GAMES[::-1], 0.3)])
+def test_the_risk_of_the_fit_follows_resistances(played, margin):
+    theta = np.log(WEIGHTS)
+    games = np.zeros((4, 4))
+    games[np.triu_indices(4, 1)] = GAMES if played is None else GAMES + played
+    games += games.T
+    wins = expit(theta[:, None] - theta)
+    conductance = games * wins * wins.T
+    covariance = np.linalg.pinv(np.diag(conductance.sum(1)) - conductance)
+    expected = 0 if played is not None else np.exp(-(games * wins).sum(0)).sum() + np.exp(-(games * wins).sum(1)).sum()
+    needed = np.zeros((4, 4), bool)
+    for a, b in NEIGHBOURS:
+        needed[a, b] = True
+        across = np.eye(4)[a] - np.eye(4)[b]
+        expected += ndtr(-(across @ theta + margin) / math.sqrt(across @ covariance @ across))
+    found = algorithm_risk("bradley-terry", FOUR, Target())
+    if played is not None:
+        found = risk.bradley_terry_risk(theta, needed, played, margin)
+    assert found(GAMES)[0] == pytest.approx(math.log(expected))
+    assert_gradient(found, GAMES)
+
+
+@pytest.mark.parametrize("least", [0.1, 3, 40])
+def test_only_negligible_tails_are_left_out(least):
+    z = np.sqrt(least**2 + np.array([0, 59, 61]))
+    total, slopes = risk._tails(z, np.ones(3), np.zeros(0))
+    assert total == pytest.approx(logsumexp(log_ndtr(-z)), rel=1e-12)
+    assert (slopes > 0).tolist() == [True, True, False]
+
+
+def test_a_gap_with_no_noise_has_a_finite_risk():
+    assert risk._tails(np.array([3.0]), np.zeros(1), np.zeros(0))[0] == pytest.approx(log_ndtr(-1e6))
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "cause"),
+    [
+        ("borda", ra.Distribution.btl([1, 1]), "no comparison is needed"),
+        ("bradley-terry", ra.Distribution.btl([1, 1]), "no comparison is needed"),
+        ("bradley-terry", ra.Distribution(ra.upper(0.1, 0.4, 0.3)), "not BTL"),
+    ],
+)
+def test_no_risk(name, d, cause):
+    with pytest.raises(ra.InputError, match=cause):
+        algorithm_risk(name, d, Target())
