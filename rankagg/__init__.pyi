@@ -37,7 +37,7 @@ from .consensus.kemeny.approximations import greedy_order as greedy_order
 from .consensus.kemeny.approximations import kwiksort as kwiksort
 from .consensus.kemeny.approximations import kwiksort_or_pick as kwiksort_or_pick
 from .consensus.kemeny.approximations import pick_a_perm as pick_a_perm
-from .consensus.kemeny.solve import Consensus as Consensus
+from .consensus.kemeny.exact import Consensus as Consensus
 from .consensus.kemeny.solve import kemeny as kemeny
 from .consensus.mallows.fit import MallowsFit as MallowsFit
 from .consensus.mallows.fit import fit_mallows as fit_mallows

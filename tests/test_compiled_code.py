@@ -35,10 +35,12 @@ def test_a_damaged_cache_costs_only_a_recompile(tmp_path):
 
     def run():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
+        return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
 
-    assert run() == "3\n"
+    first, second = run(), run()
+    assert (first.stdout, second.stdout, second.stderr) == ("3\n", "3\n", "")
+    assert first.stderr.count("compiling consensus.kemeny.polish") == 1
     [index] = tmp_path.rglob("*cost_of*.nbi")
     index.write_bytes(b"")
-    assert run() == "3\n"
+    assert run().stdout == "3\n"
     assert index.read_bytes()

@@ -4,6 +4,7 @@ import _thread
 import json
 import threading
 import time
+import tracemalloc
 from fractions import Fraction
 from itertools import combinations, permutations
 
@@ -13,8 +14,7 @@ from scipy.linalg import block_diag
 
 from rankagg.consensus import effort, weights
 from rankagg.consensus.effort import Effort
-from rankagg.consensus.kemeny import branching, relaxation, subsets
-from rankagg.consensus.kemeny import solve as solver
+from rankagg.consensus.kemeny import branching, exact, part, relaxation, solve, subsets
 from rankagg.consensus.kemeny.components import components
 from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.relaxation import Relaxation
@@ -157,7 +157,7 @@ def test_the_known_optima_of_paley_tournaments(n, cost):
 def test_too_many_sets_fall_back_to_the_compiled_search(monkeypatch):
     wins = random_wins("real", 12, 0)
     expected = kemeny(wins)
-    monkeypatch.setattr(solver, "MAX_SETS", 3)
+    monkeypatch.setattr(exact, "MAX_SETS", 3)
     found = kemeny(wins)
     assert (found.cost, found.proved, found.unique, expected.unique) == (expected.cost, True, None, True)
     assert kemeny(np.roll(np.eye(70), 1, axis=1), compile_above=99).cost == 1
@@ -320,10 +320,52 @@ def test_the_recursion_declines_sets_that_outgrow_an_integer(n):
 def test_a_search_in_blocks_brackets_the_optimum(scale, monkeypatch):
     wins = np.random.default_rng(3).integers(0, 4, (40, 40)).astype(object) * scale
     best = kemeny(wins, None).cost
-    monkeypatch.setattr("rankagg.consensus.kemeny.solve.LARGEST_RELAXED", 20)
-    monkeypatch.setattr("rankagg.consensus.kemeny.solve.BLOCK", 20)
+    monkeypatch.setattr(exact, "LARGEST_RELAXED", 20)
+    monkeypatch.setattr(part, "BLOCK", 20)
     found = kemeny(wins, 10**6)
     assert sorted(found.order) == list(range(40))
     assert np.triu(np.minimum(wins, wins.T), 1).sum() < found.lower_bound < best <= found.cost < 1.05 * best
     assert not found.proved
     assert kemeny(wins, None).cost == best
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_search_on_rounded_weights_ends_in_the_exact_optimum(kind, monkeypatch):
+    problems = [block_diag(random_wins(kind, n, n), random_wins(kind, 3, n), [[0]]) for n in (4, 9, 18)]
+    expected = list(map(kemeny, problems))
+    monkeypatch.setattr(solve, "LARGEST_UNROUNDED", 0)
+    for wins, best in zip(problems, expected):
+        found = kemeny(wins)
+        assert exact_cost(wins, found.order) == exact_cost(wins, best.order)
+        assert (found.proved, found.unique, found.order[-1]) == (True, best.unique, len(wins) - 1)
+        assert found.cost == found.lower_bound
+        assert abs(Fraction(found.cost) - Fraction(best.cost)) <= Fraction(best.cost) / 10**15
+
+
+@pytest.mark.parametrize("looks", [0, 2, 8, 20, 10**6])
+@pytest.mark.parametrize("stop", [TimeoutError, KeyboardInterrupt])
+def test_rounded_weights_keep_a_bound_and_prove_nothing_by_themselves(stop, looks, monkeypatch):
+    # Rounding leaves only the heavy pair, so the rounded problem is solved at once, and in a poor order.
+    wins = block_diag(random_wins("real", 20, 0), [[0, 1e30], [0, 0]])
+    least = kemeny(wins).cost
+    allowed = iter(range(looks))
+
+    def check(_):
+        if next(allowed, None) is None:
+            raise stop
+
+    monkeypatch.setattr(solve, "LARGEST_UNROUNDED", 0)
+    monkeypatch.setattr(Effort, "check", check)
+    found = kemeny(wins)
+    assert found.lower_bound <= least * (1 + 1e-15)
+    assert found.cost == pytest.approx(float(exact_cost(wins, found.order)))
+    assert found.proved == (found.lower_bound == pytest.approx(least)) == (next(allowed, None) is not None)
+
+
+def test_many_real_weights_never_become_pythons_integers():
+    wins = random_wins("real", 600, 0)
+    tracemalloc.start()
+    kemeny(wins, time_limit=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 7 * wins.nbytes

@@ -4,7 +4,9 @@ import functools
 import importlib
 import math
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from numbers import Real
 from types import ModuleType
 
@@ -40,6 +42,16 @@ class Effort:
         """Raise `TimeoutError` once the time is up."""
         if self.now() >= self.limit:
             raise TimeoutError
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """A block that the time limit or Ctrl-C may end. After Ctrl-C, the time is up for any later block too."""
+        try:
+            yield
+        except TimeoutError:
+            pass
+        except KeyboardInterrupt:
+            self.limit = 0
 
     def compiled(self, name: str) -> ModuleType:
         """Import the module `name` of this package, which needs numba, with the clock stopped.

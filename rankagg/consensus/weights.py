@@ -32,7 +32,7 @@ def check_consensus_size(n: int) -> None:
 
 def narrowed(whole: Whole) -> Whole:
     """`whole` as int64 if no sum of its entries can overflow, and as Python integers otherwise."""
-    largest = int(np.abs(whole).max(initial=0))
+    largest = max(int(whole.max(initial=0)), -int(whole.min(initial=0)))
     fits = largest * whole.size < 2**SUM_BITS
     return whole.astype(np.int64 if fits else object, copy=False)
 
@@ -104,15 +104,31 @@ def _over_common_denominator(matrix: NDArray[Any]) -> tuple[Whole, Restore]:
     return whole, lambda total: Fraction(total, common)
 
 
-def _times_power_of_two(matrix: NDArray[np.float64]) -> tuple[Whole, Restore]:
-    """Write `matrix` as `whole * 2**power`."""
+def _finest_power(matrix: NDArray[Any]) -> int:
+    """The least power of two in whose units int64 holds the sum of `matrix`."""
     _, largest_exponent = math.frexp(matrix.max())
     sum_exponent = largest_exponent + matrix.size.bit_length()
     if sum_exponent > MAX_EXPONENT:
         raise InputError("the weights are too large for a float to hold their sum: divide them by a common factor")
+    return sum_exponent - SUM_BITS
 
+
+def rounded_down(matrix: NDArray[Any]) -> tuple[Whole, Number] | None:
+    """Machine numbers in whole units that int64 can add up, and that unit. None if that would round none of them."""
+    if matrix.dtype.kind not in "iuf" or matrix.dtype.itemsize > 8:
+        return None
+    power = _finest_power(matrix)
+    if matrix.dtype.kind != "f":
+        return ((matrix >> power).astype(np.int64), 1 << power) if power > 0 else None
+    scaled = np.ldexp(matrix, -power, dtype=float)
+    whole = scaled.astype(np.int64)
+    return None if (whole == scaled).all() else (whole, math.ldexp(1, power))
+
+
+def _times_power_of_two(matrix: NDArray[np.float64]) -> tuple[Whole, Restore]:
+    """Write `matrix` as `whole * 2**power`."""
     # Try the finest unit that int64 allows. It is enough for counts, halves and the like.
-    power = sum_exponent - SUM_BITS
+    power = _finest_power(matrix)
     whole = np.ldexp(matrix, -power).astype(np.int64)
     if not (np.ldexp(whole, power) == matrix).all():
         # The unit must be the last bit of the smallest weight, and that takes Python's integers.
@@ -134,4 +150,4 @@ def reversed_weight(whole: Whole, order: NDArray[np.intp]) -> int:
     """The sum of the positive entries `whole[a, b]` where `order` puts b ahead of a. It suits margins too."""
     place = order.argsort()
     is_reversed = place[:, None] > place
-    return int(np.maximum(whole[is_reversed], 0).sum())
+    return int(whole.sum(where=is_reversed & (whole > 0), initial=0))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankagg.consensus.from_data import FileConsensus
+from rankagg.consensus.kemeny.exact import LARGEST_RELAXED
 from rankagg.consensus.mallows.fit import MallowsFit
 from rankagg.report.terminal import console, inert, table, to_json
 from rankagg.wording import listed
@@ -54,9 +55,10 @@ def _verdict(result: FileConsensus) -> Iterator[str]:
     if found.proved:
         yield "Proved optimal: no order reverses fewer." + _UNIQUE[found.unique]
     else:
+        hope = "close" if result.data.n <= LARGEST_RELAXED else "narrow"
         yield (
             f"Not proved optimal: the search stopped early. Every order reverses at least {found.lower_bound:,.15g}, "
-            f"a gap of {100 * found.gap:.2g}%. A longer --time-limit may close it."
+            f"a gap of {100 * found.gap:.2g}%. A longer --time-limit may {hope} it."
         )
     if result.uncompared:
         yield f"Compared with no other item, so their place means nothing: {listed(result.uncompared)}."

@@ -1,5 +1,6 @@
 """The Kemeny ranking, exactly and approximately. docs/consensus.md outlines the search.
 
-`solve` splits a problem into `components`, and hands each to `subsets` or, if that is too large, to `branching`.
+`solve` checks the weights, and `exact` splits the problem into `components`. Each is a `part`, which goes to `subsets`
+or, if it is too large for that, to `branching`.
 `branching` takes its lower bounds from `relaxation`, whose loops are in `triangles`, and its orders from `polish`.
 """

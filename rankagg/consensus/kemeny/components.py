@@ -1,8 +1,10 @@
 """The split of the majority graph into the sets of items that its cycles join."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rankagg.model.types import Bools
 
@@ -40,3 +42,9 @@ def components(beats: Bools) -> list[list[int]]:
     forest = _finishing_orders(beats, reversed(range(len(beats))))
     finished = [item for tree in forest for item in tree]
     return [sorted(tree) for tree in _finishing_orders(beats.T, reversed(finished))]
+
+
+def ordered_components(weights: NDArray[Any], beats: Bools) -> list[list[int]]:
+    """As `components`, with the items that have none of the `weights` last."""
+    compared = np.logical_or(weights.any(axis=0), weights.any(axis=1)).tolist()
+    return sorted(components(beats), key=lambda group: not compared[group[0]])  # The others keep their order.

@@ -11,7 +11,6 @@ bound: one that never has to drop a set for want of room is a proof. If none is,
 settles up to `EVERY_SET` items.
 """
 
-import contextlib
 import math
 from types import ModuleType
 from typing import NamedTuple
@@ -20,7 +19,7 @@ import numpy as np
 
 from rankagg.consensus.effort import Effort
 from rankagg.consensus.kemeny.approximations import greedy_order
-from rankagg.consensus.kemeny.solve import SMALL
+from rankagg.consensus.kemeny.exact import SMALL
 from rankagg.consensus.mallows.stages import best_stage_cost, fit_theta, stage_sizes
 from rankagg.consensus.rankings import Statistics
 from rankagg.errors import InputError
@@ -242,6 +241,6 @@ def best_center(data: Statistics, effort: Effort, *, compile_above: int = SMALL)
         return _follow(data.Q, _all_sets(data.Q)), True, sets_of_two_or_more
     search = _CenterSearch(data, effort)
     search.offer(greedy_order(data.wins))
-    with contextlib.suppress(TimeoutError, KeyboardInterrupt):
+    with effort.stoppable():
         search.run()
     return search.order, search.proved, search.nodes

@@ -4,7 +4,6 @@ Each problem minimises a sum over the stages of φ_m(c), where m items are unpla
 one of the others ahead of the item placed next. This is the plain form, for study: `fit_mallows` is much faster.
 """
 
-import contextlib
 import functools
 import heapq
 from collections.abc import Callable
@@ -140,7 +139,7 @@ def prefix_search(
     nodes = 0
     queue: list[Open] = []
     cheapest = {rest: spent}  # With `merge`, the least that any prefix has spent to leave these items.
-    with contextlib.suppress(TimeoutError, KeyboardInterrupt):
+    with effort.stoppable():
         while len(rest) > 1 and len(queue) * n < MAX_OPEN:
             effort.check()
             superseded = spent > cheapest.get(rest, spent)
