@@ -1,10 +1,12 @@
 """A leaderboard as a picture: each score with its interval, and beside it the range of ranks."""
 
 import io
-import warnings
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
 
 from rankagg.errors import InputError
 from rankagg.files import write_whole
@@ -49,12 +51,15 @@ def write_plot(board: Leaderboard, path: str | Path, top: int = 0) -> None:
     """Draw the first `top` items of the `board` (0 for all), and at most `MAX_ROWS`, into the file at `path`."""
     import matplotlib
 
+    from rankagg.report.fonts import legible
+
     kind = plot_format(path)
-    shown = board.items[: min(top or MAX_ROWS, MAX_ROWS)]
+    rows = min(top or MAX_ROWS, MAX_ROWS)
     buffer = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("once", "Glyph")  # a character that the font lacks
-        _figure(board, shown).savefig(buffer, format=kind, dpi=150)
+    names = [entry.item for k, entry in enumerate(board.items) if k < rows or not entry.rank]  # a heading may name one
+    with matplotlib.rc_context(_STYLE), legible(names, kind) as spell:  # type: ignore[arg-type]
+        spelled = replace(board, items=tuple(replace(entry, item=spell(entry.item)) for entry in board.items))
+        _figure(spelled, spelled.items[:rows]).savefig(buffer, format=kind, dpi=150)
     write_whole(path, buffer.getvalue())
 
 
@@ -88,7 +93,7 @@ def _figure(board: Leaderboard, shown: tuple[Entry, ...]) -> "Figure":
         panel.grid(axis="x", color="#e8e8e8")
         panel.set_axisbelow(True)
 
-    longest_name = max(map(len, labels.values()))
+    longest_name = max(map(cell_len, labels.values()))  # a Chinese character is twice as wide
     figure.set_size_inches(_PANELS_WIDTH + _CHARACTER_WIDTH * longest_name, _MARGINS_HEIGHT + _ROW_HEIGHT * rows)
     return figure
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from rankagg.benchmarking.results import Benchmark, Row
 from rankagg.report.benchmark.tables import by_columns, setting_title, short, target_title
 from rankagg.report.figures import GREY, MARKERS, STYLE, column_of, look, saved
+from rankagg.report.fonts import legible
 from rankagg.report.terminal import inert
 
 Looks: TypeAlias = Mapping[str, dict[str, Any]]
@@ -201,9 +201,10 @@ def drawings(
     planned = list(_planned(result))
     for done, (key, caption, draw) in enumerate(planned):
         progress(done, len(planned))
-        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # a character of a name that the font lacks
+        with matplotlib.style.context(["default", _STYLE]), legible(_looks(result), "pdf") as spell:
             figure = draw()
+            for name in figure.legends[0].get_texts():
+                name.set_text(spell(name.get_text()))
             images = {kind: saved(figure, kind) for kind in ("svg", "pdf")}
         n, design, _ = key
         yield Drawing(names[key], (n, design), f"{caption}: {setting_title(n, design)}.", images)
