@@ -61,7 +61,13 @@ PARTS = {
     ),
     "prover": (
         "proofs/*",
-        ["tests/test_proofs.py", "properties/test_proofs.py", "theorems/test_algebra.py"],
+        [
+            "tests/test_certificates.py",
+            "tests/test_paths.py",
+            "tests/test_proofs.py",
+            "properties/test_proofs.py",
+            "theorems/test_algebra.py",
+        ],
     ),
 }
 """For each part, its source and its checks."""

@@ -103,3 +103,17 @@ def test_the_limit_of_ranked_pairs(monkeypatch):
     assert ra.ranked_pairs(np.zeros((1, 9, 3, 3))).scores.shape == (1, 9, 3)
     with pytest.raises(ra.InputError, match="has 4"):
         ra.ranked_pairs(np.zeros((4, 4)))
+
+
+def test_bordas_order_is_not_forced_on_a_fit_with_an_unobserved_pair():
+    # Items 0 and 3 have the same odds against each opponent, and so tie, but item 0 has met one more.
+    P = ra.Distribution.btl([2, 1, 4, 2]).P.copy()
+    P[1, 3] = P[3, 1] = 0
+    assert np.allclose(ra.btl_ml(P).scores, np.log([2, 1, 4, 2]) - np.log(2))
+    P[2, 3] = P[3, 2] = 0
+    assert np.allclose(ra.btl_ml(P).scores, np.log([2, 1, 4, 2]) - np.log(2))
+
+
+def test_a_float_among_fractions_and_a_record_without_a_limit_give_no_exact_scores():
+    assert ra.borda([[0, Fraction(1, 4)], [0.75, 0]]).exact is None
+    assert exact_scores(ra.Algorithm("mine", len), ra.Distribution.btl([1, 2])) is None

@@ -211,7 +211,11 @@ def test_a_long_or_stiff_design_is_factorised(pairs, heaviest, is_factorised, wi
     wins[0] *= heaviest
     offsets = 7 if with_offsets else None
     expected = ("_fit_by_factorising", (offsets or 0,)) if is_factorised else ("fit_pairs", ())
-    assert fit_one(pairs, 3 * wins, wins, offsets=offsets) == expected
+    assert (
+        fit_one(pairs, 3 * wins, wins, offsets=offsets)
+        == fit_one(pairs, 4 * wins, 4 * wins, offsets=offsets)
+        == expected
+    )
 
 
 def test_a_design_that_would_fill_its_factor_is_iterated(monkeypatch):

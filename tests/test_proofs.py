@@ -13,8 +13,6 @@ import z3
 import rankagg as ra
 from rankagg.algorithms.borda import BORDA
 from rankagg.model.conditions import LN, SST
-from rankagg.proofs.certificates import refutes
-from rankagg.proofs.polynomials import Polynomial, at_least, equal, greater
 from rankagg.report import counterexample as report
 
 SOLVER_ALONE = {"cases": 0, "samples": 0, "time_limit": float("inf")}
@@ -229,17 +227,6 @@ def test_a_solvers_witness_is_rounded():
     witness = solve(compiled("len(P) < 3 or not 0.618 < P[1, 0] < 0.619"), "ln").witness
     assert witness.denominator == 55  # 34/55 has the least denominator in that band
     assert witness.violation.exact
-
-
-def test_a_certificate_is_checked_in_full():
-    x = Polynomial.variable("x")
-    one = Fraction(1)
-    assert refutes([(one, greater(x, 0)), (one, at_least(-x, 0))])
-    assert refutes([(one, greater(x, 0)), (-one, equal(x, 0))])
-    assert not refutes([(one, at_least(x, 0)), (one, at_least(-x, 0))])
-    assert not refutes([(one, greater(x, 0)), (-one, at_least(x, 0))])
-    assert not refutes([(one, greater(x, 0)), (one + Fraction(1, 10**30), at_least(-x, 0))])
-    assert not refutes([(0 * one, greater(x, 0))])
 
 
 @pytest.mark.parametrize(

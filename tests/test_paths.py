@@ -1,0 +1,205 @@
+"""The parts of a proof by paths: symbols, the copy of a function that runs on them, and the covering."""
+
+import math
+import time
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.special
+import z3
+
+import rankagg as ra
+from rankagg.model.conditions import ANY, BTL, MST, SST
+from rankagg.proofs import covering, symbols
+from rankagg.proofs.classes import CONSTRAINTS
+from rankagg.proofs.covering import Covering
+from rankagg.proofs.proof import Scope, Unproved
+from rankagg.proofs.purity import followable
+from rankagg.proofs.symbols import Symbol, Trace, maximum, minimum
+
+THIRD = Fraction(1, 3)
+
+
+@pytest.fixture
+def x():
+    trace = Trace()
+    return Symbol(trace, z3.Real("x", trace.context), THIRD)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_nonlinear"),
+    [
+        (lambda x: (2 - x) * np.int64(3) / 7 + 1, False),
+        (lambda x: x**1, False),
+        (lambda x: x * x, True),
+        (lambda x: 2 / x, True),
+        (lambda x: x**16, True),
+        (lambda x: x**-2, True),
+        (lambda x: maximum(x, Fraction(1, 2)) + minimum([x, 2 * x]) + abs(x - 1), False),
+        (lambda x: (x + np.array([1, 2]))[1], False),
+    ],
+)
+def test_a_symbols_term_and_its_value_are_those_of_a_fraction(function, is_nonlinear, x):
+    found = function(x)
+    assert (found.value, x.trace.nonlinear) == (function(THIRD), is_nonlinear)
+    elsewhere = z3.substitute(found.term, (x.term, z3.RealVal("5/7", x.trace.context)))
+    assert z3.simplify(elsewhere).as_fraction() == function(Fraction(5, 7))
+
+
+@pytest.mark.parametrize("exponent", [0, 17, 0.5])
+def test_only_small_whole_powers_are_followed(exponent, x):
+    with pytest.raises(Unproved, match="power"):
+        x**exponent
+
+
+def test_an_int_that_wins_a_maximum_stays_an_int(x):
+    assert type(maximum(x, 1)) is type(maximum(2, 1)) is int
+    assert maximum(THIRD, 2 * THIRD) == 2 * THIRD
+    assert len(x.trace.decisions) == 1
+
+
+def test_the_most_steps_in_a_call(x, monkeypatch):
+    monkeypatch.setattr(symbols, "MOST_STEPS", 3)
+    assert (x + 1 + 1 + 1).value == 3 + THIRD
+    with pytest.raises(Unproved, match="over 3 steps"):
+        x + 1
+
+
+def test_a_comparison_with_none_is_followed():
+    def unset(P, limit=None):
+        found = limit is None
+        return found
+
+    def same(P, other=1):
+        found = P is other
+        return found
+
+    assert followable(unset, "f")(0) is True
+    with pytest.raises(Unproved, match=rf"test_paths.py:{same.__code__.co_firstlineno + 1} uses `is`"):
+        followable(same, "f")
+
+
+def test_code_after_a_failed_assertion_is_still_checked():
+    def holds(P):
+        assert P, P.denominator
+        return P.numerator
+
+    with pytest.raises(Unproved, match=r"`\.numerator`"):
+        followable(holds, "f")
+
+
+def test_a_closure_may_read_an_outer_name_and_set_its_own():
+    limit = 3
+
+    def holds(P):
+        id = 2  # a name that the copy may not load as a global
+        return sum(entry * id for entry in P) < limit
+
+    assert followable(holds, "f")([1]) is True
+
+
+def test_a_name_that_is_not_set_yet_hides_no_other():
+    state = []
+
+    def holds(P):
+        return later if P else state
+
+    with pytest.raises(Unproved, match=r"`state`, whose type, list"):
+        followable(holds, "f")
+    later = 1
+
+
+@pytest.mark.parametrize("outside", [ra.borda, scipy.special, math.log])
+def test_a_library_is_refused_where_the_user_names_it(outside):
+    with pytest.raises(Unproved, match=r"test_paths.py:\d+ uses `outside`, which cannot be followed"):
+        followable(lambda P: outside, "f")
+
+
+@pytest.mark.parametrize("condition", [SST, MST])
+def test_transitivity_allows_equality_with_either_step(condition):
+    for upper in [(0.3, 0.3, 0.4), (0.4, 0.3, 0.3), (0.2, 0.3, 0.3), (0.3, 0.3, 0.2)]:
+        P = ra.upper(*upper)
+        solver = z3.Solver()
+        solver.add(CONSTRAINTS[condition]([[z3.RealVal(str(entry)) for entry in row] for row in P]))
+        assert (solver.check() == z3.sat) == condition.holds(P)
+
+
+def cover(condition, n, deadline=math.inf, **scope):
+    return Covering(condition, n, Scope(**scope), deadline, one_labelling=False)
+
+
+def test_every_other_point_is_sought_among_the_last_ones_majorities():
+    left = cover(ANY, 3, ties=True)
+    asked = []
+    model = left._model
+    left._model = lambda assumptions: asked.append(assumptions) or model(assumptions)
+    points = []
+    for _ in range(12):
+        asked.clear()
+        points.append(left.uncovered())
+        assert (bool(asked[0]), left.rounded) == (len(points) % 2 == 0, False)
+        upsets = [[entry > 0.5 for entry in d.P[np.triu_indices(3, 1)]] for d in points[-2:]]
+        assert len(points) % 2 or len(asked) > 1 or upsets[0] == upsets[1]
+
+        def bands(d):
+            return [
+                sum(entry > Fraction(k, 5) for k in (2, 3)) + (entry == 0.5) for entry in d.P[np.triu_indices(3, 1)]
+            ]
+
+        left.cover(points[-1], bands, bands(points[-1]))
+
+
+@pytest.mark.parametrize("entry", ["1/2", "2/5", "3/5"])
+def test_the_last_points_majorities_hold_at_that_point(entry):
+    left = cover(ANY, 2, ties=True)
+    left._linear.add(left._entries[0] == z3.RealVal(entry, left.trace.context))
+    assert left.uncovered().P[0, 1] == Fraction(entry)
+    assert left._model(left._last_majorities) is not None
+
+
+def test_an_irrational_point_is_marked_as_rounded():
+    left = cover(BTL, 2)
+    assert not left.rounded
+    left._linear.add(2 * left._entries[0] * left._entries[0] == 1)
+    assert float(left.uncovered().P[0, 1]) == pytest.approx(math.sqrt(0.5), abs=1e-11)
+    assert left.rounded
+
+
+@pytest.mark.parametrize(("n", "vary_mu", "is_tried"), [(4, False, True), (3, True, True), (4, True, False)])
+def test_polynomials_are_tried_in_up_to_six_unknowns(n, vary_mu, is_tried):
+    if is_tried:
+        assert cover(BTL, n, vary_mu=vary_mu).uncovered().n == n
+    else:
+        with pytest.raises(Unproved, match="too many unknowns"):
+            cover(BTL, n, vary_mu=vary_mu).uncovered()
+
+
+@pytest.mark.parametrize(("seconds", "milliseconds"), [(2, 2001), (-5, 1)])
+def test_the_solver_gets_what_is_left_of_the_time_and_of_the_effort(seconds, milliseconds, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 100.0)
+    left = cover(ANY, 2, 100 + seconds)
+    given = []
+    left._linear.set = lambda **settings: given.append(settings)
+    left.uncovered()
+    spent = left._spent
+    left.uncovered()
+    monkeypatch.setattr(covering, "LINEAR_EFFORT", 0)
+    left.uncovered()
+    efforts = [20_000_000, 20_000_000 - spent, 1]
+    assert given == [{"rlimit": effort, "timeout": milliseconds, "ctrl_c": False} for effort in efforts]
+
+
+@pytest.mark.parametrize(("condition", "logic"), [(ANY, "QF_LRA"), (BTL, "QF_NRA")])
+def test_a_function_that_decides_nothing_covers_all_at_once(condition, logic):
+    left = cover(condition, 2)
+    left.cover(left.uncovered(), lambda d: d.P.flags.writeable or d.mu.flags.writeable, False)
+    assert left.uncovered() is None
+    assert left.proof().smtlib.startswith(f"(set-logic {logic})")
+    assert left.proof().smtlib.endswith("(assert false)")
+
+
+def test_an_error_in_our_own_code_is_not_shown_as_the_users():
+    left = cover(ANY, 2)
+    with pytest.raises(Unproved, match=r"^the algorithm cannot be followed$"):
+        left.cover(left.uncovered(), lambda d: d.P[0, 1].numerator, 1)
