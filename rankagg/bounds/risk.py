@@ -77,32 +77,50 @@ def _across(covariance: Floats, first: Ints, second: Ints) -> Floats:
     return np.asarray(own[first] + own[second] - 2 * covariance[first, second])
 
 
-def bradley_terry_risk(theta: Floats, needed: Bools, played: Floats | None = None, margin: float = 0) -> Risk:
-    """The risk that the count-weighted fit puts b over `margin` above a, for some (a, b) that is `needed`.
+class Resistances:
+    """The variances of the fitted gaps that are `needed`. Each is a resistance, where a game conducts p(1 - p)."""
 
-    A gap's variance is the resistance between its items, where each game conducts p(1 - p). Games that are already
-    `played` count too. Without any, the risk includes an item that stays unbeaten or winless, and so has no fit.
-    """
-    from scipy.special import expit
+    def __init__(self, theta: Floats, needed: Bools) -> None:
+        from scipy.special import expit
 
-    n = len(theta)
-    i, j = np.triu_indices(n, 1)
-    a, b = np.nonzero(needed)
-    gap = theta[a] - theta[b] + margin
-    i_wins = expit(theta[i] - theta[j])
-    j_wins = expit(theta[j] - theta[i])
-    worth = np.maximum(i_wins * j_wins, LEAST_INFORMATION)
-    # For a first win, and for a first loss: the chance that a game of the pair brings it to i, and to j.
-    firsts = [(i_wins, j_wins), (j_wins, i_wins)] if played is None else []
+        self.n = len(theta)
+        self.i, self.j = np.triu_indices(self.n, 1)
+        self.a, self.b = np.nonzero(needed)
+        self.gap = theta[self.a] - theta[self.b]
+        self.i_wins = expit(theta[self.i] - theta[self.j])
+        self.j_wins = expit(theta[self.j] - theta[self.i])
+        self.worth = np.maximum(self.i_wins * self.j_wins, LEAST_INFORMATION)
 
-    def risk(games: Floats) -> tuple[float, Floats]:
-        information = _laplacian(n, i, j, (games if played is None else games + played) * worth)
+    def after(self, games: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The variances after these `games`, and the function from slopes in them to a gradient in the games."""
+        information = _laplacian(self.n, self.i, self.j, games * self.worth)
         ground = information.diagonal().argmax()
         information[ground, ground] *= 2  # fixes the level, which no gap depends on
         covariance = np.asarray(np.linalg.inv(information), float)
+
+        def in_games(slopes: Floats) -> Floats:
+            moved = covariance @ _laplacian(self.n, self.a, self.b, slopes) @ covariance
+            return np.asarray(-self.worth * _across(moved, self.i, self.j))
+
+        return _across(covariance, self.a, self.b), in_games
+
+
+def bradley_terry_risk(theta: Floats, needed: Bools, played: Floats | None = None, margin: float = 0) -> Risk:
+    """The risk that the count-weighted fit puts b over `margin` above a, for some (a, b) that is `needed`.
+
+    Games that are already `played` count too. Without any, the risk includes an item that stays unbeaten or winless,
+    and so has no fit.
+    """
+    fit = Resistances(theta, needed)
+    i, j, n = fit.i, fit.j, fit.n
+    # For a first win, and for a first loss: the chance that a game of the pair brings it to i, and to j.
+    firsts = [(fit.i_wins, fit.j_wins), (fit.j_wins, fit.i_wins)] if played is None else []
+
+    def risk(games: Floats) -> tuple[float, Floats]:
+        variances, in_games = fit.after(games if played is None else games + played)
         log_nevers = [-np.bincount(i, games * to_i, n) - np.bincount(j, games * to_j, n) for to_i, to_j in firsts]
-        total, slopes = _tails(gap, _across(covariance, a, b), np.ravel(log_nevers))
-        gradient = -worth * _across(covariance @ _laplacian(n, a, b, slopes) @ covariance, i, j)
+        total, slopes = _tails(fit.gap + margin, variances, np.ravel(log_nevers))
+        gradient = in_games(slopes)
         for (to_i, to_j), log_never in zip(firsts, log_nevers):
             share = np.exp(log_never - total)
             gradient -= to_i * share[i] + to_j * share[j]

@@ -8,9 +8,7 @@ import math
 
 import numpy as np
 
-from rankagg.algorithms.newton import win_probability
-from rankagg.algorithms.sparse_fit import Pairs
-from rankagg.bounds.risk import LEAST_INFORMATION, Risk
+from rankagg.bounds.risk import Resistances, Risk
 from rankagg.model.types import Bools, Floats
 
 TUNED_GAMES = 200
@@ -21,27 +19,17 @@ _EVEN_VARIANCE = 4
 
 def risk_at_any_look(theta: Floats, needed: Bools, played: Floats, margin: float) -> Risk:
     """As `bradley_terry_risk`, with each normal tail replaced by the p-value that allows for looking again."""
-    n = len(theta)
-    pairs = Pairs(n, *np.triu_indices(n, 1))
-    gaps = Pairs(n, *np.nonzero(needed))
-    squares = (gaps.gaps(theta) + margin) ** 2 / _EVEN_VARIANCE  # z² for each game
-    worth = np.maximum(win_probability(pairs.gaps(theta)) * win_probability(-pairs.gaps(theta)), LEAST_INFORMATION)
-
-    def across(covariance: Floats, ends: Pairs) -> Floats:
-        own = covariance.diagonal()
-        return np.asarray(own[ends.i] + own[ends.j] - 2 * covariance[ends.i, ends.j])
+    fit = Resistances(theta, needed)
+    squares = (fit.gap + margin) ** 2 / _EVEN_VARIANCE  # z² for each game
 
     def risk(games: Floats) -> tuple[float, Floats]:
-        information = pairs.laplacian((games + played) * worth)
-        ground = information.diagonal().argmax()
-        information[ground, ground] *= 2  # fixes the level, which no gap depends on
-        covariance = np.asarray(np.linalg.inv(information), float)
-        size = _EVEN_VARIANCE / across(covariance, gaps)
+        variances, in_games = fit.after(games + played)
+        size = _EVEN_VARIANCE / variances
         share = size / (size + TUNED_GAMES)
         logs = np.log1p(size / TUNED_GAMES) / 2 - squares * size * share / 2
         total = float(logs.max()) + math.log(np.exp(logs - logs.max()).sum())
         by_size = 1 / (2 * (size + TUNED_GAMES)) - squares * share * (2 - share) / 2
         slopes = -np.exp(logs - total) * by_size * size**2 / _EVEN_VARIANCE  # in each gap's variance
-        return total, -worth * across(covariance @ gaps.laplacian(slopes) @ covariance, pairs)
+        return total, in_games(slopes)
 
     return risk
