@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import rankagg as ra
-from rankagg.algorithms import svm
+from rankagg.algorithms import kemeny, svm
+from rankagg.algorithms.least_squares import log_odds
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.algorithms.theory import exact_scores
+from rankagg.model import hyperplanes
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.order import wrong_pairs
 
@@ -85,7 +87,7 @@ def test_recovery_takes_a_name_an_algorithm_or_a_function():
     [
         (lambda: ra.svm_rank(LN.P, C=0), "^C must"),
         (lambda: ra.svm_rank(LN.P, C=math.inf), "^C must"),
-        (lambda: ra.svm_rank(np.zeros((2001, 2001))), "at most 2000 items"),
+        (lambda: ra.svm_rank(np.zeros((1001, 1001))), "at most 1000 items"),
         (lambda: ra.recovery(lambda wins: [1, 2], LN, 9), "must return 3 scores, but returned"),
         (lambda: ra.recovery("borda", LN, 9, trials=0), "^trials must"),
         (lambda: ra.recovery("borda", LN, -9), "^m must"),
@@ -131,7 +133,7 @@ def test_the_svm_limit_counts_items_and_C_is_100(monkeypatch):
     p_hat = ra.upper(0.499, 0.501, *[0.499] * 188)  # one cycle, and margins so narrow that α is long
     assert np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=100).alpha, rtol=1e-9, atol=0)
     assert not np.allclose(ra.svm_rank(p_hat).alpha, ra.svm_rank(p_hat, C=101).alpha)
-    monkeypatch.setattr(svm, "MAX_ITEMS", 3)
+    monkeypatch.setattr(hyperplanes, "MAX_ITEMS", 3)
     assert ra.svm_rank(np.zeros((1, 9, 3, 3))).scores.shape == (1, 9, 3)
     with pytest.raises(ra.InputError, match="has 4"):
         ra.svm_rank(np.zeros((1, 2, 4, 4)))
@@ -144,3 +146,22 @@ def test_a_solver_that_stops_short_raises(monkeypatch):
     monkeypatch.setattr(cvxpy.Problem, "solve", lambda self, **options: solve(self, max_iter=3, **options))
     with pytest.raises(ra.ConvergenceError, match="SVM's solver"):
         ra.svm_rank(CYCLE.sample(9999, 20).p_hat)
+
+
+def test_the_svm_asks_a_linear_program_only_where_a_pair_is_unobserved_and_there_is_no_cycle(monkeypatch):
+    asked = []
+    monkeypatch.setattr(svm, "is_separable", lambda P, rows: asked.append(P) or np.ones(len(P), bool))
+    missing = LN.P_float * [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
+    ra.svm_rank([LN.P_float, missing, CYCLE.P_float])
+    assert asked[0].tolist() == [missing.tolist()]
+
+
+def test_kemeny_searches_only_where_the_majorities_cycle(monkeypatch):
+    monkeypatch.setattr(kemeny, "kemeny", None)
+    tied = np.array([[[[0, 2, 2], [1, 0, 1], [1, 1, 0]], [[0, 2, 2], [1, 0, 2], [1, 1, 0]]]], float)
+    found = ra.kemeny_scores(tied)
+    assert (found.scores.tolist(), found.degenerate.tolist()) == ([[[2, 0, 0], [2, 1, 0]]], [[True, False]])
+
+
+def test_a_perfect_record_has_no_log_odds():
+    assert not log_odds(np.array([[0, 1 - 1e-10], [0, 0]])).any()

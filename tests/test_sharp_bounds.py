@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -225,6 +226,7 @@ def test_a_winner_above_a_cycle_has_a_bound():
         ("copeland", Distribution.btl([1, 2, 2]), {}, "allows no tie"),
         ("least-squares", Distribution(upper(0.1, 0, 0.3)), {}, r"inside \(0, 1\)"),
         ("rank-centrality", Distribution.btl(np.arange(1.0, 153)), {}, "1,732,876 terms"),
+        ("copeland", SimpleNamespace(n=1845), {}, "1,701,090 terms"),
         ("bradley-terry", ONE_TO_FIVE, {}, "no sharper bound"),
     ],
 )

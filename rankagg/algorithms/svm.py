@@ -13,12 +13,11 @@ from rankagg.errors import InputError
 from rankagg.model.conditions import GLN
 from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import acyclic, complete, then
-from rankagg.model.hyperplanes import hard_margin, is_separable, soft_margin
+from rankagg.model.hyperplanes import check_size, hard_margin, is_separable, soft_margin
 from rankagg.model.ties import forms_order, majority
 from rankagg.model.types import Bools, Floats, MatrixLike, Numbers
 from rankagg.model.validation import comparison_matrix
 
-MAX_ITEMS = 2000
 MERGE_WITHIN = 1e-4
 """Scores closer than this are made equal. The margin is 1, and the solver's error must not break a tie."""
 
@@ -42,8 +41,7 @@ def svm_rank(p_hat: MatrixLike, *, C: float = 100.0) -> SvmScores:
     P = comparison_matrix(p_hat)
     if not 0 < C < np.inf:
         raise InputError(f"C must be a positive number, but is {C!r}")
-    if P.shape[-1] > MAX_ITEMS:
-        raise InputError(f"the SVM takes at most {MAX_ITEMS} items, but p_hat has {P.shape[-1]}")
+    check_size(P.shape[-1])
     beats = majority(P)
     needed = beats & ~then(beats, beats)  # a hard margin over i > k and k > j implies one over i > j
 

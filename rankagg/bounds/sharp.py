@@ -36,7 +36,8 @@ from rankagg.targets.target import WHOLE_ORDER, Target
 SHARES = (0.11, 0.03, 0.25)
 """The shares of δ that are tried for each side condition."""
 MAX_TERMS = 1_700_000
-"""The most coefficients in all the gaps. For a whole order: 150 items for rank centrality, 923 for the rest."""
+"""The most coefficients in all the gaps. For a whole order: 150 items for rank centrality, 923 for the other
+scores, and 1,844 for majorities."""
 MAX_BOX_TERMS = 15_000
 """Boxes are tried up to this many coefficients. For a whole order: 31 items for rank centrality, 87 for the rest."""
 WIDEST_RATIO = 1e10
@@ -72,6 +73,11 @@ def _bisect(enough: Callable[[int], bool], low: int, high: int) -> int:
         else:
             low = middle
     return high
+
+
+def _check_terms(terms: int, n: int) -> None:
+    if terms > MAX_TERMS:
+        raise InputError(f"its bound has {terms:,} terms on {n} items: the limit is {MAX_TERMS:,}")
 
 
 def _found(m: int | None) -> int:
@@ -116,6 +122,7 @@ class ByMajorities:
     """Whether it needs all the majorities right even for a top k."""
 
     def needed(self, d: Distribution, target: Target) -> Bools:
+        _check_terms(d.n * (d.n - 1) // 2, d.n)
         if self.every_pair:
             target.on(d)  # refuses a top that P does not define
             target = WHOLE_ORDER
@@ -163,9 +170,7 @@ class ByGaps:
         scores = self.limit(as_sampled(d))
         needed = pairs_to_keep(d, target, scores)
         a, b = np.nonzero(needed & ~then(needed, needed))
-        terms = len(a) * self.terms(d.n)
-        if terms > MAX_TERMS:
-            raise InputError(f"its score gaps have {terms:,} terms on {d.n} items: the limit is {MAX_TERMS:,}")
+        _check_terms(len(a) * self.terms(d.n), d.n)
         return self.expansion(d, scores, a, b) if len(a) else None
 
     def bound(self, d: Distribution, delta: float, target: Target) -> int:

@@ -23,7 +23,7 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.graphs import complete
 from rankagg.model.ties import majority
 from rankagg.model.types import Floats, Seed
-from rankagg.model.validation import check_count, check_delta
+from rankagg.model.validation import check_count, check_delta, check_trials
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets.target import Target
 from rankagg.targets.truth import Truth
@@ -115,7 +115,7 @@ def simulate(
     rarer = min(delta, 1 - delta) or 1  # the chance of the rarer outcome
     if trials is None:
         trials = round(USUAL_FAILURES / rarer)
-    trials = check_count(trials, "trials", least=math.ceil(LEAST_FAILURES / rarer))
+    trials = check_trials(trials, least=math.ceil(LEAST_FAILURES / rarer))
     size_is_free = max_m is None
     if max_m is None:
         beats = majority(truth.d.P)

@@ -14,7 +14,7 @@ from rankagg.model.exact import is_exact
 from rankagg.model.sampling import Sample
 from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Seed
-from rankagg.model.validation import check_count
+from rankagg.model.validation import check_count, check_trials
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets.target import Target
 from rankagg.targets.truth import Truth
@@ -125,6 +125,6 @@ def recovery(
     >>> recovery("borda", Distribution.btl([1, 2, 3]), 10**6, trials=100, rng=0).successes
     100
     """
-    trials = check_count(trials, "trials", least=1)
+    trials = check_trials(trials)
     failures = misses(ranker, d, m, top=top, design=design, workers=workers)(trials, np.random.default_rng(rng))
     return Recovery(trials - failures, trials)

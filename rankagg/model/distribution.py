@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from rankagg.errors import InputError
-from rankagg.model.exact import is_exact
+from rankagg.model.exact import check_items, is_exact
 from rankagg.model.sampling import Sample, draw
 from rankagg.model.types import Floats, Ints, MatrixLike, Numbers, Seed
 from rankagg.model.validation import check_count, numbers, pair_distribution, preference_matrix, refuse
@@ -23,18 +23,6 @@ from rankagg.plain import as_plain
 
 LARGEST_SAMPLE = 500_000_000
 """The most entries, trials × n × n, that one call of `sample` returns."""
-MAX_ITEMS = 10_000
-MAX_EXACT_ITEMS = 2000
-"""Of a distribution. At either size, building it takes a few GB."""
-
-
-def _check_items(values: Numbers) -> None:
-    if len(values) > MAX_ITEMS:
-        raise InputError(f"a distribution takes at most {MAX_ITEMS:,} items, but there are {len(values):,}")
-    if len(values) > MAX_EXACT_ITEMS and is_exact(values):
-        raise InputError(
-            f"an exact distribution takes at most {MAX_EXACT_ITEMS:,} items, but there are {len(values):,}: give floats"
-        )
 
 
 def check_sample_size(m: int, trials: int, n: int) -> tuple[int, int]:
@@ -51,7 +39,7 @@ def btl_matrix(weights: MatrixLike) -> Numbers:
     w = numbers(weights, "weights")
     if w.ndim != 1 or len(w) < 2:
         raise InputError(f"weights must be a list of at least 2 numbers, but has shape {w.shape}")
-    _check_items(w)
+    check_items(len(w), exact=is_exact(w))
     refuse(w <= 0, w, "weights", "BTL weights must be positive")
     P: Numbers = w / (w[:, None] + w)
     np.fill_diagonal(P, w[0] * 0)
@@ -66,8 +54,6 @@ class Distribution:
     """
 
     def __init__(self, P: MatrixLike, mu: MatrixLike = None) -> None:
-        if isinstance(P, np.ndarray) and P.ndim:
-            _check_items(P)  # before the checks of its entries, which copy it
         self.P = preference_matrix(P).copy()
         self.n = len(self.P)
         if mu is None:

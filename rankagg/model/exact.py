@@ -11,6 +11,17 @@ import numpy as np
 from rankagg.errors import InputError
 from rankagg.model.types import MatrixLike, Numbers
 
+MAX_ITEMS = 10_000
+MAX_EXACT_ITEMS = 2000
+"""Of a preference matrix, in floats and in `Fraction`s. At either size, a distribution takes a few GB."""
+
+
+def check_items(n: int, *, exact: bool) -> None:
+    if n > MAX_ITEMS:
+        raise InputError(f"a preference matrix takes at most {MAX_ITEMS:,} items, but there are {n:,}")
+    if exact and n > MAX_EXACT_ITEMS:
+        raise InputError(f"an exact matrix takes at most {MAX_EXACT_ITEMS:,} items, but there are {n:,}: give floats")
+
 
 def is_exact(values: Numbers) -> bool:
     return bool(values.dtype == object)
@@ -44,6 +55,7 @@ def upper(*entries: Any) -> Numbers:
     n = (1 + math.isqrt(1 + 8 * len(entries))) // 2
     if n * (n - 1) != 2 * len(entries):
         raise InputError(f"{len(entries)} entries do not fill a triangle: n items need n(n-1)/2")
+    check_items(n, exact=True)
     P = np.full((n, n), Fraction(0))
     i, j = np.triu_indices(n, 1)
     P[i, j] = [Fraction(str(entry)) for entry in entries]

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from rankagg.errors import InputError
-from rankagg.model.exact import fractions, is_exact
+from rankagg.model.exact import check_items, fractions, is_exact
 from rankagg.model.types import Bools, Floats, MatrixLike, Numbers
 
 SUM_TOLERANCE = 1e-9
 """How far floats that should add up to 1 may miss it."""
 SYMMETRY_PARTS = 10**9
 """The two weights of a pair may differ by one part in this many. An integer keeps `Fraction`s exact."""
+MAX_TRIALS = 10**9
+"""Even on five items, so many take about an hour."""
 
 
 def refuse(bad: Bools, values: Numbers, name: str, cause: str) -> None:
@@ -70,6 +72,8 @@ def _probabilities(values: MatrixLike, name: str, *, sampled: bool) -> Numbers:
 
 def preference_matrix(P: MatrixLike) -> Numbers:
     """One matrix in which `P[i, j]` is the probability that j beats i. Rational input stays exact."""
+    if isinstance(P, list | tuple) or np.ndim(P):  # before the checks of its entries, which copy it
+        check_items(len(P), exact=isinstance(P, np.ndarray) and P.dtype.kind in "iuO")
     return _probabilities(P, "P", sampled=False)
 
 
@@ -110,6 +114,13 @@ def check_count(value: Any, name: str, *, least: int = 0) -> int:
     if not whole or isinstance(value, bool) or value < least:
         raise InputError(f"{name} must be a whole number, at least {least}, but is {value!r}")
     return int(value)
+
+
+def check_trials(trials: Any, *, least: int = 1) -> int:
+    """A number of simulated samples."""
+    if check_count(trials, "trials", least=least) > MAX_TRIALS:
+        raise InputError(f"trials must be at most {MAX_TRIALS:,}, but is {trials!r}")
+    return int(trials)
 
 
 def check_delta(delta: Any) -> float:

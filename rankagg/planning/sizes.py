@@ -13,7 +13,7 @@ from rankagg.errors import ConvergenceError, InputError
 from rankagg.model.distribution import Distribution
 from rankagg.model.ties import forms_order
 from rankagg.model.types import Floats
-from rankagg.model.validation import check_delta
+from rankagg.model.validation import check_delta, check_trials
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.target import Target
 
@@ -45,7 +45,7 @@ class Sizes:
 def check_options(delta: float, trials: int | None) -> float:
     if not 0 < check_delta(delta) <= 0.5:
         raise InputError(f"a plan needs delta in (0, 0.5], the chance that it fails, but it is {delta}")
-    if trials is not None and trials * delta < LEAST_FAILURES:
+    if trials is not None and check_trials(trials) * delta < LEAST_FAILURES:
         least = LEAST_FAILURES / delta
         raise InputError(f"trials must be at least {LEAST_FAILURES} / delta = {least:,.0f}, but is {trials}")
     return float(delta)

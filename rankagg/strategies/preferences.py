@@ -21,6 +21,11 @@ MOST_SKEW_EXPONENT = 3
 """μ is skewed by up to 99 × 10 to this power."""
 
 
+def _check_most(n: int) -> None:
+    if n > MOST_ITEMS:
+        raise InputError(f"the strategies draw at most {MOST_ITEMS} items, but were asked for {n}")
+
+
 def _choices(draw: st.DrawFn, **options: Any) -> Choices:
     return Choices(lambda low, high: draw(st.integers(low, high)), **options)
 
@@ -28,8 +33,7 @@ def _choices(draw: st.DrawFn, **options: Any) -> Choices:
 def _sizes(min_items: int, max_items: int | None, least: int) -> st.SearchStrategy[int]:
     low = max(least, check_count(min_items, "min_items", least=2))
     high = max(low, USUAL_MAX_ITEMS) if max_items is None else check_count(max_items, "max_items", least=low)
-    if high > MOST_ITEMS:
-        raise InputError(f"the strategies draw at most {MOST_ITEMS} items, but were asked for {high}")
+    _check_most(high)
     # Two items meet every condition and test little, and Hypothesis favours the least value. So each larger size is
     # listed three times.
     return st.sampled_from([n for n in range(low, high + 1) for _ in range(1 if n == 2 else 3)])
@@ -114,6 +118,7 @@ def pair_weights(
 
     It is uniform, or `skewed` by up to 99 × 10**`max_exponent` to 1, or by default either.
     """
+    _check_most(n)
     count = n * (n - 1) // 2
     if skewed is None:
         skewed = draw(st.booleans())

@@ -33,17 +33,26 @@ class Classification:
     reason: str | None = None
     weights: Numbers | None = None
     """For BTL: the weights of Definition 5, adding up to 1."""
-    alpha: Numbers | None = None
-    """Unless P is cyclic: a vector that meets Definition 17. It is all ones for BTL and LN."""
     order: list[int] | None = None
     """Unless P is cyclic: an optimal order."""
     cycle: list[int] | None = None
     """For a cyclic P: items of which each beats the next, and the last beats the first."""
 
+    @cached_property
+    def alpha(self) -> Numbers | None:
+        """Unless P is cyclic: a vector that meets Definition 17. It is all ones for BTL and LN."""
+        if self.name == "cyclic":
+            return None
+        if self.name == "gln":
+            return alpha_for(self._P, reachable(majority(self._P)).sum(1))
+        return np.asarray(self._P.diagonal() + 1)  # in the matrix's own arithmetic
+
     @property
     def certificate(self) -> Numbers | list[int] | None:
         """The weights, α or the cycle, as the class requires."""
-        return {"btl": self.weights, "cyclic": self.cycle}.get(self.name, self.alpha)
+        if self.name == "btl":
+            return self.weights
+        return self.cycle or self.alpha
 
     @cached_property
     def conditions(self) -> tuple[str, ...]:
@@ -54,16 +63,15 @@ class Classification:
 def classify(P: MatrixLike) -> Classification:
     """The narrowest of "btl", "ln", "gln" and "cyclic" that holds the preference matrix `P`."""
     P = preference_matrix(P).copy()
-    ones = P[0] * 0 + 1  # in the matrix's own arithmetic
     not_btl = BTL.why_not(P)
     if not_btl is None:
         w = btl_weights(P)
-        return Classification(P, "btl", weights=w, alpha=ones, order=np.argsort(-w, kind="stable").tolist())
+        return Classification(P, "btl", weights=w, order=np.argsort(-w, kind="stable").tolist())
     beats = majority(P)
     if not_gln := GLN.why_not(P):
         return Classification(P, "cyclic", not_gln, cycle=short_cycle(beats))
     beaten = reachable(beats).sum(1)
     order = np.argsort(-beaten, kind="stable").tolist()
     if not_ln := LN.why_not(P):
-        return Classification(P, "gln", not_ln, alpha=alpha_for(P, beaten), order=order)
-    return Classification(P, "ln", not_btl, alpha=ones, order=order)
+        return Classification(P, "gln", not_ln, order=order)
+    return Classification(P, "ln", not_btl, order=order)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rankagg.errors import InputError
 from rankagg.model import exact
 from rankagg.model.conditions.choices import LARGEST_DRAW, Choices, from_margins
 from rankagg.model.conditions.grid import Grid
@@ -11,6 +12,9 @@ from rankagg.model.graphs import acyclic, short_cycle
 from rankagg.model.ties import above, majority
 from rankagg.model.types import MatrixLike, Numbers
 from rankagg.model.validation import preference_matrix
+
+MOST_EXACT_ITEMS = 300
+"""The time to solve for an exact α grows with about the fifth power of the items."""
 
 
 def _test(P: Numbers) -> bool | str:
@@ -79,6 +83,8 @@ def gln_by_definition(P: MatrixLike) -> Numbers | None:
 
 def alpha_for(P: Numbers, f: Numbers) -> Numbers:
     """The α that adds up to 0 and has Pᵀα = f + a constant. It exists because xᵀPx = -|x|²/2 whenever Σx = 0."""
+    if exact.is_exact(P) and len(P) > MOST_EXACT_ITEMS:
+        raise InputError(f"an exact α takes at most {MOST_EXACT_ITEMS} items, but there are {len(P):,}: give floats")
     system = np.pad(P.T, (0, 1), constant_values=1)
     system[-1, -1] = 0
     solve = exact.solve if exact.is_exact(P) else np.linalg.solve

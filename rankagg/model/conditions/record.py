@@ -75,6 +75,8 @@ class Condition:
             answer = self.test(P.copy())
         except AssertionError as error:
             return str(error).partition("\n")[0] or False
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(f"the test of {self} raised {describe(error)} on P = {P.astype(str).tolist()}") from error
         if not isinstance(answer, bool | np.bool_ | str):
