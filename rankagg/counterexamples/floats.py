@@ -76,6 +76,7 @@ class FloatWatch:
         self._tracer = sys.gettrace()
         self._dividing = False
         """Whether the user's code is at a `/`, and no `Fraction` has taken that on yet."""
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 reports no instruction unless some frame has asked by now
         sys.setprofile(self._observe)
         sys.settrace(self._step)
         return self
@@ -91,6 +92,7 @@ class FloatWatch:
             if _package(frame) in _NOT_THE_USERS:
                 return None
             self.saw_float |= _computes_with_floats(frame.f_code)
+            frame.f_trace = self._step  # from Python 3.13 on, the next line acts only on a frame that is traced already
             frame.f_trace_opcodes = True
         elif event == "opcode":
             self.saw_float |= self._dividing
