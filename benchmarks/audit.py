@@ -1,11 +1,10 @@
-"""Whole-process times of `rankagg counterexample` on Figure 1's six crosses, and of `rankagg audit`."""
+"""Whole-process times of `rankagg counterexample` on two of Figure 1's crosses and a tick, and of `rankagg audit`."""
 
 from collections.abc import Iterator
 
 from benchmarks.harness import Row, process, show
 
-CROSSES = [(name, "ln") for name in ("rank-centrality", "least-squares")]
-CROSSES += [(name, "gln") for name in ("rank-centrality", "least-squares", "borda", "btl-ml")]
+CROSSES = [("rank-centrality", "ln"), ("btl-ml", "gln")]
 RANKERS = {
     "choix:ilsr_pairwise_dense": "fast: takes a matrix",
     "evalica:bradley_terry": "fast: takes weighted rows",

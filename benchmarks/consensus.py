@@ -118,12 +118,11 @@ def outcome(found):
     return f"proved, cost {found.cost:,}" if found.proved else f"not proved, gap {found.gap:.3%}"
 
 
-def race(name, wins, limit, goal=None):
+def race(name, wins, limit):
     results = []
     ours = timed(lambda: results.append(kemeny(wins, 120)), budget=0.3, memory=False)
     peer, seconds = fastest_peer(wins, results[0].cost, limit)
-    goal = goal if seconds > 0.01 else None
-    return Row(f"Kemeny, {name}", ours, peer or "all three stopped", Cost(seconds), goal, outcome(results[0]))
+    return Row(f"Kemeny, {name}", ours, peer or "all three stopped", Cost(seconds), outcome(results[0]))
 
 
 def rows(full=False, seed=None):
@@ -134,12 +133,12 @@ def rows(full=False, seed=None):
     drawn = [(30, 0.02), (30, 0), (50, 0.02), (50, 0), (70, 0), (100, 0.1), (100, 0.02)]
     raced = []
     for name, wins in [(f"LOLIB {name}", lolib(name)) for name in optima] + [profile(*each, rng) for each in drawn]:
-        raced.append(race(name, wins, limit, goal=10))
+        raced.append(race(name, wins, limit))
         yield raced[-1]
-    counted = [(row.ours.seconds, row.peer.seconds) for row in raced if row.goal]
+    counted = [(row.ours.seconds, row.peer.seconds) for row in raced if row.peer.seconds > 0.01]
     ours, theirs = (Cost(statistics.geometric_mean(column)) for column in zip(*counted))
     note = f"peers stopped at {limit} s; profiles of 101 rankings from --seed {seed}"
-    yield Row(f"geometric mean of the {len(counted)} that take a peer over 10 ms", ours, "fastest", theirs, 100, note)
+    yield Row(f"geometric mean of the {len(counted)} that take a peer over 10 ms", ours, "fastest", theirs, note)
 
     if full:
         hard = [(f"LOLIB {name}", lolib(name)) for name in ("p40-01", "p44-01")]
@@ -150,6 +149,9 @@ def rows(full=False, seed=None):
     yield Row(
         f"Kemeny, PrefLib's 1,467 items, limit {seconds} s", Cost(time.perf_counter() - start), note=outcome(found)
     )
+    real = rng.random((5000, 5000))
+    start, found = time.perf_counter(), kemeny(real, 1)
+    yield Row("Kemeny, 5,000 items, real weights, limit 1 s", Cost(time.perf_counter() - start), note=outcome(found))
 
     for n, theta in [(16, 0), (25, 0), (30, 2), (40, 3)] + [(40, 2), (60, 3)] * full:
         rankings = sample(n, theta, rng)

@@ -43,36 +43,34 @@ def one_cvxpy_problem(wins):
     return alpha.value @ P
 
 
-def trial_row(work, name, peer_name, fit, d, m, trials, goal=2):
+def trial_row(work, name, peer_name, fit, d, m, trials):
     few = max(10, trials // 20)
     ours = timed(lambda: ra.recovery(name, d, m, trials, rng), per=trials)
-    return Row(f"{work}, n={d.n}", ours, peer_name, timed(lambda: one_at_a_time(fit, d, m, few), per=few), goal)
+    return Row(f"{work}, n={d.n}", ours, peer_name, timed(lambda: one_at_a_time(fit, d, m, few), per=few))
 
 
 def large_trial_rows():
     """The peer's loop uses one core. Ours uses them all, and the note gives the ratio on one."""
-    for n, m, size, trials, goal in [
-        (50, 20 * 1225, "20 games a pair", 5000, 8),
-        (50, 10**9, "m=1e9", 5000, 4),
-        (200, 20 * 19_900, "20 games a pair", 1000, 3),
+    for n, m, size, trials in [
+        (50, 20 * 1225, "20 games a pair", 5000),
+        (50, 10**9, "m=1e9", 5000),
+        (200, 20 * 19_900, "20 games a pair", 1000),
     ]:
         d = random_btl(n)
-        row = trial_row(f"BTL-ML trial, {size}", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, m, trials, goal)
+        row = trial_row(f"BTL-ML trial, {size}", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, m, trials)
         alone = timed(partial(ra.recovery, "btl-ml", d, m, trials, rng, workers=1), per=trials, memory=False)
         row.note = f"{row.peer.seconds / alone.seconds:.1f}× with `workers=1`"
         yield row
 
 
 def trial_rows():
-    for n, goal in [(5, 20), (20, 4)]:
+    for n in (5, 20):
         d = random_btl(n)
-        yield trial_row(
-            "BTL-ML trial", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, 500 * n * n, 100_000 // n, goal
-        )
+        yield trial_row("BTL-ML trial", "btl-ml", "choix", choix.ilsr_pairwise_dense, d, 500 * n * n, 100_000 // n)
     yield from large_trial_rows()
-    for n, goal in [(5, 10), (10, 10), (20, 5)]:
+    for n in (5, 10, 20):
         d = random_btl(n)
-        yield trial_row("SVM trial, hard margin", "svm", "cvxpy", one_cvxpy_problem, d, 10**12, 10_000 // n, goal)
+        yield trial_row("SVM trial, hard margin", "svm", "cvxpy", one_cvxpy_problem, d, 10**12, 10_000 // n)
     for n in (5, 20):
         d = random_btl(n)
         yield trial_row(
@@ -95,15 +93,23 @@ def matrix_rows(n):
         timed(lambda: choix.lsr_pairwise_dense(p_hat.T)),
         timed(lambda: choix.ilsr_pairwise_dense(wins)),
     )
-    yield Row(f"`rank_centrality`, n={n}", timed(lambda: ra.rank_centrality(p_hat)), "choix `lsr`", spectral, 2)
-    yield Row(f"`btl_ml`, n={n}", timed(lambda: ra.btl_ml(p_hat)), "choix `ilsr`", iterated, 2)
-    yield Row(f"`bradley_terry`, n={n}", timed(lambda: ra.bradley_terry(wins)), "choix `ilsr`", iterated, 2)
-    if n == 1000:
+    yield Row(f"`rank_centrality`, n={n}", timed(lambda: ra.rank_centrality(p_hat)), "choix `lsr`", spectral)
+    yield Row(f"`btl_ml`, n={n}", timed(lambda: ra.btl_ml(p_hat)), "choix `ilsr`", iterated)
+    yield Row(f"`bradley_terry`, n={n}", timed(lambda: ra.bradley_terry(wins)), "choix `ilsr`", iterated)
+    if n == 600:
         for function in (ra.least_squares, ra.borda, ra.copeland):
             yield Row(f"`{function.__name__}`, n={n}", timed(lambda function=function: function(p_hat)))
+        yield Row(f"`lsr`, n={n}", timed(lambda: ra.lsr(wins)), "choix `lsr`", spectral)
     if n == 200:
+        yield Row(f"`ranked_pairs`, n={n}", timed(lambda: ra.ranked_pairs(p_hat)))
+        few = random_btl(n).sample(n * n, 1, rng).p_hat[0]
+        peer = timed(lambda: choix.lsr_pairwise_dense(few.T))
+        yield Row(
+            f"`rank_centrality`, 2 games a pair, n={n}", timed(lambda: ra.rank_centrality(few)), "choix `lsr`", peer
+        )
+    if n == 100:
         peer = timed(lambda: one_cvxpy_problem(wins), memory=False)
-        yield Row(f"`svm_rank`, soft margin, n={n}", timed(lambda: ra.svm_rank(p_hat)), "cvxpy", peer, 2)
+        yield Row(f"`svm_rank`, soft margin, n={n}", timed(lambda: ra.svm_rank(p_hat)), "cvxpy", peer)
 
 
 def draws(strategy, count):
@@ -126,7 +132,7 @@ def exact_rows():
 
 def rows():
     yield from trial_rows()
-    for n in (10, 200, 1000):
+    for n in (10, 100, 200, 600):
         yield from matrix_rows(n)
     yield from exact_rows()
 

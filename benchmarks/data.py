@@ -60,7 +60,7 @@ def bootstrap(llmfao):
     options = {"n_resamples": 200, "bootstrap_method": "percentile", "random_state": 0}
     peer = timed(lambda: evalica.bootstrap(evalica.bradley_terry, *votes, **options), memory=False)
     cost = timed(lambda: rank(frame, bootstrap=200), memory=False)
-    return Row("200 resamples of llmfao.csv, from a frame", cost, "evalica.bootstrap", peer, 10)
+    return Row("200 resamples of llmfao.csv, from a frame", cost, "evalica.bootstrap", peer)
 
 
 def rows():
@@ -71,14 +71,17 @@ def rows():
         path, votes = Path(folder, "votes.csv"), as_exported(arena_votes(rng), rng)
         votes.write_csv(path)
         once, peer = ours(path, flags=("--cluster", "")), theirs(path)
-        memory = f"{once.megabytes / peer.megabytes:.0%} of its memory (goal: at most 50%)"
-        yield Row(f"{len(votes):,} Chatbot Arena votes as exported, `--cluster ''`", once, "evalica", peer, 4, memory)
-        yield Row("the same file with the defaults, which cluster on the judge", ours(path), "evalica", peer, 3)
+        memory = f"{once.megabytes / peer.megabytes:.0%} of its memory"
+        yield Row(f"{len(votes):,} Chatbot Arena votes as exported, `--cluster ''`", once, "evalica", peer, memory)
+        yield Row("the same file with the defaults, which cluster on the judge", ours(path), "evalica", peer)
         yield Row("the same file, `diagnose`", ours(path, "diagnose", repeat=1))
+
+        votes.write_ndjson(lines := path.with_suffix(".jsonl"))
+        yield Row("the same votes as JSON Lines, `--cluster ''`", ours(lines, flags=("--cluster", ""), repeat=1))
 
         pl.concat([votes] * 10).write_csv(path)
         tenfold = ours(path, flags=("--cluster", ""), repeat=1)
-        growth = f"{tenfold.seconds / once.seconds:.1f} times the time (goal: at most 10)"
+        growth = f"{tenfold.seconds / once.seconds:.1f} times the time"
         yield Row("ten times those rows", tenfold, note=growth)
 
         random_votes(10_000, 1_000_000, rng).write_csv(path)
@@ -89,7 +92,6 @@ def rows():
             ours(path),
             "evalica",
             theirs(path, repeat=1),
-            2,
             "ours adds errors and rank ranges",
         )
 

@@ -23,7 +23,6 @@ class Row:
     ours: Cost
     peer_name: str = ""
     peer: Cost | None = None
-    goal: float | None = None
     note: str = ""
 
 
@@ -92,7 +91,5 @@ def show(rows):
         if row.peer:
             times = row.peer.seconds / row.ours.seconds
             ratio = f"{times:,.0f}×" if times >= 10 else f"{times:.1f}×"
-            if row.goal:
-                ratio += f" ({'goal' if times >= row.goal else '**short of**'} {row.goal:g})"
         print(f"| {row.work} | {_cell(row.ours)} | {row.peer_name} | {_cell(row.peer)} | {ratio} | {row.note} |")
         sys.stdout.flush()

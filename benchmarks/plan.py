@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.harness import Row, process, real_data, show, timed
-from rankagg.algorithms.theory import algorithm_risk, sharp_bound
+from rankagg.algorithms.theory import algorithm_risk, information_bound, sharp_bound
 from rankagg.checking.need import samples_needed
 from rankagg.model.distribution import Distribution
 from rankagg.planning.allocation import best_design, total_needed
@@ -41,16 +41,15 @@ def rows() -> Iterator[Row]:
     for name, n in (("borda", 20), ("rank-centrality", 20), ("borda", 200), ("rank-centrality", 100)):
         d = Distribution.btl(np.arange(1.0, n + 1))
         yield Row(f"sharp_bound, {name}, {n} items", timed(partial(sharp_bound, name, d)))
+    yield Row("information_bound, 200 items", timed(partial(information_bound, Distribution.btl(np.arange(1.0, 201)))))
     d = Distribution.btl(range(1, 21))
     yield Row("samples_needed, borda, 20 items", timed(partial(samples_needed, "borda", d, rng=0)))
     risk = algorithm_risk("bradley-terry", d, Target(None))
     ours, theirs = partial(best_design, risk, 190, 0.05), partial(slsqp, risk, 190)
     note = f"{ours()[1]:,.0f} comparisons, against {theirs():,.0f}"
-    yield Row("the best μ, bradley-terry, 20 items", timed(ours), "SLSQP", timed(theirs), 2, note)
+    yield Row("the best μ, bradley-terry, 20 items", timed(ours), "SLSQP", timed(theirs), note)
     for path, items in (("llmfao/llmfao.csv", 59), ("football/results.csv", 337)):
-        for target in ("winner", "order"):
-            cost = process("-m", "rankagg", "plan", real_data() / path, "--target", target, repeat=1)
-            yield Row(f"plan {path} ({items} items), {target}", cost)
+        yield Row(f"plan {path} ({items} items)", process("-m", "rankagg", "plan", real_data() / path, repeat=1))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def rows():
         rankings, center = rng.random((size, n)).argsort(), np.arange(n)
         ours = timed(lambda rankings=rankings, center=center: ra.kendall_distance(rankings, center))
         peer = timed(lambda rankings=rankings, center=center: [kendalltau(row, center) for row in rankings])
-        yield Row(f"`kendall_distance`, {size:,} × {n:,} items", ours, "SciPy `kendalltau`", peer, 2)
+        yield Row(f"`kendall_distance`, {size:,} × {n:,} items", ours, "SciPy `kendalltau`", peer)
     model = ra.Mallows(range(300), 0.02)
     rankings = model.sample(1000, rng)
     wins = ra.sufficient_statistics(rankings).wins

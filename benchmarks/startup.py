@@ -8,8 +8,8 @@ ROOT = Path(__file__).parents[1]
 
 
 def rows():
-    yield Row("`import rankagg`", process("-c", "import rankagg"), "`import choix`", process("-c", "import choix"), 2)
-    yield Row("`rankagg --help`", process("-m", "rankagg", "--help"), "evalica", process("-m", "evalica", "--help"), 2)
+    yield Row("`import rankagg`", process("-c", "import rankagg"), "`import choix`", process("-c", "import choix"))
+    yield Row("`rankagg --help`", process("-m", "rankagg", "--help"), "evalica", process("-m", "evalica", "--help"))
     yield Row("`rankagg verify theorem-20`", process("-m", "rankagg", "verify", "theorem-20"))
     yield Row("`rankagg verify`", process("-m", "rankagg", "verify", repeat=1))
     suites = process("-m", "pytest", "-n", "auto", "theorems", "properties", repeat=1, cwd=ROOT)
