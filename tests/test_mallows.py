@@ -10,6 +10,7 @@ from pytest import approx
 from scipy.optimize import linear_sum_assignment
 
 from rankagg.consensus.effort import Effort
+from rankagg.consensus.from_data import find_consensus
 from rankagg.consensus.kemeny.approximations import greedy_order, kwiksort, kwiksort_or_pick, pick_a_perm
 from rankagg.consensus.mallows import joint, joint_sets, prefix, stages
 from rankagg.consensus.mallows import model as mallows
@@ -19,6 +20,7 @@ from rankagg.consensus.mallows.model import Mallows
 from rankagg.consensus.mallows.prefix import prefix_search
 from rankagg.consensus.rankings import sufficient_statistics
 from rankagg.errors import InputError
+from rankagg.reading.reader import read
 
 ABC = list("abc")
 
@@ -270,3 +272,13 @@ def test_the_law_of_a_pair_takes_any_theta():
     law = Mallows(range(4), 354.5).pair_count_law(5, 2, 0)
     assert law[0] == 1
     assert 0 < law[1] < 1e-300
+
+
+def test_an_unproved_fit_for_each_stage_is_no_worse_than_that_with_one_theta(monkeypatch):
+    rankings = Mallows(range(12), 0.5).sample(15, rng=0)
+    monkeypatch.setattr("rankagg.consensus.mallows.fit.best_center", lambda *_: (np.arange(12)[::-1], False, 0))
+    single = fit_mallows(rankings).log_likelihood
+    from_file = find_consensus(read(rankings.astype(str), rankings=True), "per-stage").fit
+    for fit in (fit_mallows(rankings, per_stage=True), from_file):
+        assert fit.log_likelihood >= single
+        assert not fit.proved

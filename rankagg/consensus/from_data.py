@@ -7,7 +7,7 @@ import numpy as np
 from rankagg.consensus.effort import TIME_LIMIT, Effort
 from rankagg.consensus.kemeny.exact import Consensus
 from rankagg.consensus.kemeny.solve import kemeny
-from rankagg.consensus.mallows.fit import MallowsFit, fit_mallows, fitted, theta_about
+from rankagg.consensus.mallows.fit import MallowsFit, fit_stages, fitted, or_about, theta_about
 from rankagg.consensus.mallows.joint import check_stages
 from rankagg.consensus.rankings import Statistics
 from rankagg.consensus.weights import check_consensus_size
@@ -68,7 +68,7 @@ def _with_stages(data: Comparisons, statistics: Statistics, effort: Effort) -> t
     found = _search(data, half)
     was_interrupted = not found.proved and effort.now() < half
     left = 0 if was_interrupted else max(effort.limit - effort.now(), half)  # Loading numba is not charged.
-    return found, fit_mallows(statistics, per_stage=True, time_limit=left)
+    return found, or_about(found.order, fit_stages(statistics, Effort(left)), statistics)
 
 
 def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float | None = TIME_LIMIT) -> FileConsensus:

@@ -13,6 +13,9 @@ from rankagg.consensus.mallows.stages import fit_theta, stage_sizes
 from rankagg.consensus.rankings import Items, Statistics, sufficient_statistics
 from rankagg.model.types import Ints, MatrixLike
 
+KEMENY_SHARE = 0.2
+"""Of the time of a per-stage fit. If no centre is proved in the rest, it goes to the Kemeny order as a rival."""
+
 
 @dataclass(frozen=True)
 class MallowsFit:
@@ -51,6 +54,32 @@ def fitted(data: Statistics, order: Ints, theta: MatrixLike, proved: bool, nodes
     return MallowsFit(model.center, model.theta, model.log_likelihood(data), proved, nodes)
 
 
+def fit_stages(data: Statistics, effort: Effort) -> MallowsFit:
+    """The fit with a θ for each stage, as far as the `effort` allows."""
+    order, proved, nodes = best_center(data, effort)
+    return fitted(data, order, theta_about(data, order, per_stage=True), proved, nodes)
+
+
+def or_about(order: Ints, fit: MallowsFit, data: Statistics) -> MallowsFit:
+    """The per-stage `fit` or, if it is not proved and that is likelier, the one whose centre is `order`.
+
+    Given the Kemeny order, it is then at least as likely as the fit with one θ, which is a special case.
+    """
+    if fit.proved:
+        return fit
+    other = fitted(data, order, theta_about(data, order, per_stage=True), False, fit.nodes)
+    return other if other.log_likelihood > fit.log_likelihood else fit
+
+
+def _fit_per_stage(data: Statistics, effort: Effort) -> MallowsFit:
+    spare = min(KEMENY_SHARE * effort.limit, TIME_LIMIT)
+    effort.limit -= spare
+    fit = fit_stages(data, effort)
+    if fit.proved or not effort.limit:  # After Ctrl-C the limit is 0.
+        return fit
+    return or_about(kemeny(data.wins, spare).order, fit, data)
+
+
 def fit_mallows(
     rankings: MatrixLike, per_stage: bool = False, *, weights: MatrixLike = None, time_limit: float | None = TIME_LIMIT
 ) -> MallowsFit:
@@ -75,8 +104,7 @@ def fit_mallows(
     """
     data = sufficient_statistics(rankings, weights)
     if per_stage:
-        order, proved, nodes = best_center(data, Effort(time_limit))
-        return fitted(data, order, theta_about(data, order, per_stage=True), proved, nodes)
+        return _fit_per_stage(data, Effort(time_limit))
     # At any one θ, the likelihood falls with the total distance from the centre, which is the Kemeny cost.
     found = kemeny(data.wins, time_limit)
     return fitted(data, found.order, theta_about(data, found.order, per_stage=False), found.proved)
