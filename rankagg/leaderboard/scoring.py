@@ -95,7 +95,8 @@ class Scorer:
         scores = method.own_scores(max(self.deadline - time.monotonic(), LEAST_SEARCH_SECONDS))
         self.repairs.update(softened=int(method.softened.sum()), filled=method.filled)
         if not method.proved:
-            self.say("The search ran out of time: this order is the best found, and is not proved the best.")
+            self.deadline = 0  # If it was Ctrl-C that stopped it, that must end the later groups' searches too.
+            self.say("The search stopped early: this order is the best found, and is not proved the best.")
         elif method.unique is False:
             self.say("Other orders reverse just as few games, so this one is not unique.")
         return scores
