@@ -205,6 +205,8 @@ def test_a_bare_matrix_may_have_decimal_commas(text):
         ("home,away,score\nX,Y,10:9\nY,X,0 – 2\nX,Y,1-1", {}, [2.5, 0.5]),
         ("home,away,score\nX,Y,10:9\nY,X,0 – 2\nX,Y,1-1", {"items": "away,home"}, [2.5, 0.5]),
         ("home,away,home_score,away_score\nX,Y,1,0\nX,Z,NA,NA", {"skip_unknown": True}, [1, 0]),
+        ("chosen,rejected,chosen_model,rejected_model\nyes,no,X,Y", {}, [1, 0]),
+        ("kept,dropped\nX,Y\nX,Y\nY,X", {"items": "kept,dropped", "winner": "kept"}, [2, 1]),
         ("winner_id,winner_name,loser_id,loser_name\n7,X,8,Y", {}, [1, 0]),
         ("winner,loser,weight\nX,Y,0.1\nX,Y,0.2\nY,X,0.3", {}, [0.3, 0.3]),
         ("a,b,wins_a,wins_b,weight\nX,Y,3,0,0.1\nX,Y,0,1,0.3", {}, [0.3, 0.3]),

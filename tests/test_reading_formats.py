@@ -177,3 +177,9 @@ def test_a_fault_in_a_later_block_of_json_lines_has_its_place(line, message, mon
     monkeypatch.setattr(sources, "OPENING", 100)
     with pytest.raises(InputError, match=message):
         parsed('{"winner": "A", "loser": "B"}\n' * 40 + line)
+
+
+def test_text_that_is_no_unicode_gets_a_note():
+    text = "winner,loser\n北京,上海\n"
+    assert "save it as UTF-8" in str(parsed(text.encode("gbk")).reading)
+    assert not parsed(text).reading.notes + parsed(text.encode("utf-16")).reading.notes

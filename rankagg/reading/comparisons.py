@@ -139,6 +139,10 @@ class Comparisons:
         assert self.rows is not None
         return self.pair_index(self.rows.first, self.rows.second)
 
+    def with_notes(self, notes: Iterable[str]) -> "Comparisons":
+        """The same comparisons, with these further `notes` on how they were read."""
+        return replace(self, reading=replace(self.reading, notes=(*self.reading.notes, *notes)))
+
     def clustered_by(self, columns: tuple[str, ...]) -> "Comparisons":
         """The same comparisons with fewer columns of clusters.
 

@@ -7,7 +7,6 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,8 +115,7 @@ def read(
         data = read_source(source, chosen, sheet, rankings)
     if data.ballots is None and not len(data.i):
         raise InputError(f"{data.reading.source} holds no comparison between two different items")
-    notes = (*data.reading.notes, *look_alikes(data.items))
-    return replace(data, reading=replace(data.reading, notes=notes))
+    return data.with_notes(look_alikes(data.items))
 
 
 class Matrix(NamedTuple):

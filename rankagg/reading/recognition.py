@@ -68,13 +68,20 @@ def read_source(source: Any, chosen: Choices, sheet: str | None, rankings: bool)
             _from_list(np.atleast_1d(source).tolist() if isinstance(source, np.ndarray) else list(source), rankings)
         ]
     else:
-        content = Content(source)
-        if not content.binary and is_preflib(content):
-            chosen.refuse_columns("a PrefLib file")
-            return read_preflib(content, chosen.unranked)
-        with _one_error(content):
-            return _read_table(_tables(content, sheet), chosen, rankings)
+        return _read_file(Content(source), chosen, sheet, rankings)
     return _read_table(found, chosen, rankings)
+
+
+def _read_file(content: Content, chosen: Choices, sheet: str | None, rankings: bool) -> Comparisons:
+    if not content.binary and is_preflib(content):
+        chosen.refuse_columns("a PrefLib file")
+        data = read_preflib(content, chosen.unranked)
+    else:
+        with _one_error(content):
+            data = _read_table(_tables(content, sheet), chosen, rankings)
+    if not content.is_legacy:
+        return data
+    return data.with_notes(["It was read as Western European text; if names look wrong, save it as UTF-8."])
 
 
 def find_square(source: Any, sheet: str | None) -> matrices.Square:

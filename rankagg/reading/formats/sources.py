@@ -32,6 +32,8 @@ class Content:
 
     def __init__(self, source: Any) -> None:
         self._held: bytes | None = None
+        self.is_legacy = False
+        """Whether any text so far was no Unicode."""
         if isinstance(source, str) and source == "-":
             self.name = "standard input"
             self._hold(sys.stdin.buffer)
@@ -90,7 +92,9 @@ class Content:
             if not block.isascii():  # ASCII is UTF-8 already
                 from bs4 import UnicodeDammit
 
-                block = str(UnicodeDammit(block, user_encodings=_ENCODINGS).unicode_markup).encode()
+                decoded = UnicodeDammit(block, user_encodings=_ENCODINGS)
+                self.is_legacy |= decoded.original_encoding in _ENCODINGS[1:]
+                block = str(decoded.unicode_markup).encode()
             if b"\r" in block:
                 block = re.sub(rb"\r(?!\n)", b"\n", block)
             if b"`" in block or b"|" in block:

@@ -37,6 +37,7 @@ _WINNER_LOSER = [
     ("winnerfirst+winnerlast", "loserfirst+loserlast"),
     ("winnerfirstname+winnerlastname", "loserfirstname+loserlastname"),
     ("winnerid", "loserid"),
+    *_paired([*_NOUNS, ""], ("chosen", "rejected")),  # beside `chosen_model`, a bare `chosen` is that model's answer
 ]
 """A file may have several of these, such as names and ids. The earliest is taken."""
 
