@@ -18,6 +18,7 @@ from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
 from rankagg.errors import InputError, is_in_command, option
 from rankagg.rankers.conventions import Convention, UnknownConvention
 from rankagg.rankers.loading import Function, label, split
+from rankagg.rankers.processes import GLOBAL_SEEDS, ending, kill_group, spawn
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.rankers.sending import pickled
 from rankagg.rankers.wrappers import NeedsWrapper
@@ -63,17 +64,6 @@ def _interpreter(python: str | os.PathLike[str]) -> str:
     return str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
 
 
-def _spawn(command: list[str], **settings: Any) -> subprocess.Popen[bytes]:
-    """A silent Python in a process group of its own, so that it can be killed with all that it starts."""
-    silent = subprocess.DEVNULL
-    return subprocess.Popen(command, stdout=silent, stderr=silent, start_new_session=True, **settings)
-
-
-def _ending(status: int) -> str:
-    how = f"status {status}" if status >= 0 else signal.strsignal(-status)
-    return f"its process ended with {how}"
-
-
 class Isolated:
     """Use it in a `with` block. `settings` are the keywords for `Ranker`; `seed` and `python` are as in `audit`."""
 
@@ -105,7 +95,7 @@ class Isolated:
             self.target = here.function
             self.settings = here.settings
             self.path = here.path
-        self.seed = seed % 2**32  # the range of NumPy's global seed, and of Python's hash seed
+        self.seed = seed % GLOBAL_SEEDS
         self.processes: list[subprocess.Popen[bytes]] = []
         """The worker, then its guard."""
         self.warm = False
@@ -151,7 +141,7 @@ class Isolated:
         if reply is None:
             return InputError(f"{failed}: it did not finish loading")
         if isinstance(reply, int):
-            return InputError(f"{failed}: {_ending(reply)}")
+            return InputError(f"{failed}: {ending(reply)}")
         message = reply["message"]
         if reply["error"] == "Unfit":
             return InputError(f"{failed}: the audit needs Python 3.10 or later and NumPy there ({message})")
@@ -164,8 +154,7 @@ class Isolated:
         self.warm = False
         if self.processes:
             self.line.close()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.processes[0].pid, signal.SIGKILL)
+            kill_group(self.processes[0])
         while self.processes:
             with self.processes.pop() as process:
                 process.kill()
@@ -186,7 +175,7 @@ class Isolated:
             answer.trouble = "too-large"
         else:
             answer.trouble = "crashed"
-            answer.detail = _ending(reply)
+            answer.detail = ending(reply)
         return answer
 
     def _launch(self) -> None:
@@ -197,10 +186,10 @@ class Isolated:
         environment = os.environ | {"PYTHONHASHSEED": str(self.seed)}
         with theirs:
             command = [self.python or sys.executable, "-c", code]
-            worker = _spawn(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], env=environment)
+            worker = spawn(command, pass_fds=[theirs.fileno()], env=environment)
             self.processes = [worker]
         guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(worker.pid)]
-        self.processes.append(_spawn(guard, stdin=subprocess.PIPE))
+        self.processes.append(spawn(guard, stdin=subprocess.PIPE))
 
     def _send_more_by_value(self, missing: str | None) -> bool:
         """Add the module that the worker missed, or else the ranker's own, to `by_value`. False if neither is new."""

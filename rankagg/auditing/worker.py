@@ -7,7 +7,6 @@ import copy
 import importlib.metadata
 import math
 import pickle
-import random
 import signal
 import time
 import warnings
@@ -24,6 +23,7 @@ from rankagg.errors import InputError, describe, in_command
 from rankagg.rankers.conventions import Convention
 from rankagg.rankers.naming import OURS, Function, can_rank, named, not_a_ranker
 from rankagg.rankers.outputs import intervals_of, part, probabilities_of
+from rankagg.rankers.processes import seed_globals
 
 
 class _Alarm(BaseException):
@@ -40,11 +40,6 @@ def _cpu() -> float:
 
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def _seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002 (the ranker's choice, not ours)
 
 
 @contextmanager
@@ -97,7 +92,7 @@ def _call(ranker: Function, request: Request, answer: Answer) -> None:
 
 def _answer(ranker: Function, request: Request) -> Answer:
     answer = Answer.blank(request)
-    _seed_globals(request.global_seed)
+    seed_globals(request.global_seed)
     cpu_before = _cpu()
     started = time.monotonic()
     try:
@@ -162,7 +157,7 @@ def serve(line: Connection) -> None:
     with suppress(EOFError, OSError):
         try:
             loading = line.recv()
-            _seed_globals(loading["seed"])  # a module may draw as it loads
+            seed_globals(loading["seed"])  # a module may draw as it loads
             with in_command(loading["in_command"]):
                 ranker, facts = _load(loading["target"], loading["settings"])
         except Exception as error:

@@ -3,20 +3,19 @@
 import functools
 import hashlib
 import pickle
-import random
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from rankagg.algorithms.registry import PAPER_ALGORITHMS, find_algorithm
 from rankagg.benchmarking.sandbox import Lost, Sandboxes, watchdog
 from rankagg.benchmarking.sources import Sources
 from rankagg.errors import InputError, describe, in_command, is_in_command
 from rankagg.rankers.loading import label
+from rankagg.rankers.processes import seed_globals
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.rankers.sending import pickled
 
@@ -48,12 +47,6 @@ class Entrant:
     def owner(self) -> str:
         """Built-in algorithms share their processes."""
         return "" if self.is_built_in else self.key
-
-
-def seed_globals(seed: int) -> None:
-    """For a ranker that draws from `random` or `np.random`."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002 (the ranker's choice, not ours)
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rankagg.benchmarking.cases import Case
-from rankagg.benchmarking.entrants import LOAD_SECONDS, Entrant, load, seed_globals, sources
+from rankagg.benchmarking.entrants import LOAD_SECONDS, Entrant, load, sources
 from rankagg.benchmarking.sandbox import Hung, Lost, Sandboxes
 from rankagg.benchmarking.trials import Trials
 from rankagg.checking.crossing import Crossing, OutOfTrials
@@ -16,6 +16,7 @@ from rankagg.checking.need import BRACKET_FAILURES, LEAST_FAILURES, largest_samp
 from rankagg.errors import InputError, in_command, option
 from rankagg.experiments.running import stream
 from rankagg.model.types import Floats
+from rankagg.rankers.processes import seed_globals
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.truth import Truth
 

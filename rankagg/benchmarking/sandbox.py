@@ -6,7 +6,6 @@ Each is a fresh interpreter that does not import `__main__`, so a script needs n
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 from collections import Counter
@@ -19,6 +18,7 @@ from typing import Any
 import cloudpickle
 
 from rankagg.errors import InputError, describe
+from rankagg.rankers.processes import ending, kill_group, spawn
 
 MOST_HANGS = 2
 """After this many, a ranker's other points are not tried, since each could cost the same wait."""
@@ -68,24 +68,15 @@ class _Process:
         self.owner = owner
         self.line, theirs = Pipe()
         code = _SERVE.format(path=[str(folder) for folder in sys.path], descriptor=theirs.fileno())
-        silent = subprocess.DEVNULL
+        # Without -B, a file that is edited twice in a second could be run from its old bytecode.
+        command = [sys.executable, "-B", "-c", code]
         with theirs:
-            # Without -B, a file that is edited twice in a second could be run from its old bytecode.
-            self.child = subprocess.Popen(
-                [sys.executable, "-B", "-c", code],
-                stdin=silent,
-                stdout=silent,
-                stderr=silent,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | _ENVIRONMENT,
-                start_new_session=True,
-            )
+            self.child = spawn(command, pass_fds=[theirs.fileno()], env=os.environ | _ENVIRONMENT)
 
     def kill(self) -> int:
         """End it, with all that it started, and give its exit status."""
         if self.child.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.child.pid, signal.SIGKILL)
+            kill_group(self.child)
         return self.child.wait()
 
 
@@ -146,8 +137,7 @@ class Sandboxes:
                 if waited_out or status == -signal.SIGALRM:
                     self.hangs[owner] += 1
                     raise Hung("it hung")
-                how = f"status {status}" if status >= 0 else signal.strsignal(-status)
-                raise Lost(f"its process ended with {how}")
+                raise Lost(ending(status))
             if self.keep:
                 self.idle.append(process)
             else:
