@@ -22,7 +22,7 @@ from rankagg.checking.ledger import Ledger, Row
 from rankagg.cli.reproduce import PARTS
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.experiments import reproduction, running
-from rankagg.experiments.folder import RECORD, open_folder
+from rankagg.experiments.folder import open_folder
 from rankagg.experiments.instances import BORDA_GAP, LN_MATRIX, draw_from_class, lopsided_btl
 from rankagg.experiments.reproduction import measure
 from rankagg.experiments.sweeps import SWEEPS, Settings, failing_share, recoveries
@@ -32,6 +32,7 @@ from rankagg.model.exact import upper
 from rankagg.report import figures
 from rankagg.report.reproduction import file_names
 
+RECORD = ".rankagg-reproduce.sqlite"
 SMALL = ("--quick", "--trials", 25, "--workers", 1, "--only", "figure-3")
 
 

@@ -15,10 +15,11 @@ import pytest
 from rankagg.errors import InputError
 from rankagg.experiments import executor, running
 from rankagg.experiments.executor import WorkersLost
-from rankagg.experiments.folder import RECORD, open_folder
+from rankagg.experiments.folder import open_folder
 from rankagg.experiments.reproduction import measure
 from rankagg.experiments.sweeps import SWEEPS, Point, Settings
 
+RECORD = ".rankagg-reproduce.sqlite"
 SETTINGS, FIGURES = Settings(3, True, 25), ["figure-3", "failure-shares"]
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 

@@ -17,7 +17,8 @@ from typing import Any
 from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
 from rankagg.errors import InputError, is_in_command, option
 from rankagg.rankers.conventions import Convention, UnknownConvention
-from rankagg.rankers.loading import Function, label, split
+from rankagg.rankers.loading import label, split
+from rankagg.rankers.naming import Function
 from rankagg.rankers.processes import GLOBAL_SEEDS, ending, kill_group, spawn
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.rankers.sending import pickled

@@ -16,7 +16,8 @@ from rankagg.errors import InputError, describe
 from rankagg.model.distribution import Distribution
 from rankagg.model.types import Numbers
 from rankagg.rankers.conventions import required
-from rankagg.rankers.loading import Function, import_path, label
+from rankagg.rankers.loading import import_path, label
+from rankagg.rankers.naming import Function
 from rankagg.rankers.ranker import RankerLike
 
 FLOAT_SLACK_NOISE = 1e-9

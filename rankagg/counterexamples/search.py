@@ -30,7 +30,8 @@ from rankagg.model.conditions import CLASSES, Condition, ConditionLike
 from rankagg.model.validation import check_count
 from rankagg.proofs.proof import Scope
 from rankagg.rankers.conventions import required
-from rankagg.rankers.loading import Function, label, load, load_condition
+from rankagg.rankers.loading import label, load, load_condition
+from rankagg.rankers.naming import Function
 from rankagg.rankers.ranker import RankerLike
 from rankagg.targets.target import Target
 

@@ -14,7 +14,6 @@ from rankagg.files import write_whole
 
 _RECORD = ".rankagg-{command}.sqlite"
 """Each command has its own, so that neither replaces the other's page."""
-RECORD = _RECORD.format(command="reproduce")
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA synchronous = NORMAL;

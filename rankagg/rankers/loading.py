@@ -7,9 +7,7 @@ from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import ALGORITHMS, find_algorithm
 from rankagg.errors import InputError
 from rankagg.model.conditions import Condition, ConditionLike, as_condition
-from rankagg.rankers.naming import OURS as OURS
-from rankagg.rankers.naming import Function as Function
-from rankagg.rankers.naming import can_rank, is_spec, named, not_a_ranker
+from rankagg.rankers.naming import OURS, can_rank, is_spec, named, not_a_ranker
 
 
 def split(spec: str) -> tuple[str, str]:

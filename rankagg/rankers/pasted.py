@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rankagg.rankers import outputs, raters, shapes
 from rankagg.rankers.conventions import PLAYERS, THREE_COLUMNS, TWO_COLUMNS, WEIGHTED_COLUMNS, Convention
-from rankagg.rankers.loading import OURS, Function, split
+from rankagg.rankers.loading import split
+from rankagg.rankers.naming import OURS, Function
 
 _ROWS = "games(wins, seed)"
 _DISTINCT_ROWS = "games(wins > 0, seed)"

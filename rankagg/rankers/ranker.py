@@ -13,7 +13,8 @@ from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.types import Floats
 from rankagg.rankers.answers import lists_places, refuse_misread, refuse_unbatched
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.loading import OURS, Function, import_path, label, load
+from rankagg.rankers.loading import import_path, label, load
+from rankagg.rankers.naming import OURS, Function
 
 MOST_ROWS = 10**7
 """The most games that are listed for a ranker that takes a row for each."""
