@@ -1,5 +1,7 @@
 """Estimators, data frames and rating objects need no wrapper: in the audit, in its pasted tests, and elsewhere."""
 
+import os
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -110,3 +112,33 @@ def test_a_class_that_takes_the_data_in_its_constructor_is_no_estimator():
             raise NotImplementedError
 
     assert ra.Ranker(Fitted)(WINS).tolist() == [30, 56, 4]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Loading a file puts its folder on the path, which is undone afterwards."""
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+def test_a_file_that_is_edited_within_a_second_is_read_anew(folder, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    file = folder / "edited_twice.py"
+    for sign in (+1, -1):
+        file.write_text(f"def f(wins): return {sign:+} * wins.sum(1)")
+        os.utime(file, (10**9, 10**9))
+        assert ra.Ranker(f"{file}:f")(WINS).tolist() == (sign * WINS.sum(1)).tolist()
+
+
+def test_a_file_displaces_no_loaded_module(folder):
+    loaded = {name: sys.modules[name] for name in ("random", "_random")}
+    (folder / "random.py").write_text("def f(wins): return wins.sum(1)")
+    load(f"{folder / 'random.py'}:f")
+    assert {name: sys.modules[name] for name in loaded} == loaded
+
+
+def test_a_file_that_fails_to_load_leaves_no_module(folder):
+    (folder / "half_run.py").write_text("def f(wins): return wins.sum(1)\n1 / 0")
+    for spec in (f"{folder / 'half_run.py'}:f", "half_run:f"):
+        with pytest.raises(ra.InputError, match="ZeroDivisionError"):
+            load(spec)

@@ -35,11 +35,18 @@ def _module(place: str) -> Any:
 @functools.cache
 def _run_file(path: Path, source: bytes) -> Any:
     """Like an import, it runs once, unless its `source` has changed. So two names from one file share their module."""
-    name = f"_{path.stem}" if path.stem in sys.modules else path.stem  # a file must not displace a loaded module
+    name = path.stem
+    while name in sys.modules:  # a file must not displace a loaded module
+        name = f"_{name}"
     spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        # The loader would trust old bytecode, if the file was edited within a second and kept its size.
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        sys.modules.pop(name, None)  # or a later import would find the half that ran
+        raise
     return module
 
 
