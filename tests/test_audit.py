@@ -332,6 +332,7 @@ def test_every_convention_keeps_the_orientation_in_the_call_and_in_its_source(ra
         ("faulty:good", {"only": "sst"}, "unknown check"),
         ("faulty:good", {"budget": float("nan")}, "budget=nan must be a positive number of seconds"),
         (3, {}, "expected a function"),
+        (lambda wins, link: link(wins), {"options": {"link": lambda x: x}}, "cannot send the option link"),
     ],
 )
 def test_bad_input_is_named(ranker, settings, message):

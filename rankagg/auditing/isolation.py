@@ -4,6 +4,7 @@ The worker is a fresh interpreter that does not import `__main__`, so a script n
 """
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from rankagg.auditing.messages import GRACE_SECONDS, Answer, Request
-from rankagg.errors import InputError, is_in_command, option
+from rankagg.errors import InputError, describe, is_in_command, option
 from rankagg.rankers.conventions import Convention, UnknownConvention
 from rankagg.rankers.loading import label, split
 from rankagg.rankers.naming import Function
@@ -65,6 +66,17 @@ def _interpreter(python: str | os.PathLike[str]) -> str:
     return str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
 
 
+def _check_sendable(options: Mapping[str, Any] | None) -> None:
+    """They travel by plain `pickle`, since the ranker's own environment may have no other."""
+    for name, value in (options or {}).items():
+        try:
+            pickle.dumps(value)
+        except Exception as error:
+            raise InputError(
+                f"cannot send the option {name} to a worker ({describe(error)}): set it in a function of your own"
+            ) from error
+
+
 class Isolated:
     """Use it in a `with` block. `settings` are the keywords for `Ranker`; `seed` and `python` are as in `audit`."""
 
@@ -96,6 +108,7 @@ class Isolated:
             self.target = here.function
             self.settings = here.settings
             self.path = here.path
+        _check_sendable(self.settings.get("options"))
         self.seed = seed % GLOBAL_SEEDS
         self.processes: list[subprocess.Popen[bytes]] = []
         """The worker, then its guard."""
