@@ -89,7 +89,8 @@ class CellSearch:
         rest = [case for case in rest if case.m <= session.traits.most_games]
         numbered = list(enumerate([*small, *self.landmarks, *rest]))
         self.coverage = Coverage(skipped=len(numbered))
-        needed = len(small) + len(self.landmarks) + _count_within(rest, effort.first_games) if paid else len(numbered)
+        needed_of_rest = _count_within(rest, effort.first_games) if paid else len(rest)
+        needed = len(small) + len(self.landmarks) + needed_of_rest
         self.waiting = deque(numbered[:needed])
         self.further = deque(numbered[needed:])
         """Cases that get the time that all other checks leave."""

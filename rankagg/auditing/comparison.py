@@ -14,7 +14,7 @@ from rankagg.auditing.isolation import Isolated
 from rankagg.auditing.messages import Answer
 from rankagg.auditing.results import COMPARISONS, Example, Outcome
 from rankagg.auditing.session import Pace, Session, wins_in
-from rankagg.auditing.witnesses import REPEATS, SAME_SHUFFLE
+from rankagg.auditing.witnesses import LARGEST_SCORE, REPEATS, SAME_SHUFFLE
 from rankagg.model.graphs import reachable
 from rankagg.model.types import Floats
 from rankagg.rankers.answers import lists_places
@@ -64,7 +64,7 @@ class _Side:
 
     def leads(self, scores: Floats) -> np.ndarray:
         """`[i, j]`: i is clearly above j."""
-        levels = self.readings(np.nan_to_num(scores, posinf=1e300, neginf=-1e300))[0]
+        levels = self.readings(np.nan_to_num(scores, posinf=LARGEST_SCORE, neginf=-LARGEST_SCORE))[0]
         return np.asarray(levels[:, None] - levels > CLEAR_LEAD)
 
 
@@ -97,6 +97,7 @@ class _Pair:
         opposed = theirs & ours.T
         top = self.ours.session.target.top
         if top is not None:
+            # An item is surely in the top if it leads at least as many items as lie outside it.
             in_ours = ours.sum(1) >= len(ours) - top
             in_theirs = theirs.sum(1) >= len(theirs) - top
             opposed &= (in_theirs & ~in_ours)[:, None] & (in_ours & ~in_theirs)
@@ -238,8 +239,9 @@ def _search(pair: _Pair, outcomes: dict[str, Outcome]) -> int:
             if name in outcomes or not (failure := differ(wins, row_order)):
                 continue
             outcomes[name] = failure
-            for smaller in _shrinking(differ, failure) if can_shrink else ():
-                outcomes[name] = smaller
+            if can_shrink:
+                for smaller in _shrinking(differ, failure):
+                    outcomes[name] = smaller
     return tried
 
 

@@ -15,7 +15,7 @@ from rankagg.auditing.cases import MILD_SKEW, Case
 from rankagg.auditing.noise import lasting_noise
 from rankagg.auditing.results import Cause, Example, Outcome
 from rankagg.auditing.session import Session
-from rankagg.auditing.witnesses import SAME_SHUFFLE, example, is_right, on_fewest_games
+from rankagg.auditing.witnesses import LARGEST_SCORE, SAME_SHUFFLE, example, is_right, on_fewest_games
 from rankagg.checking.evidence import weigh
 from rankagg.counterexamples.subjects import SOLVER_NOISE
 from rankagg.model.types import Floats
@@ -60,8 +60,6 @@ or a gap that varies may fall the right way by luck, but a consistent ranker wou
 SAMPLE_LOOKS = 3
 """A real failure is plain within three doublings of the trials."""
 
-_LARGEST_SCORE = 1e300  # in place of infinity, so that the scores have a range
-
 
 def scales(session: Session, case: Case) -> list[int]:
     """The powers of ten by which to multiply `case`, from a first look to the most that `session`'s ranker takes."""
@@ -76,7 +74,7 @@ def scales(session: Session, case: Case) -> list[int]:
 
 def _gap(scores: Floats, pair: tuple[int, int]) -> float:
     winner, loser = pair
-    levels = standardised(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE))
+    levels = standardised(scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
     return float(levels[loser] - levels[winner])
 
 

@@ -19,6 +19,11 @@ REPEATS = 30
 """What a correct ranker does at most half of the time, it does this often in a row once in a billion tries."""
 SAME_ANSWERS = 3
 """Scores that move with every game, and yet come back the same this many times, owe nothing to chance."""
+SAME_SCORE = 1e-6
+"""Two scores count as the same there if they differ by at most this share of their size."""
+
+LARGEST_SCORE = 1e300
+"""It stands in for infinity, so that the scores have a range."""
 
 
 def is_right(case: Case, answer: Answer) -> bool:
@@ -92,6 +97,7 @@ def persists(ask: Callable[[], Answer], is_wrong: Callable[[Answer], bool], *, t
         if not is_wrong(answer):
             return False
         seen.append(answer.scores)
-        if trust_sameness and len(seen) == SAME_ANSWERS and np.allclose(seen, seen[0], 1e-6, 0, equal_nan=True):
+        may_stop = trust_sameness and len(seen) == SAME_ANSWERS
+        if may_stop and np.allclose(seen, seen[0], rtol=SAME_SCORE, atol=0, equal_nan=True):
             break
     return True

@@ -42,7 +42,9 @@ GAMES_WITHOUT_BOUND = 100
 
 
 def target_name(target: Target) -> str:
-    return {None: "order", 1: "winner"}.get(target.top, f"top-{target.top}")
+    if target.top is None:
+        return "order"
+    return "winner" if target.top == 1 else f"top-{target.top}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ def load(entrant: Entrant) -> Ranker:
     """Only for a sandbox."""
     if entrant.is_built_in:
         return Ranker(str(entrant.source))
-    sources()
+    sources()  # start to watch before anything is imported
     seed_globals(0)  # a module may draw as it loads
     with watchdog(LOAD_SECONDS), in_command(entrant.in_command):
         try:
@@ -67,12 +67,14 @@ def load(entrant: Entrant) -> Ranker:
         except Exception as error:
             raise InputError(f"cannot load {entrant.name} in another process: {describe(error)}") from error
         ranker = Ranker(target, **entrant.settings)
-    sources().so_far()
+    sources().so_far()  # stamp the files now, as they were loaded
     return ranker
 
 
 def _loads(entrant: Entrant) -> bool:
-    return bool(load(entrant))
+    """Not the ranker, which may not pickle; nor None, which a sandbox takes for no answer."""
+    load(entrant)
+    return True
 
 
 def _try_loading(entrant: Entrant, sandboxes: Sandboxes) -> None:
@@ -103,6 +105,10 @@ def _enter(name: str, ranker: Any, settings: Mapping[str, Any], sandboxes: Sandb
     return entrant
 
 
+def _names_another_algorithm(name: str, ranker: Any) -> bool:
+    return find_algorithm(name) not in (None, find_algorithm(ranker))
+
+
 def entrants(
     rankers: RankerLike | Iterable[RankerLike] | Mapping[str, RankerLike],
     references: Iterable[str],
@@ -127,11 +133,7 @@ def entrants(
             found[name] = entrant
             continue
         copy = 1
-        while (
-            entrant.name in found
-            or entrant.name in known
-            or find_algorithm(entrant.name) not in (None, find_algorithm(ranker))
-        ):
+        while entrant.name in found or entrant.name in known or _names_another_algorithm(entrant.name, ranker):
             copy += 1
             entrant = replace(entrant, name=f"{name} ({copy})")
         found[entrant.name] = entrant

@@ -101,7 +101,9 @@ class _Measurement:
         before = scores[:, :, None] > scores[:, None, :]
         errors = (before * (d.mu_float * d.P_float)).sum((1, 2))
         reversed_pairs = (optimum.decisive & ~before).sum((1, 2))
-        excess = np.where(reversed_pairs > 0, np.maximum(errors - float(d.error(optimum.order)), 0), 0)
+        least_error = float(d.error(optimum.order))
+        # A right order has no excess, and no order has a negative one, whatever rounding says.
+        excess = np.where(reversed_pairs > 0, np.maximum(errors - least_error, 0), 0)
         return {"kendall": _mean_and_error(reversed_pairs), "excess_error": _mean_and_error(excess)}
 
     def need(self, target: str, curve: list[dict[str, Any]], targets_left: int) -> dict[str, Any]:

@@ -105,13 +105,16 @@ class Trials:
         rng = np.random.default_rng(stream(self.seed, "samples", self.case.place, m, number))
         wins = self.case.design.sample(d, m, self.block_size, rng).wins
         items = rng.permuted(np.tile(np.arange(d.n), (self.block_size, 1)), axis=1)
-        return wins[np.arange(self.block_size)[:, None, None], items[:, :, None], items[:, None, :]], items
+        samples = np.arange(self.block_size)[:, None, None]
+        relabelled = wins[samples, items[:, :, None], items[:, None, :]]
+        return relabelled, items
 
     def warm_up(self) -> None:
         """A first call may import or compile, and is not charged."""
         if self.clock:
             m = self.case.ladder[0]
-            self.clock.call(self._block(m, 0)[0][0], m)
+            wins, _ = self._block(m, 0)
+            self.clock.call(wins[0], m)
             self.clock.used = self.clock.price = 0
 
     def _answers(self, scores: Floats, items: Ints) -> Answers:
@@ -121,8 +124,9 @@ class Trials:
         self.errors += int((~given).sum())
         with np.errstate(all="ignore"):  # scores may be infinite
             level = above(np.where(given[:, None], scores, 0)).sum(-1)
+        by_label = level * n - np.arange(n)  # one level outweighs any difference of labels, which only breaks ties
         strict = np.empty(scores.shape)
-        np.put_along_axis(strict, items, level * n - np.arange(n), axis=1)
+        np.put_along_axis(strict, items, by_label, axis=1)
         return Answers(strict, given)
 
     def answers(self, m: int, start: int, count: int, *, at_least_one: bool = False) -> Iterator[Answers]:

@@ -14,6 +14,8 @@ GLN_ALPHA = (-0.4530, -2.6021, 1.4660, 3.0796, 3.7197)
 """The certificate that section 7.3 prints for `GLN_MATRIX`."""
 BORDA_GAP = 0.03
 """The r_min of Corollary 15 that `lopsided_btl` holds fixed."""
+_DRAWS_AT_ONCE = 2000
+"""How many matrices are drawn before those outside the class are rejected. Another number gives other draws."""
 
 
 def random_weights(count: int, rng: np.random.Generator) -> Floats:
@@ -47,13 +49,15 @@ def draw_from_class(condition: str, n: int, count: int, rng: np.random.Generator
     if condition == "btl":
         return np.array([btl_matrix(np.sort(random_weights(n, rng))) for _ in range(count)])
     i, j = np.triu_indices(n, 1)
-    signs = np.eye(n)[j] - np.eye(n)[i]
+    signs = np.eye(n)[j] - np.eye(n)[i]  # a pair's margin counts for j and against i
     margins = np.empty((0, len(i)))  # P[i, j] - 1/2
     while len(margins) < count:
-        drawn = rng.random((2000, len(i))) / 2
+        drawn = rng.random((_DRAWS_AT_ONCE, len(i))) / 2
         if condition == "ln":
-            drawn = drawn[(np.diff(drawn @ signs) > 0).all(-1)]
+            totals = drawn @ signs
+            drawn = drawn[(np.diff(totals) > 0).all(-1)]
         margins = np.concatenate([margins, drawn])
     P = np.zeros((count, n, n))
-    P[:, i, j], P[:, j, i] = 0.5 + margins[:count], 0.5 - margins[:count]
+    P[:, i, j] = 0.5 + margins[:count]
+    P[:, j, i] = 0.5 - margins[:count]
     return P

@@ -28,8 +28,8 @@ MISSING_DEFAULTS: dict[str, dict[str, Any]] = {
     "crowdkit.aggregation.pairwise.bradley_terry": {"n_iter": 100},  # the default of its NoisyBradleyTerry
 }
 """Values for settings that a well-known ranker requires, by its module."""
-_OUR_ORDERS = ("rankagg.consensus.kemeny.approximations", ("kwiksort", "greedy_order"))
-"""The module and the names of our own functions that return an order."""
+_OUR_ORDERS = {"rankagg.consensus.kemeny.approximations": ("kwiksort", "greedy_order")}
+"""The names of our own functions that return an order, by their module."""
 
 TWO_COLUMNS = "winners, losers"
 THREE_COLUMNS = "xs, ys, winners"
@@ -179,7 +179,7 @@ class Convention:
         if options and not callable(ranker):
             raise InputError(f"{option('options')} is for a function or a class, not for a model that is already made")
         module = str(getattr(ranker, "__module__", ""))
-        if returns is None and module == _OUR_ORDERS[0] and ranker.__name__ in _OUR_ORDERS[1]:
+        if returns is None and module in _OUR_ORDERS and ranker.__name__ in _OUR_ORDERS[module]:
             returns = "order"
         stated = returns is not None
         returns = returns or "scores"

@@ -56,7 +56,7 @@ def scores_of(result: Any, n: int, returns: str = "scores") -> np.ndarray:
     if returns == "order":
         result = [list(result).index(item) for item in range(len(result))]
     values = by_item(result, n)
-    return values if returns == "scores" else 0 - values
+    return values if returns == "scores" else 0 - values  # unlike a bare minus, this gives no -0.0
 
 
 def probabilities_of(result: Any, n: int) -> np.ndarray | None:

@@ -19,7 +19,8 @@ ROUNDING_STEPS = 100
 """A step must be this many times the spacing of floats, which is even too."""
 
 WITH_TWINS = np.array([[0.0, 3, 3, 3], [1, 0, 2, 3], [1, 2, 0, 3], [1, 1, 1, 0]])
-"""Items 1 and 2 have the same record against everyone."""
+TWINS = (1, 2)
+"""These items have the same record against everyone."""
 SOLVER_SLACK = 0.01
 """An iteration that takes the items in turn may stop with twins this far apart, as a share of the range."""
 FADED = 0.5
@@ -48,7 +49,8 @@ def _parted_twins(session: Session, shift: int) -> Outcome | None:
     """The failure, if one twin is always ahead, on few games and on many. `shift` rotates the labels."""
     wins = np.roll(WITH_TWINS, shift, axis=(0, 1))
     first = session.ask(wins)
-    ahead, behind = sorted(((1 + shift) % len(wins), (2 + shift) % len(wins)), key=lambda item: -first.scores[item])
+    twins = [(item + shift) % len(wins) for item in TWINS]
+    ahead, behind = sorted(twins, key=lambda item: -first.scores[item])
     gap = _twin_gap(first, (ahead, behind))
     least = max(SOLVER_SLACK, FADED * gap)
 

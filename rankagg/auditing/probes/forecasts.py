@@ -104,7 +104,8 @@ def _bias(session: Session, wins: Floats, looks: tuple[int, ...]) -> tuple[Float
         errors += [_forecast(session, wins) - SPREAD.shares for _ in range(shuffles - len(errors))]
         mean = np.mean(errors, axis=0) * (SPREAD.games > 0)
         standard_error = np.std(errors, axis=0, ddof=1) / np.sqrt(shuffles)
-        is_sure = bool((abs(mean) + stdtrit(shuffles - 1, LEVEL) * standard_error > CALIBRATION_SLACK).any())
+        margin = -stdtrit(shuffles - 1, LEVEL) * standard_error  # the t-test's, from the quantile of its lower tail
+        is_sure = bool((abs(mean) - margin > CALIBRATION_SLACK).any())
         if is_sure or (abs(mean) + CLEAR_ERRORS * standard_error).max() <= CALIBRATION_SLACK:
             break
     return mean, is_sure
@@ -116,7 +117,8 @@ def calibration(session: Session) -> Outcome:
     if first.extra is None:
         return _not_offered(first)
     sizes = CALIBRATION_GAMES if session.traits.pays_per_game else FREE_CALIBRATION_GAMES
-    earlier = abs(_bias(session, SPREAD.wins(sizes[0] // SPREAD.m), LOOKS[:2])[0]).max()
+    on_fewest, _ = _bias(session, SPREAD.wins(sizes[0] // SPREAD.m), LOOKS[:2])
+    earlier = abs(on_fewest).max()
     for size in sizes[1:]:
         wins = SPREAD.wins(size // SPREAD.m)
         mean, is_sure = _bias(session, wins, LOOKS)

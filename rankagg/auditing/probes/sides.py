@@ -114,7 +114,7 @@ def sides(session: Session) -> Outcome:
         return Outcome("not applicable", "its input does not say on which side an item was listed")
 
     winner_first = _winner_first(UNEVEN.astype(float))
-    lower_first = [min(game, *_swapped([game])) for game in winner_first]
+    lower_first = [min(both_ways) for both_ways in zip(winner_first, _swapped(winner_first))]
     logs = [_shuffled(session, _mostly(usual)) for usual in (lower_first, winner_first)]
     plain = session.play(len(UNEVEN), logs[0])
     if plain.trouble:
