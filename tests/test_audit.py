@@ -168,6 +168,19 @@ def test_a_planted_fault_is_named_and_its_test_fails_as_pasted(ranker, check, ca
         pasted_tests(outcome.test.replace(f"['{ranker}']", "['refuses']"))[0]()
 
 
+def test_a_pasted_test_passes_on_an_option_that_is_no_literal():
+    def ranker(wins, link):
+        return link(wins.sum(axis=1))
+
+    outcome = audit(ranker, only="two-items", options={"link": np.negative}, **AMPLE).outcomes["two-items"]
+    exec(outcome.test, names := {"ranker": ranker})
+    [test] = [value for name, value in names.items() if name.startswith("test_")]
+    with pytest.raises(AssertionError):
+        test()
+    names["ranker"] = lambda wins, link: -ranker(wins, link)
+    test()
+
+
 def test_a_whole_audit_as_json(cli):
     result = cli("audit", "faulty:good", "--format", "json", "--require", "btl,ln/skewed", *AMPLE_FLAGS)
     document = json.loads(result.stdout)

@@ -120,7 +120,9 @@ def audit(
         if checks:
             schedule = Schedule(session, checks, THOROUGH if thorough else USUAL, advance)
             schedule.run()
-            need = sample_need(session, schedule.outcomes()) if wants_need else None
+            if wants_need:
+                need = sample_need(session, schedule.outcomes())
+                advance()
             schedule.spend_the_rest()
             outcomes |= schedule.outcomes()
 

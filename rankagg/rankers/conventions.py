@@ -223,7 +223,7 @@ class Convention:
 
     @property
     def keywords(self) -> list[str]:
-        """The options as Python source."""
+        """The options as a report shows them."""
         return [f"{name}={value!r}" for name, value in self.options.items()]
 
     @property

@@ -1,14 +1,17 @@
 """Python source for a test to paste: it finds a ranker again, and calls it just as we did."""
 
+import ast
 import inspect
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from rankagg.rankers import outputs, raters, shapes
 from rankagg.rankers.conventions import PLAYERS, THREE_COLUMNS, TWO_COLUMNS, WEIGHTED_COLUMNS, Convention
 from rankagg.rankers.loading import split
 from rankagg.rankers.naming import OURS, Function
+from rankagg.rankers.sending import pickled
 
 _ROWS = "games(wins, seed)"
 _DISTINCT_ROWS = "games(wins > 0, seed)"
@@ -41,6 +44,7 @@ _MODULES = (
     "functools",
     "inspect",
     "linecache",
+    "pickle",
     "pytest",
     "re",
     "signal",
@@ -78,9 +82,18 @@ def arguments_source(convention: Convention) -> str:
     return ", ".join(_ARGUMENTS[name] for name in convention.form)
 
 
+def _value_source(value: Any) -> str:
+    """An option as Python. One that is no literal, such as `np.sqrt`, has no `repr` that runs."""
+    try:
+        ast.literal_eval(repr(value))
+    except (SyntaxError, ValueError):
+        return f"pickle.loads({pickled(value)!r})"
+    return repr(value)
+
+
 def call_source(convention: Convention, arguments: str) -> str:
     """The call of `ranker` by `convention`, on the source `arguments`."""
-    keywords = convention.keywords
+    keywords = [f"{name}={_value_source(value)}" for name, value in convention.options.items()]
     if convention.size_keyword:
         keywords.insert(0, f"{convention.size_keyword}=len(wins)")
     model = f"fresh({', '.join(['ranker', *keywords])})"
