@@ -57,6 +57,20 @@ def test_zero_is_not_silently_taken_for_true():
     assert ra.search_counterexample(lambda P: -1e-12 if P[0, 1] > 0.6 else 1.0, **SMALL).proved_up_to is None
 
 
+def test_zero_from_a_premise_is_not_silently_taken_for_met():
+    with pytest.raises(ra.InputError, match="return False if that is a failure"):
+        ra.search_counterexample(lambda P: P[0, 1] < 0.6, premise=lambda P: int(P[0, 1] < 0.6), **SMALL)
+
+
+@pytest.mark.parametrize(
+    ("slack", "fails"), [(Fraction(0), False), (Fraction(-1, 10**30), True), (-1, True), (-1e-6, True)]
+)
+def test_a_predicate_may_mix_true_with_a_slack(slack, fails):
+    search = ra.search_counterexample(lambda P: True if P[0, 1] < 0.6 else slack, **SMALL)
+    assert (search.witness is not None) == fails
+    assert search.proved_up_to == (None if fails else 3)
+
+
 def test_the_cases_that_meet_a_premise_are_counted():
     judged = []
     search = ra.search_counterexample(

@@ -169,6 +169,8 @@ def search_counterexample(
     schedule.enter(record)
     if isinstance(judged, Predicate) and not record.witness:
         judged.refuse_zero_as_false()
+    if assumed:  # even with a witness, which may be one of the cases that the premise meant to leave out
+        assumed.refuse_zero_as_false()
     is_empty = not (record.witness or record.tried or record.timed_out)
     if is_empty and (work.cases or work.samples) and condition.construct is None:
         raise InputError(f"no matrix that was tried meets {condition}: give its Condition a `construct`")
