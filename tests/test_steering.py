@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import z3
 
 import rankagg as ra
 from rankagg.counterexamples import schedule
@@ -19,12 +21,23 @@ from rankagg.report import counterexample as report
 
 SAMPLING_ALONE = {"cases": 0, "paths": 0, "time_limit": math.inf}
 SMALL = {"max_items": 3, "cases": 100, "samples": 20, "time_limit": math.inf}
+LONG_ENOUGH = 600
+"""Seconds, for a search that ends at once unless it hangs."""
 USERS = """
 def true(P): return True
 def never(P): return False
 def large(P): return len(P) > 2
 def slack(P): return 1 - 2 * P[0, 1]
 def stuck(P): return sum(range(10**15)) > 0
+def press_ctrl_c():
+    import signal, time
+    signal.raise_signal(signal.SIGINT)
+    while True: time.sleep(0.01)
+def interrupts_at_four(P): return len(P) < 4 or press_ctrl_c()
+def interrupts_after_failing(P, failed=[]):
+    if failed: press_ctrl_c()
+    failed.append(True)
+    return False
 """
 
 
@@ -189,11 +202,56 @@ def test_a_conjecture_that_hangs_costs_its_time_limit(way, calls):
         over.set()
 
 
+def test_a_call_that_is_left_waiting_does_not_hold_up_the_next_search():
+    over = threading.Event()
+    try:
+        with pytest.raises(TimeoutError):
+            ra.find_counterexample(lambda P: over.wait(), time_limit=0.01)
+        search = ra.search_counterexample(lambda P: False, time_limit=LONG_ENOUGH)
+    finally:
+        over.set()
+    assert not search.timed_out
+    assert search.witness.violation.exact
+
+
 def test_the_command_ends_even_if_compiled_code_never_yields(users):
     script = "from rankagg.cli import counterexample as c, main; c.LAST_RESORT_SECONDS = 1; main.main()"
     arguments = ["counterexample", "steer.py:stuck", "--time-limit", "1"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, timeout=600)
     assert "time" in (done.stdout + done.stderr).lower()
+
+
+def test_ctrl_c_prints_what_was_tried(users, cli):
+    result = cli("counterexample", "steer.py:interrupts_at_four", "--paths", 0, "--time-limit", "inf")
+    assert result.exit_code == 130
+    assert "This is evidence, not a proof" in result.stdout
+    assert "stopped early: by Ctrl-C" in result.stdout
+
+
+def test_ctrl_c_keeps_the_witness_so_far(users, cli):
+    arguments = ["steer.py:interrupts_after_failing", "--input", "predicate", "--time-limit", "inf"]
+    assert cli("counterexample", *arguments, "--save", "w.json").exit_code == 130
+    saved = json.loads(Path("w.json").read_text())
+    assert saved["found"]
+    assert saved["interrupted"]
+    assert saved["timed_out"]
+
+
+def test_ctrl_c_does_not_wait_for_the_solver_and_still_stops_a_program(monkeypatch):
+    over = threading.Event()
+
+    def check(solver, *assumptions):
+        signal.raise_signal(signal.SIGINT)
+        over.wait()  # like z3, this cannot be broken into
+
+    monkeypatch.setattr(z3.Solver, "check", check)
+    try:
+        with pytest.raises(KeyboardInterrupt) as stop:
+            ra.find_counterexample(lambda P: True, **SMALL)
+    finally:
+        over.set()
+    assert stop.value.search.interrupted
+    assert stop.value.search.proved_up_to is None
 
 
 def test_saving_destroys_nothing(users, cli):

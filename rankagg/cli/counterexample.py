@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from rankagg.cli.foreign import ALGORITHM_HELP, keyword_option, prints_to_stderr, returns_option
-from rankagg.cli.options import format_option, seed_option, top_option
+from rankagg.cli.options import INTERRUPTED, format_option, seed_option, top_option
 from rankagg.model.conditions import CLASSES
 from rankagg.rankers.conventions import INPUTS
 
@@ -48,7 +48,13 @@ def _last_resort(time_limit: float) -> Iterator[None]:
 @click.option("--cases", type=int, show_default="50000 if built in, else 6000", help="Most to enumerate at a size.")
 @click.option("--paths", type=int, show_default="500", help="Most paths for the solver at a size. 0 turns it off.")
 @click.option("--samples", type=int, show_default="600, or 150 for a ranker", help="Draws at each size.")
-@click.option("--time-limit", type=float, default=60, metavar="SECONDS")
+@click.option(
+    "--time-limit",
+    type=float,
+    default=60,
+    metavar="SECONDS",
+    help="When the search gives its result so far. Ctrl-C does the same.",
+)
 @click.option("--input", type=click.Choice(["predicate", *INPUTS]), help="What the function takes, if not plain.")
 @keyword_option
 @returns_option
@@ -66,7 +72,7 @@ def command(
     Fractions.
     """
     from rankagg.counterexamples.saving import check_saving, save_search
-    from rankagg.counterexamples.search import replay_counterexample, search_counterexample
+    from rankagg.counterexamples.search import Interrupted, replay_counterexample, search_counterexample
     from rankagg.rankers.loading import load, load_condition
     from rankagg.report import counterexample as report
     from rankagg.report.terminal import progress, to_json
@@ -87,12 +93,17 @@ def command(
                 calling = {key: settings[key] for key in ("premise", "time_limit", "input", "options", "returns")}
                 search = replay_counterexample(replay, name, under=under, **calling)
             else:
-                search = search_counterexample(str(name), under or "any", progress=update, **given)
+                try:
+                    search = search_counterexample(str(name), under or "any", progress=update, **given)
+                except Interrupted as stop:
+                    search = stop.search
     document = to_json(search.to_dict())
     views = {"text": report.text, "latex": report.latex, "pytest": report.pytest_module, "smtlib": report.smtlib}
     click.echo(views[output_format](search) if output_format in views else document)
     if save:
         save_search(save, document + "\n", found=search.witness is not None, inputs=[replay])
+    if search.interrupted:
+        raise SystemExit(INTERRUPTED)
     if replay and not expect:
         expect = "found"
     if expect == "found" and not search.witness:

@@ -118,7 +118,7 @@ class Schedule:
         if isinstance(self.finding, InputError):
             raise self.finding
         record.witness = self.finding
-        record.timed_out = not self.completed
+        record.timed_out = record.interrupted or not self.completed
         stages = list(self.stages)
         for stage in stages:
             tally = stage.tally

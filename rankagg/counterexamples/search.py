@@ -9,6 +9,7 @@
 5
 """
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -44,6 +45,14 @@ SAMPLES = 600
 SLOW_SAMPLES = 150
 """The draws at one size: for a predicate or a quick algorithm, and for a ranker or a slow algorithm."""
 TIME_LIMIT = 60
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search. It stops the caller as any Ctrl-C does, and `search` holds the result so far."""
+
+    def __init__(self, search: Search) -> None:
+        super().__init__()
+        self.search = search
 
 
 def _record(
@@ -141,6 +150,8 @@ def search_counterexample(
     - `time_limit` is in seconds. A search that reaches it is marked `timed_out`, even if a call hangs.
     - `input` is "predicate", or as for `Ranker`. So are `options` and `returns`.
     - `progress(done, total)` is called as each stage ends.
+
+    Ctrl-C raises a `KeyboardInterrupt`. If the stages had begun, its `search` is the record so far.
     """
     condition = load_condition(under)
     target = Target(top)
@@ -166,11 +177,16 @@ def search_counterexample(
         finish_by(deadline, partial(schedule.run, progress))
     except Stuck as stuck:
         record.stuck_at = stuck.place
+    except KeyboardInterrupt:
+        record.interrupted = True
+        question.deadline = -math.inf  # the thread may swallow its own interruption, but still reads the clock
     schedule.enter(record)
     if isinstance(judged, Predicate) and not record.witness:
         judged.refuse_zero_as_false()
     if assumed:  # even with a witness, which may be one of the cases that the premise meant to leave out
         assumed.refuse_zero_as_false()
+    if record.interrupted:
+        raise Interrupted(record)
     is_empty = not (record.witness or record.tried or record.timed_out)
     if is_empty and (work.cases or work.samples) and condition.construct is None:
         raise InputError(f"no matrix that was tried meets {condition}: give its Condition a `construct`")

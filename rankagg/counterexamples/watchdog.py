@@ -12,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import TypeVar
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 GRACE_SECONDS = 1
 """The search reads the clock between calls, so one that is under way gets this long to return."""
+_WAIT_SECONDS = 0.1
+"""The wait for the thread is cut into pieces this long, since Ctrl-C does not break into one on every system."""
 _LIBRARIES = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
 
 
@@ -34,6 +37,21 @@ class _Stop(BaseException):
     """Raised inside the thread, where `except Exception` does not catch it."""
 
 
+def _raise_in(thread_id: int) -> None:
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), ctypes.py_object(_Stop))
+
+
+def _lower_pending_flag() -> None:
+    """Python 3.11 has one flag for all threads that says an exception is pending, and traced code spins while it is up.
+
+    A thread that sleeps would keep it up, and so hang the next `FloatWatch`. Taking an exception here lowers it, and
+    the sleeper still gets its own when it wakes.
+    """
+    with suppress(_Stop):
+        _raise_in(threading.get_ident())
+        time.sleep(0)  # it arrives by the end of this call
+
+
 def _stop(thread: threading.Thread) -> str | None:
     """Interrupt the thread at its next line of Python, and say where it was."""
     frame = sys._current_frames().get(thread.ident or 0)
@@ -41,7 +59,9 @@ def _stop(thread: threading.Thread) -> str | None:
     files = [(each.f_code.co_filename, line) for each, line in stack]
     # An import that is broken off may leave a library unusable, and it ends by itself.
     if stack and not any(file.startswith("<frozen importlib") for file, _ in files):
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stop))
+        _raise_in(thread.ident or 0)
+        if sys.version_info < (3, 12):
+            _lower_pending_flag()
     return next((f"{file}:{line}" for file, line in files if not file.startswith(_LIBRARIES)), None)
 
 
@@ -58,9 +78,11 @@ def finish_by(deadline: float, work: Callable[[], T]) -> T:
 
     # A daemon, since code that sleeps or swallows every exception must not keep the program from ending.
     thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
-    thread.start()
+    give_up_at = max(deadline, time.monotonic()) + GRACE_SECONDS
     try:
-        thread.join(min(max(deadline - time.monotonic(), 0) + GRACE_SECONDS, threading.TIMEOUT_MAX))
+        thread.start()
+        while thread.is_alive() and time.monotonic() < give_up_at:
+            thread.join(_WAIT_SECONDS)
     except KeyboardInterrupt:
         _stop(thread)
         raise

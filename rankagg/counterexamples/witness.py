@@ -171,6 +171,8 @@ class Search:
     """The least that the conjecture returned, if it returns numbers."""
     stuck_at: str | None = None
     """The file and line of a call that had not returned by the time limit."""
+    interrupted: bool = False
+    """Ctrl-C ended it. That brings the time limit forward, so `timed_out` is set too."""
 
     @property
     def proved_up_to(self) -> int | None:
@@ -198,7 +200,8 @@ class Search:
 
     def to_dict(self) -> dict[str, Any]:
         asked = ("subject", "kind", "under", "top", "vary_mu", "strict", "ties", "extremes", "seed")
-        outcome = ("unproved", "premise", "met_premise", "inconclusive", "least_slack", "timed_out", "stuck_at")
+        outcome = ("unproved", "premise", "met_premise", "inconclusive", "least_slack")
+        ending = ("timed_out", "stuck_at", "interrupted")
         found = self.witness.to_dict() if self.witness else dict.fromkeys(("method", "P", "mu", "scores"))
         stated = self.convention and self.convention.returns_stated
         return {
@@ -214,7 +217,7 @@ class Search:
             "solved": list(map(asdict, self.solved)),
             "proved_up_to": self.proved_up_to,
             "proofs": [{"n": proof.n, "method": proof.method, "size": proof.size} for proof in self.proofs],
-            **{name: getattr(self, name) for name in outcome},
+            **{name: getattr(self, name) for name in (*outcome, *ending)},
         }
 
 

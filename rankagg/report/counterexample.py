@@ -100,7 +100,9 @@ def coverage(search: Search) -> list[str]:
     if search.parts or search.proofs:
         weights = "any positive weights; 1 and 10 (on three items also 3) are enumerated"
         lines += [*_left_out(search), f"mu: {weights if search.vary_mu else 'uniform'}"]
-    if search.timed_out:
+    if search.interrupted:
+        lines.append("stopped early: by Ctrl-C")
+    elif search.timed_out:
         where = f", in a call that was still at {search.stuck_at}" if search.stuck_at else ""
         lines.append(f"stopped early: the time limit was reached{where}")
     return lines
