@@ -160,5 +160,6 @@ def to_html(diagnosis: Diagnosis) -> str:
         ranks={name: opinion.ranks for name, opinion in diagnosis.algorithms.items() if opinion.ranks},
         heat=_heat_map(diagnosis),
         top_rows=TOP_ROWS,
+        few_games=FEW_GAMES,
         percent=lambda score: round(100 * (score - low) / (high - low or 1), 2),
     )

@@ -11,7 +11,7 @@ from rankagg import __version__
 from rankagg.checking.ledger import PAPERS, Ledger
 from rankagg.report import outline
 from rankagg.report.ledger import evidence_text
-from rankagg.report.witnesses import times, witness_parts, witness_text
+from rankagg.report.witnesses import times, witness_parts
 
 
 def _typeset(statement: str) -> Markup:
@@ -36,7 +36,6 @@ def render(template: str, filters: dict[str, Any] | None = None, /, **values: An
         graded_tick=outline.graded_tick,
         evidence=evidence_text,
         times=times,
-        witness=witness_text,
         witness_parts=witness_parts,
         **(filters or {}),
     )
