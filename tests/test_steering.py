@@ -29,6 +29,7 @@ def never(P): return False
 def large(P): return len(P) > 2
 def slack(P): return 1 - 2 * P[0, 1]
 def stuck(P): return sum(range(10**15)) > 0
+def no_template(P, text=""): return text != "{{1}}"
 def press_ctrl_c():
     import signal, time
     signal.raise_signal(signal.SIGINT)
@@ -252,6 +253,11 @@ def test_ctrl_c_does_not_wait_for_the_solver_and_still_stops_a_program(monkeypat
         over.set()
     assert stop.value.search.interrupted
     assert stop.value.search.proved_up_to is None
+
+
+def test_an_option_that_only_looks_like_a_literal_is_text(users, cli):
+    arguments = ["steer.py:no_template", "--option", "text={{1}}", "--max-items", 2]
+    assert cli("counterexample", *arguments, "--expect", "found").exit_code == 0
 
 
 def test_saving_destroys_nothing(users, cli):

@@ -23,7 +23,7 @@ def _keywords(ctx: click.Context, param: click.Parameter, settings: tuple[str, .
             raise click.BadParameter(f"{setting!r} is not NAME=VALUE")
         try:
             options[name] = ast.literal_eval(value)
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError):  # it is no literal, so it is text
             options[name] = value
     return options
 
