@@ -36,6 +36,11 @@ LEAST_FAILURES = 5
 BRACKET_FAILURES = 2
 BRACKET_SHARE = 50
 """While bracketing, a size gets trials enough for 2 failures, or a fiftieth of all the trials."""
+NEVER_LEVEL = 1e-4
+"""Of the test that a ranker still fails at the largest size."""
+SMALL_DELTA = 0.01
+LAX_NEVER_LEVEL = 0.01
+"""To call a small δ safe at the strict level would take more trials than the whole search, so it gets this one."""
 MAX_M = 10**100
 MAX_M_WITH_TIES = 10**18
 """A tied pair's noise must stay above the tolerance for ties."""
@@ -128,13 +133,14 @@ def simulate(
     search = Crossing(failures, delta, max_m)
 
     def never() -> bool:
-        # To call a small δ safe at the strict level would take more trials than the whole search.
-        return search.too_few(max_m, trials, level=1e-4 if delta > 0.01 else 0.01)
+        level = NEVER_LEVEL if delta > SMALL_DELTA else LAX_NEVER_LEVEL
+        return search.too_few(max_m, trials, level)
 
     # A ranker that gets P itself wrong is tried at the largest size first, which spares the climb.
     if size_is_free and failures.wrong_without_noise() and never():
         return Need(None, None, failures.worst_pair(), search.trials, max_m)
-    start = search.bracket(guess or truth.d.n, max(math.ceil(BRACKET_FAILURES / rarer), trials // BRACKET_SHARE))
+    trials_a_size = max(math.ceil(BRACKET_FAILURES / rarer), trials // BRACKET_SHARE)
+    start = search.bracket(guess or truth.d.n, trials_a_size)
     if start == max_m and never():
         return Need(None, None, failures.worst_pair(), search.trials, max_m)
     m, low, high = search.refine(start, trials)

@@ -42,9 +42,11 @@ class Enumeration(Stage):
     def steps(self) -> Iterator[Witness | None]:
         question = self.question
         scope = question.scope
+        if not self.most:
+            return
         with suppress(GridTooLarge):
             weights = pair_weights(self.n) if scope.vary_mu else np.ones((1, self.n * (self.n - 1) // 2), dtype=int)
-            for denominator in range(1, self.largest_denominator + 1 if self.most else 0):
+            for denominator in range(1, self.largest_denominator + 1):
                 grid = Grid(self.n, denominator, scope.ties, scope.extremes)
                 matrices = members(question.condition, grid, every_labelling=not question.ignores_labels)
                 cases = self.done.cases + len(matrices) * len(weights)

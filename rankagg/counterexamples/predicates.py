@@ -101,7 +101,8 @@ class Predicate(Subject):
 
     def refuse_zero_as_false(self) -> None:
         """As a slack 0 holds, so a function that means False by it would seem true, and might even be proved."""
-        if "0" in self._answers and len(self._answers) > 1 and "number" not in self._answers:
+        looks_boolean = len(self._answers) > 1 and "number" not in self._answers
+        if looks_boolean and "0" in self._answers:
             raise InputError(
                 f"{self.name} returned 0 where it otherwise gave only 1 or a boolean: "
                 "return False if that is a failure, or Fraction(0) if it is a slack that just holds"

@@ -7,7 +7,6 @@ and every stage before that one runs to its end. So a completed search gives the
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 from rankagg.counterexamples.enumeration import Enumeration
 from rankagg.counterexamples.question import Question, Stage
@@ -72,8 +71,11 @@ class Schedule:
             self.stages += [enumeration, solving, Sampling(self.question, n, samples)]
             before = solving
         if before and before.proof:
-            larger = (certificate(self.question, n) for n in range(self.sizes.stop, work.certify_up_to + 1))
-            self.further = [proof for proof in takewhile(bool, larger) if proof]
+            for n in range(self.sizes.stop, work.certify_up_to + 1):
+                proof = certificate(self.question, n)
+                if proof is None:
+                    break
+                self.further.append(proof)
 
     def _settle(self, found: Witness) -> None:
         question = self.question

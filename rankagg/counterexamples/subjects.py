@@ -38,7 +38,9 @@ GAMES_AS_ROWS = (20, 200, 2000)
 LARGEST_UNIT = 100_000
 """A denominator above this is too many games, so the counts are rounded."""
 ROUNDED_GAMES_FACTOR = 50
-"""Rounded counts get this many times the games, which keeps them near P. The first look gets ten times."""
+"""Rounded counts get this many times the games, which keeps them near P."""
+FIRST_LOOK_FACTOR = 10
+"""Most cases end at the first number of games, so that one is raised by about this factor at most."""
 REPEAT_TOLERANCE = 1e-3
 ROUNDING = 1e-9
 """The same games in another order must give the same scores, to this share of their range plus rounding."""
@@ -48,7 +50,8 @@ def _without_noise(scores: Floats) -> Floats:
     """Whole numbers in the same order, and equal for scores that are within `SOLVER_NOISE`."""
     levels = standardised(scores)
     order = np.argsort(levels)
-    levels[order] = np.cumsum(np.diff(levels[order], prepend=-1) > SOLVER_NOISE)
+    starts_a_level = np.diff(levels[order], prepend=-1) > SOLVER_NOISE
+    levels[order] = np.cumsum(starts_a_level)
     return levels
 
 
@@ -71,14 +74,17 @@ class _Scoring(Subject):
         except NoSuchTop:  # there is nothing to get wrong
             return None, -1
         level = standardised(scores)
-        nearness = float((level - level[:, None])[truth.decisive].max(initial=-1))
+        leads = level - level[:, None]  # `[i, j]`: how far j scores above i
+        nearness = float(leads[truth.decisive].max(initial=-1))
         judged = scores if exact is None else exact
         if self.strict and not is_exact(judged):
             judged = _without_noise(judged)
         if not self._fails(truth, judged):
             return None, nearness
 
-        i, j = next(iter(truth.wrong_pairs(judged, strict=self.strict) or truth.wrong_pairs(judged)))
+        # Ties can rule the target out together, with no one pair reversed.
+        wrong = truth.wrong_pairs(judged, strict=self.strict) or truth.wrong_pairs(judged)
+        i, j = wrong[0]
         beats = truth.acyclic and bool(majority(d.P)[i, j])
         why = f"beats item {j} with probability {d.P[j, i]}" if beats else f"is above item {j} in an optimal order"
         tied = not above(judged)[j, i]
@@ -198,11 +204,11 @@ class RankerSubject(_Scoring):
         """Noise-free counts with at least this many games for each unit of μ, and whether they realise P exactly."""
         unit = denominator(d.P)
         first_look = games == self.games[0]
-        exact = unit <= (10 * games if first_look else LARGEST_UNIT)
+        exact = unit <= (FIRST_LOOK_FACTOR * games if first_look else LARGEST_UNIT)
         if exact:
             games = unit * -(-games // unit)  # the next multiple
         else:
-            games *= 10 if first_look else ROUNDED_GAMES_FACTOR
+            games *= FIRST_LOOK_FACTOR if first_look else ROUNDED_GAMES_FACTOR
         weights = (d.mu * denominator(d.mu)).astype(float)
         return np.rint(d.P_float.T * weights * games), exact
 

@@ -15,6 +15,7 @@ from rankagg.counterexamples.witness import Exhausted, Sampled, Search, Violatio
 from rankagg.model.conditions import ANY, CLASSES, CONDITIONS
 from rankagg.rankers.pasted import binding, calling_code, pytest_source
 from rankagg.report.terminal import inert
+from rankagg.report.witnesses import aligned
 from rankagg.targets.order import optimal_order
 from rankagg.targets.target import Target
 
@@ -161,13 +162,11 @@ def _facts(search: Search, witness: Witness) -> dict[str, object]:
 
 
 def _witness_lines(search: Search, witness: Witness) -> list[str]:
-    cells = texts(witness.P)
-    width = max(len(cell) for row in cells for cell in row)
     return [
         f"Counterexample to {search.subject} {_class(search)}: {witness.n} items, denominator {witness.denominator}.",
         "",
         "P[i, j], the probability that j beats i:",
-        *("  " + "  ".join(cell.rjust(width) for cell in row) for row in cells),
+        *aligned(texts(witness.P), "  "),
         "",
         *(f"{name + ':':16}{fact}" for name, fact in _facts(search, witness).items()),
         "",

@@ -21,6 +21,8 @@ CONDITIONS = {
     "ln": ("Low noise (LN)", "Does each head-to-head winner also have the higher average win rate?"),
     "gln": ("Generalized low noise (GLN)", "Are the majorities free of cycles?"),
 }
+MOST_LINES = 5
+"""The terminal lists so many pairs or cycles under one heading."""
 HEAT_MAP_ITEMS = 40
 LEADERS = 10
 """So many of the best items are always in the heat map."""
@@ -74,11 +76,11 @@ def _methods(diagnosis: Diagnosis) -> Iterator[list[str]]:
         yield [name, needs, opinion.status, *results]
 
 
-def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
+def show_diagnosis(out: Console, diagnosis: Diagnosis) -> None:
     def section(title: str | Text, lines: list[str], total: int = 0) -> None:
         out.print()
         out.print(title, style="bold")
-        if total > most:
+        if total > MOST_LINES:
             lines = [*lines, "... and more, in --html or --format json."]
         for line in lines:
             out.print(Padding(Text(inert(line)), (0, 0, 0, 2), expand=False))
@@ -87,8 +89,8 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis, most: int = 5) -> None:
     for key, finding in diagnosis.conditions.items():
         title = Text.assemble(f"{CONDITIONS[key][0]}: ", (verdict(finding), _COLOURS[finding.verdict]))
         lines = list(evidence(finding))
-        section(title, [finding.reason, *lines[:most]], len(lines))
-    records = [*map(leaderboard.contradiction, diagnosis.contradictions[:most])]
+        section(title, [finding.reason, *lines[:MOST_LINES]], len(lines))
+    records = [*map(leaderboard.contradiction, diagnosis.contradictions[:MOST_LINES])]
     section(
         "Records against the Bradley-Terry order", records or ["None beyond chance."], len(diagnosis.contradictions)
     )

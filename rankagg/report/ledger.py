@@ -9,7 +9,7 @@ import click
 from rankagg.checking.ledger import PAPERS, Ledger, Row
 from rankagg.report.outline import NO, SAMPLED, SURPRISE, YES, Grid, Group, Outline, graded_tick, tally, tick
 from rankagg.report.terminal import inert
-from rankagg.report.witnesses import times, witness_parts, witness_text
+from rankagg.report.witnesses import aligned, times, witness_parts, witness_text
 
 WIDTH = 100
 COLUMN = 50
@@ -66,7 +66,8 @@ def _statements(paper: str, groups: Sequence[Group]) -> list[str]:
     for group in groups:
         entry = f"{_mark(group.passed)} {group.label.removeprefix(prefix):<{LABEL}} {inert(group.title)}"
         headroom = times(group.headroom) if group.headroom else ""
-        entries.append(entry[: COLUMN - 1 - len(headroom)].ljust(COLUMN - 1 - len(headroom)) + headroom)
+        room = COLUMN - 1 - len(headroom)  # one space parts the columns
+        entries.append(entry[:room].ljust(room) + headroom)
     half = (len(entries) + 1) // 2
     heading = inert(paper or "Statements")
     if prefix:
@@ -188,11 +189,6 @@ def list_text(rows: Sequence[Row]) -> str:
     return "\n".join(line for row in rows for line in [f"{row.id} ({row.kind})", *_wrapped(row.statement, " " * 4)])
 
 
-def _matrix(cells: list[list[str]]) -> list[str]:
-    width = max(len(cell) for row in cells for cell in row)
-    return ["    " + "  ".join(cell.rjust(width) for cell in row) for row in cells]
-
-
 def explanation(row: Row, place: str) -> str:
     """All that is known of a claim before it runs. `place` is the path and line of its check."""
     source = f"{row.paper}, {PAPERS[row.paper]}" if row.paper in PAPERS else row.paper
@@ -213,5 +209,5 @@ def explanation(row: Row, place: str) -> str:
         lines += _wrapped(fact, " " * len(lead), lead)
     for name, cells in matrices.items():
         meaning = "" if name.startswith("Q") else ", where [i, j] is the probability that j beats i"
-        lines += [f"  the witness's {name}{meaning}:", *_matrix(cells)]
+        lines += [f"  the witness's {name}{meaning}:", *aligned(cells, " " * 4)]
     return "\n".join([*lines, f"  check:       {place}"])

@@ -122,7 +122,11 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
     out.print(_saving(found, design) + "\n")
     total = design.simulated or design.predicted
     shares = sorted(zip(design.mu, combinations(found.items, 2)), key=lambda pair: -pair[0])
-    cells = [[*pair, _percent(share), _size(round(share * total))] for share, pair in shares if share * total >= 0.5]
+    cells = []
+    for share, pair in shares:
+        comparisons = share * total
+        if comparisons >= 0.5:  # fewer would round to none
+            cells.append([*pair, _percent(share), _size(round(comparisons))])
     out.print(table(["item", "item", "share", "comparisons"], cells[: rows or None], right=["share", "comparisons"]))
     _more(out, len(cells), rows)
 

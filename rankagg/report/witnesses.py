@@ -1,4 +1,4 @@
-"""A ledger's witnesses and figures in a few characters."""
+"""Witnesses, and a ledger's figures, in a few characters."""
 
 from typing import Any
 
@@ -43,6 +43,12 @@ def witness_parts(witness: dict[str, Any] | None) -> tuple[dict[str, list[list[s
         if (name in _MATRICES or name.startswith("Q")) and value and _is_square(value)
     }
     return matrices, witness_text({name: value for name, value in witness.items() if name not in matrices})
+
+
+def aligned(cells: list[list[str]], indent: str) -> list[str]:
+    """The lines of a matrix, with every column as wide as the widest cell."""
+    width = max(len(cell) for row in cells for cell in row)
+    return [indent + "  ".join(cell.rjust(width) for cell in row) for row in cells]
 
 
 def times(factor: float) -> str:
