@@ -34,6 +34,12 @@ def test_each_class(wins, rejected, backed):
     assert [name for name, opinion in found.algorithms.items() if opinion.status == "backed"] == backed.split()
 
 
+def test_a_kemeny_order_that_has_equals_is_marked():
+    marked = [name for name, opinion in diagnose(CYCLE).algorithms.items() if opinion.is_one_of_several]
+    assert marked == ["kemeny"]
+    assert not diagnose(BTL).algorithms["kemeny"].is_one_of_several
+
+
 def test_the_culprits_are_named():
     (cycle,) = diagnose(CYCLE).conditions["gln"].cycles
     assert {(link.winner, link.loser) for link in cycle} == {("0", "1"), ("1", "2"), ("2", "0")}

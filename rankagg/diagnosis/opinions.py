@@ -24,6 +24,7 @@ class Opinion:
     `status` is "backed" if the condition that it `needs` is not rejected and the data has the pairs that its guarantee
     needs, "not backed" if the condition is rejected or there is none, and else "untested". `contradicted` counts the
     clear head-to-head records that its order goes against. If it was not run, `ranks` is None and `why_not` says why.
+    `is_one_of_several` marks the order of a search, if other orders are as good or it is not proved the best.
     """
 
     needs: str | None
@@ -33,6 +34,7 @@ class Opinion:
     reversed_pairs: int | None = None
     contradicted: int | None = None
     why_not: str | None = None
+    is_one_of_several: bool = False
 
 
 def _in_theory(algorithm: Algorithm, findings: dict[str, Finding], complete: bool) -> Opinion:
@@ -69,7 +71,8 @@ def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> 
         in_theory = _in_theory(algorithm, findings, complete=not group.unobserved)
         if why_not := _why_not_run(algorithm, group.n):
             return replace(in_theory, why_not=why_not)
-        scores = group.theta if is_model_fit(algorithm) else Method(algorithm, group).own_scores(SEARCH_SECONDS)
+        method = None if is_model_fit(algorithm) else Method(algorithm, group)
+        scores = method.own_scores(SEARCH_SECONDS) if method else group.theta
         order, ranks = places(scores)
         _, usual = places(group.theta)
         ranks_of_all = np.zeros(data.n, np.int64)
@@ -80,6 +83,7 @@ def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> 
             first=tuple(names[k] for k in np.flatnonzero(ranks == 1)),
             reversed_pairs=int(((ranks[:, None] < ranks) & (usual[:, None] > usual)).sum()),
             contradicted=len(contradictions(data, tests.duels, outside, ranks_of_all, tests.level)),
+            is_one_of_several=method is not None and (method.unique is False or not method.proved),
         )
 
     return {name: opinion(algorithm) for name, algorithm in ALGORITHMS.items()}

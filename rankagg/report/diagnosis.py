@@ -70,7 +70,10 @@ def _methods(diagnosis: Diagnosis) -> Iterator[list[str]]:
     for name, opinion in diagnosis.algorithms.items():
         needs = opinion.needs.upper() if opinion.needs else "-"
         if opinion.ranks:
-            results = [listed(opinion.first, 2), str(opinion.reversed_pairs), str(opinion.contradicted)]
+            first = listed(opinion.first, 2)
+            if opinion.is_one_of_several:
+                first += " (in one of several orders)"
+            results = [first, str(opinion.reversed_pairs), str(opinion.contradicted)]
         else:
             results = [f"(not run: {opinion.why_not})", "", ""]
         yield [name, needs, opinion.status, *results]
