@@ -255,7 +255,7 @@ def replay_counterexample(
         judged = subject(holds, target, strict=strict, input=input, options=options, returns=returns)
         if assumed and assumed.judge(d)[0]:
             raise InputError(f"{path}: P does not meet the premise {assumed.name}")
-        record = _record(judged, None, condition, under, strict=strict, top=target.top, **asked)
+        record = _record(judged, None, condition, under, strict=strict, top=target.top, replayed=True, **asked)
         record.options = dict(options or {})
         violation, _ = judged.judge(d)
         record.witness = Witness(d, judged.confirmed(d, violation), "replayed") if violation else None

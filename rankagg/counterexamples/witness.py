@@ -173,6 +173,8 @@ class Search:
     """The file and line of a call that had not returned by the time limit."""
     interrupted: bool = False
     """Ctrl-C ended it. That brings the time limit forward, so `timed_out` is set too."""
+    replayed: bool = False
+    """Only a saved matrix was judged."""
 
     @property
     def proved_up_to(self) -> int | None:

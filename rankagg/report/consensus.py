@@ -58,7 +58,7 @@ def _verdict(result: FileConsensus) -> Iterator[str]:
         hope = "close" if result.data.n <= LARGEST_RELAXED else "narrow"
         yield (
             f"Not proved optimal: the search stopped early. Every order reverses at least {found.lower_bound:,.15g}, "
-            f"a gap of {100 * found.gap:.2g}%. A longer --time-limit may {hope} it."
+            f"a gap of {100 * found.gap:.2g}%. A longer search (--time-limit) may {hope} it."
         )
     if result.uncompared:
         yield f"Compared with no other item, so their place means nothing: {listed(result.uncompared)}."

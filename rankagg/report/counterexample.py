@@ -117,12 +117,17 @@ def _no_witness(search: Search, subject: str, under: str) -> str:
         last = search.proofs[-1].n
         sizes = f"up to {last} items" if first == 2 else _span(first, last)
         proved = f"No counterexample to {subject} {under}: proved for {sizes}."
-        if search.timed_out or search.unproved:
-            return f"{proved} None was found on more items, which is evidence, not a proof."
-        return proved
-    if search.parts or search.timed_out or search.unproved:
+        larger = [part.n for part in search.parts if part.n > last and part.cases]
+        if larger:
+            return f"{proved} None was found on {_span(min(larger), max(larger))}, which is evidence, not a proof."
+        return f"{proved} No case of more items was tried." if search.timed_out else proved
+    if search.tried:
         return f"No counterexample to {subject} {under} was found. This is evidence, not a proof."
-    return f"No case that was tried is a counterexample to {subject}."
+    if search.timed_out:
+        return f"Inconclusive: the search stopped before it had judged {subject} on any case."
+    if search.replayed:
+        return f"The saved matrix is no counterexample to {subject}."
+    return f"No case {under} was tried, so nothing is known of {subject}."
 
 
 def _origin(witness: Witness) -> str:

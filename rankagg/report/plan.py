@@ -93,7 +93,8 @@ def _saving(found: Plan, design: BestSampling) -> str:
 
 
 def _lower_bound(found: Plan) -> str:
-    said = f"Lower bound: {_size(found.information_bound)}. With fewer comparisons, no algorithm"
+    sampling = "uniform pairs" if found.uniform else "your mu"
+    said = f"Lower bound: {_size(found.information_bound)}. With {sampling} and fewer comparisons, no algorithm"
     if found.uniform:
         return said + " that ignores the items' labels is right that often."
     return said + " is right that often both here and with two neighbours swapped."
@@ -159,10 +160,13 @@ def _verdict(found: NextPairs) -> str:
         return f"The best use of the budget for {target}: {spread}. {risk}, and {after} after them."
     if not found.pairs:
         return f"No more comparisons are needed for {target}. {risk}."
-    said = f"To settle {target}: {spread}. {risk}, and at most {100 * found.delta:.3g}% after them"
-    if not found.once:
-        said += ", however often you look on the way"
-    return f"{said}. Spread evenly over all pairs, it would take {_size(found.uniform)}."
+    said = f"To settle {target}: {spread}. {risk}"
+    limit = f"{100 * found.delta:.3g}%"
+    if found.once:
+        said += f", and at most {limit} after them."
+    else:
+        said += f". Each further look adds to it, and settled means at most {limit} over all your looks."
+    return f"{said} Spread evenly over all pairs, it would take {_size(found.uniform)}."
 
 
 def show_next(out: Console, found: NextPairs, rows: int) -> None:
