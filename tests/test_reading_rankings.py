@@ -29,6 +29,7 @@ def parsed(text, **options):
         "Your 2nd choice,Your 1st choice,Your 3rd choice\nB,A,C\nB,A,C\nB,C,A",
         "x3,x2,x1\nC,B,A\nC,B,A\nA,B,C",
         "first,last,1st,2nd,3rd\nJo,Ash,A,B,C\nAl,Elm,A,B,C\nBo,Fir,C,B,A",
+        "A,B,C\n1.000e+00,2.000e+00,3.000e+00\n1E+00,2E+00,3E+00\n3.0e+00,2.0e+00,1.0e+00",
         "first,last,A,B,C\nJo,Ash,1st,2nd,3rd\nAl,Elm,1st,2nd,3rd\nBo,Fir,3,2,1.0",
         "voter,x1,x2,x3\nu1,A,B,C\nu2,A,B,C\nu3,C,B,A",
         ",A,B,C,why\n0,1,2,3,nice\n1,1,2,DNF,\n,A,B,C,why\n2,3,2,1,",

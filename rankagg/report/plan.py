@@ -165,7 +165,7 @@ def _verdict(found: NextPairs) -> str:
     if found.once:
         said += f", and at most {limit} after them."
     else:
-        said += f". Each further look adds to it, and settled means at most {limit} over all your looks."
+        said += f". Settled means a risk of at most {limit}, however often you look on the way."
     return f"{said} Spread evenly over all pairs, it would take {_size(found.uniform)}."
 
 

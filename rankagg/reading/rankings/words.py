@@ -20,6 +20,8 @@ NOT_FINISHED = {"dnf", "dsq", "dq", "ret"}
 NOT_RANKED = {"", "-", "–", "na", "n/a", "nan", "dns", "\\n"}
 _PLACE_CELL = re.compile(r"[=#T]?(\d{1,9}(?:[.,][05]0*)?)(?:st|nd|rd|th|[.=])?")
 """Such as 2, 2nd, or =2 and 2.5 for a shared place."""
+_EXPONENT = re.compile(r"\d(\.\d+)?[eE]\+0\d")
+"""As NumPy's `savetxt` writes every number."""
 
 MIDDLE, LAST = 1_000_000, 1_000_001
 """Places that come after every numbered one."""
@@ -49,6 +51,8 @@ def is_list(cell: str) -> bool:
 
 def place_in(cell: str) -> float | None:
     """The place that a cell such as `2`, `2nd choice` or `Second` gives."""
+    if _EXPONENT.fullmatch(cell):
+        cell = str(float(cell))
     if found := _PLACE_CELL.fullmatch(cell):
         return float(found[1].replace(",", "."))
     found = _PLACE_COLUMN.fullmatch(cells.keyword(cell))
