@@ -15,7 +15,7 @@ from rankagg.checking.crossing import Crossing, OutOfTrials
 from rankagg.checking.need import BRACKET_FAILURES, LEAST_FAILURES, largest_sample
 from rankagg.errors import InputError, in_command, option
 from rankagg.experiments.running import stream
-from rankagg.model.types import Floats
+from rankagg.model.types import Floats, Ints
 from rankagg.rankers.processes import seed_globals
 from rankagg.rankers.ranker import Ranker
 from rankagg.targets.truth import Truth
@@ -50,7 +50,7 @@ class Effort:
     """For one call."""
 
 
-def _mean_and_error(values: Floats) -> list[float | None]:
+def _mean_and_error(values: Floats | Ints) -> list[float | None]:
     error = float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else None
     return [float(values.mean()), error]
 

@@ -141,7 +141,7 @@ class ByMajorities:
             return 0
         mu = d.mu_float[needed]
         p = d.P_float[needed]
-        return _found(_least(lambda m: upset_tail(float(m), mu, p).sum() <= SPENDABLE * delta))
+        return _found(_least(lambda m: float(upset_tail(float(m), mu, p).sum()) <= SPENDABLE * delta))
 
     def risk(self, d: Distribution, target: Target) -> Risk:
         p, index = _upsets(d)

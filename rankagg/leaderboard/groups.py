@@ -250,7 +250,7 @@ def _edges_by_label(data: Comparisons, labels: Ints, counted: Bools) -> list[Int
     inside = np.arange(len(data.i), dtype=data.i.dtype)[(labels[data.i] == labels[data.j]) & counted]
     if not labels.any():
         return [inside]
-    return _by_label(inside, labels[data.i[inside]], labels.max() + 1)
+    return _by_label(inside, labels[data.i[inside]], int(labels.max()) + 1)
 
 
 def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[Group]:
@@ -260,7 +260,7 @@ def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[
     """
     wins_i, wins_j = _wins(data, ties)
     counted_ties = data.ties if ties == "half" and data.ties.any() else None
-    count = labels.max() + 1
+    count = int(labels.max()) + 1
     all_members = _by_label(np.arange(data.n), labels, count)
     local = np.empty(data.n, data.i.dtype)  # each item's index in its own group
     groups = []

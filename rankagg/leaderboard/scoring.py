@@ -69,7 +69,7 @@ class Scorer:
             anchor = int(np.searchsorted(group.members, self.anchor))
             scores = scores - scores[anchor]
             views = self._anchored(views, anchor)
-        columns = {"score": scores, "rank": ranks}
+        columns: dict[str, Any] = {"score": scores, "rank": ranks}
         if not views:
             return columns
 

@@ -81,7 +81,7 @@ class Rows:
         """The numbers of the rows that are empty in these columns."""
         is_repeat = self._repeats_header()
         if is_repeat.any():
-            self.notes.append(f"Skipped {plural(is_repeat.sum(), 'repeated header row')}.")
+            self.notes.append(f"Skipped {plural(int(is_repeat.sum()), 'repeated header row')}.")
         self.keep(is_filled & ~is_repeat)
         if not len(self.row):
             raise InputError(f"{table.source} has a header but no comparisons")

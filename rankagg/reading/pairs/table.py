@@ -167,8 +167,9 @@ def read_pairs(table: Table, header_row: int, layout: Layout, chosen: Choices) -
     strays.check_last_row(rows, items, sides)
     counts = _results(rows, layout, items, sides, chosen)
     is_unknown = np.isnan(counts).any(0)
-    if is_unknown.any():
-        rows.notes.append(f"Left out {plural(is_unknown.sum(), 'row')} whose outcome is not understood.")
+    unknown_outcomes = int(is_unknown.sum())
+    if unknown_outcomes:
+        rows.notes.append(f"Left out {plural(unknown_outcomes, 'row')} whose outcome is not understood.")
         rows.keep(~is_unknown)
         items, sides = _in_use(items, sides[:, ~is_unknown])
         counts = counts[:, ~is_unknown]
@@ -193,7 +194,7 @@ def read_pairs(table: Table, header_row: int, layout: Layout, chosen: Choices) -
     clusters = _clusters(rows, layout, records, named=chosen.cluster is not None)
     sided = _sided(rows, layout)
     reading = Reading(
-        table.source, table.format, layout.kind, summary, tuple(rows.notes), self_comparisons, int(is_unknown.sum())
+        table.source, table.format, layout.kind, summary, tuple(rows.notes), self_comparisons, unknown_outcomes
     )
     data = from_tally(items, tally(len(items), records.chunks(), len(records.first), places), reading)
     return replace(data, clusters=clusters, rows=records, sided=sided)
