@@ -91,7 +91,7 @@ def numbers(cells: Sequence[str], place: Callable[[int], str], *, local: bool) -
     only_comma = np.isnan(with_point) & ~np.isnan(with_comma)
     if only_point.any() and only_comma.any():
         k = int(only_comma.argmax())
-        other = shown(cells[only_point.argmax()])
+        other = shown(cells[int(only_point.argmax())])
         raise InputError(f"{place(k)}: {shown(cells[k])} has another decimal mark than {other}; use one")
     if only_comma.any():
         return with_comma
