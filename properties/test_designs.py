@@ -18,6 +18,8 @@ TRIALS = 4000
     d=distributions(min_items=4, max_items=5, ties=True, extremes=True),
     design=designs(4),
     m=st.integers(1, 6),
+    # Forty draws can miss a random graph on which "all m games or none" shows.
+    examples=[{"d": ra.Distribution.btl([1, 2, 3, 4]), "design": ra.Design.erdos_renyi(0.5), "m": 4}],
     cases=40,
 )
 def test_each_count(check, d, design, m):

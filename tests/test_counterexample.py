@@ -192,7 +192,7 @@ def test_a_stored_file_of_version_1_replays(cli):
     assert all(replayed[key] == stored[key] for key in ("P", "mu", "exact_scores", "pair", "certificate"))
     assert cli("counterexample", "--replay", STORED).exit_code == 0
     other = cli("counterexample", "borda", "--replay", STORED)
-    assert (other.exit_code, other.output) == (1, "The saved matrix is no counterexample to borda.\n")
+    assert (other.exit_code, other.stdout) == (1, "The saved matrix is no counterexample to borda.\n")
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,8 @@ def _lines(content: Content, shape: Any) -> Iterator[list[Any]]:
     for block in content.blocks():
         try:
             records = decoder.decode_lines(block)
-        except (RecursionError, ValueError):  # Python's own parser names the line, and takes the NaN that it writes
+        except (RecursionError, ValueError, msgspec.DecodeError):
+            # Python's own parser names the line, and takes the NaN that it writes.
             lines = enumerate(block.decode().split("\n"), start)
             records = [_decode(content.name, line, k) for k, line in lines if line.strip()]
         yield records
