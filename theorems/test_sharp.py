@@ -39,7 +39,12 @@ def holds_by_sampling(check, name, d, delta, top=None):
     m = sharp_bound(name, d, delta, top=top)
     # At m itself the failure rate can be within a few percent of δ, too near for sampling to support.
     check.not_refuted(delta, misses(name, d, m, top=top), looks=2 if name == "svm" else 4)
-    check.fails_at_most(delta, misses(name, d, 2 * m, top=top))
+    if d.n == 2 and m == 1:
+        # Two games can tie, so they fail more often than one, and may come as near to δ. That needs no sampling.
+        assert exact_failure(name, d, 1) <= delta
+        assert exact_failure(name, d, 2) <= delta
+    else:
+        check.fails_at_most(delta, misses(name, d, 2 * m, top=top))
 
 
 @claim(
@@ -63,7 +68,7 @@ def holds_by_sampling(check, name, d, delta, top=None):
     name="borda",
     d=under("ln", ties=True, extremes=True),
     delta=deltas,
-    examples=FIXED,
+    examples=[*FIXED, {"d": Distribution.btl([2, 17]), "delta": 0.2}],  # one game is enough, and two only just
     about=room("borda"),
 )
 @claim(
