@@ -12,10 +12,9 @@ def plural(count: float, noun: str) -> str:
     return f"{count:,.6g} {noun}s"
 
 
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """At `most` the first few `names`, and how many more there are."""
+def listed(names: Iterable[object], most: int = 8, *, total: int | None = None) -> str:
+    """At `most` the first few `names`, and how many more there are. Give the `total` if `names` are not all."""
     texts = [str(name) for name in names]
-    shown = ", ".join(texts[:most])
-    if len(texts) > most:
-        return f"{shown} and {len(texts) - most:,} more"
-    return shown
+    shown = texts[:most]
+    more = (len(texts) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")

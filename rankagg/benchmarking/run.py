@@ -20,7 +20,7 @@ from rankagg.experiments.folder import Folder
 from rankagg.experiments.running import run_points, versions
 from rankagg.model.designs import as_design
 from rankagg.model.types import Seed
-from rankagg.model.validation import check_count, check_delta, check_trials
+from rankagg.model.validation import check_count, check_delta
 from rankagg.targets.target import Target
 
 MOST_TRIALS = 100_000
@@ -126,7 +126,7 @@ def make_plan(
     delta = check_delta(delta)
     if not LEAST_DELTA <= delta <= MOST_DELTA:
         raise InputError(f"a benchmark's delta must be from {LEAST_DELTA} to {MOST_DELTA}, but is {delta}")
-    trials = check_trials(preset.trials if trials is None else trials, least=LEAST_TRIALS)
+    trials = check_count(preset.trials if trials is None else trials, "trials", least=LEAST_TRIALS)
     if trials > MOST_TRIALS:
         raise InputError(f"trials must be at most {MOST_TRIALS:,}, but is {trials:,}")
     time_limit = _seconds(preset.time_limit if time_limit is None else time_limit, "time_limit")

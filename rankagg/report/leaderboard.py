@@ -72,8 +72,7 @@ def group_titles(board: Leaderboard) -> dict[int, str]:
         return names[group][0] if group > 1 and len(names[group]) == 1 else f"group {group}"
 
     def against(rivals: Rivals) -> str:
-        more = rivals.groups - len(rivals.first)
-        named = ", ".join(map(called, rivals.first)) + (f" and {more:,} more" if more else "")
+        named = listed(map(called, rivals.first), total=rivals.groups)
         return f"{plural(rivals.games, 'game')} against {named}"
 
     def title(standing: Standing) -> str:

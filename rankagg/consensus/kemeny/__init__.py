@@ -1,4 +1,4 @@
-"""The Kemeny ranking, exactly and approximately. docs/consensus.md outlines the search.
+"""The Kemeny ranking, exactly and approximately. docs/kemeny.md explains the search.
 
 `solve` checks the weights, and `exact` splits the problem into `components`. Each is a `part`, which goes to `subsets`
 or, if it is too large for that, to `branching`.

@@ -65,10 +65,11 @@ def read_numbered(sample: Sample) -> Found | None:
     if sample.is_wide and medals == set(sample.placed):
         raise InputError(f"{sample.header_place}: {words.EITHER_WAY}")
     are_metals = sample.is_wide and medals and medals < set(sample.placed)
-    if are_metals or not words.numbered(top):
+    numbered = words.numbered(top)
+    if are_metals or not numbered:
         return None
-    columns = [k for _, k in words.numbered(top)]
-    places = [place for place, _ in words.numbered(top)]
+    columns = [k for _, k in numbered]
+    places = [place for place, _ in numbered]
     counted = [place for place in places if place < words.MIDDLE]
     if len(set(places)) < len(places) or counted not in ([*range(len(counted))], [*range(1, len(counted) + 1)]):
         names = listed(repr(top.names[k]) for k in columns)
