@@ -13,7 +13,7 @@ from rankagg.algorithms.sparse_fit import Pairs, fit_one, fit_pairs
 LN = ra.Distribution(ra.upper(0.1, 0.4, 0.3))
 
 
-@pytest.mark.parametrize("n", [30, 200])
+@pytest.mark.parametrize("n", [30, 700])
 def test_a_long_chain_converges(n):
     wins = 3 * np.eye(n, k=1) + np.eye(n, k=-1)
     listed = fit_pairs(Pairs(n, np.arange(n - 1), np.arange(1, n)), np.full(n - 1, 3.0), np.ones(n - 1))
