@@ -128,8 +128,8 @@ def faulty(tmp_path, monkeypatch):
     Path("faulty.py").write_text(FAULTY)
 
 
-def pasted_tests(source):
-    exec(source, names := {})
+def pasted_tests(source, **names):
+    exec(source, names)
     return [value for name, value in names.items() if name.startswith("test_")]
 
 
@@ -173,12 +173,11 @@ def test_a_pasted_test_passes_on_an_option_that_is_no_literal():
         return link(wins.sum(axis=1))
 
     outcome = audit(ranker, only="two-items", options={"link": np.negative}, **AMPLE).outcomes["two-items"]
-    exec(outcome.test, names := {"ranker": ranker})
-    [test] = [value for name, value in names.items() if name.startswith("test_")]
+    [test] = pasted_tests(outcome.test, ranker=ranker)
     with pytest.raises(AssertionError):
         test()
-    names["ranker"] = lambda wins, link: -ranker(wins, link)
-    test()
+    [mended] = pasted_tests(outcome.test, ranker=lambda wins, link: -ranker(wins, link))
+    mended()
 
 
 def test_a_whole_audit_as_json(cli):

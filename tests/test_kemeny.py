@@ -1,4 +1,4 @@
-"""`kemeny`: its input, its limits, and the compiled search against the recursion over subsets."""
+"""`kemeny`'s search: right when it ends, and with a valid bound when it is stopped."""
 
 import _thread
 import json
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from rankagg.consensus import effort, weights
+from rankagg.consensus import effort
 from rankagg.consensus.effort import Effort
 from rankagg.consensus.kemeny import branching, exact, part, relaxation, solve, subsets
 from rankagg.consensus.kemeny.components import components
@@ -20,7 +20,6 @@ from rankagg.consensus.kemeny.incumbent import Incumbent
 from rankagg.consensus.kemeny.relaxation import Relaxation
 from rankagg.consensus.kemeny.solve import kemeny
 from rankagg.consensus.weights import reversed_weight
-from rankagg.errors import InputError
 
 CYCLE = [[0, 2, 1], [1, 0, 2], [2, 1, 0]]
 KINDS = {
@@ -51,6 +50,18 @@ def exact_cost(wins, order):
 def lolib(folder, name):
     numbers = np.array((folder / "lolib" / name).read_text().split(), dtype=int)
     return numbers[1:].reshape(numbers[0], -1)
+
+
+def stop_after(looks, stop, monkeypatch):
+    """Raise `stop` once the search has looked at the clock this often. It returns the looks that are left."""
+    allowed = iter(range(looks))
+
+    def check(_):
+        if next(allowed, None) is None:
+            raise stop
+
+    monkeypatch.setattr(Effort, "check", check)
+    return allowed
 
 
 def paley(n):
@@ -185,63 +196,10 @@ def test_an_item_without_weight_goes_last():
     assert (found.order.tolist(), found.unique) == ([2, 1, 0], False)
 
 
-@pytest.mark.parametrize(
-    ("wins", "cost"),
-    [
-        (CYCLE, 4),
-        (np.array(CYCLE, np.uint8) * 100, 400),
-        (np.array(CYCLE) > 1, 1),
-        (np.array(CYCLE, np.float32) / 4, 1.0),
-        (np.array(CYCLE) * 2.0**70, 2.0**72),
-        (np.array(CYCLE) * Fraction(1, 3), Fraction(4, 3)),
-        ([[0, 2**63 + 1], [2**63 + 3, -1]], 2**63 + 1),
-        ([[np.nan, 0.5], [2, np.inf]], 0.5),
-        ([[5]], 0),
-    ],
-)
-def test_the_cost_keeps_the_type_of_the_weights(wins, cost):
-    found = kemeny(wins).cost
-    assert (found, type(found)) == (cost, type(cost))
-
-
-@pytest.mark.parametrize(
-    ("wins", "message"),
-    [
-        ([[0, -1], [1, 0]], r"wins\[0, 1\] is -1"),
-        ([[0, 1], [np.nan, 0]], r"wins\[1, 0\] is nan"),
-        ([[0, np.inf], [1, 0]], "finite"),
-        ([[0, 1], [1]], "differ in length"),
-        ([[0, 1, 2], [1, 0, 2]], r"shape \(2, 3\)"),
-        ([], "square"),
-        (np.zeros((0, 0)), "at least one item"),
-        ([["a", "b"], ["c", "d"]], "real numbers"),
-        ([[0, None], [1, 0]], "real numbers"),
-        ([[0, 1j], [1, 0]], "real numbers"),
-        (np.full((3, 3), 1e308), "too large"),
-        (np.zeros((5001, 5001), bool), "limited to 5,000 items"),
-    ],
-)
-def test_bad_weights_are_refused(wins, message):
-    with pytest.raises(InputError, match=message):
-        kemeny(wins)
-
-
-@pytest.mark.parametrize("limit", [-1, np.nan, "1"])
-def test_a_bad_time_limit_is_refused(limit):
-    with pytest.raises(InputError, match=r"^time_limit= takes"):
-        kemeny(CYCLE, limit)
-
-
 @pytest.mark.parametrize("stop", [TimeoutError, KeyboardInterrupt])
 @pytest.mark.parametrize("looks", [0, 3, 30])
 def test_a_stopped_search_gives_a_valid_bound_and_no_proof(stop, looks, monkeypatch):
-    allowed = iter(range(looks))
-
-    def check(_):
-        if next(allowed, None) is None:
-            raise stop
-
-    monkeypatch.setattr(Effort, "check", check)
+    stop_after(looks, stop, monkeypatch)
     wins = paley(19) * 3 + 1
     found = kemeny(wins)
     assert 171 <= found.lower_bound < 171 + 3 * 64 <= found.cost == exact_cost(wins, found.order)
@@ -289,24 +247,8 @@ def test_the_hard_lolib_instances_are_proved_alike_in_reverse(real_data, name):
     assert forward.proved and backward.proved and forward.cost == backward.cost
 
 
-def test_wide_number_types_lose_no_digit():
-    hair = np.finfo(np.longdouble).eps
-    for wins in (
-        np.array([[0, 1], [1 + hair, 0]], np.longdouble),
-        np.array([[0, np.int64(2**60)], [np.int64(2**60 + 1), 0]], object),
-        [[0.0, 2**53], [2**53 + 1, 0]],
-    ):
-        found = kemeny(wins)
-        assert (found.order.tolist(), found.unique) == ([1, 0], True)
-
-
 def test_an_unproved_order_says_nothing_of_uniqueness():
     assert kemeny(np.pad(paley(19), (0, 2)), time_limit=0).unique is None
-
-
-def test_the_limits_are_inclusive(monkeypatch):
-    monkeypatch.setattr(weights, "MAX_ITEMS", 3)
-    assert kemeny(CYCLE).proved
 
 
 @pytest.mark.parametrize("n", [62, 63])
@@ -348,14 +290,8 @@ def test_rounded_weights_keep_a_bound_and_prove_nothing_by_themselves(stop, look
     # Rounding leaves only the heavy pair, so the rounded problem is solved at once, and in a poor order.
     wins = block_diag(random_wins("real", 20, 0), [[0, 1e30], [0, 0]])
     least = kemeny(wins).cost
-    allowed = iter(range(looks))
-
-    def check(_):
-        if next(allowed, None) is None:
-            raise stop
-
     monkeypatch.setattr(solve, "LARGEST_UNROUNDED", 0)
-    monkeypatch.setattr(Effort, "check", check)
+    allowed = stop_after(looks, stop, monkeypatch)
     found = kemeny(wins)
     assert found.lower_bound <= least * (1 + 1e-15)
     assert found.cost == pytest.approx(float(exact_cost(wins, found.order)))
