@@ -13,7 +13,7 @@ import rankagg as ra
 from rankagg.algorithms.bradley_terry import fit_is_lower
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.counterexamples.proofs import Scope
-from rankagg.counterexamples.proofs.certificates import OVER_K, Fact, Step, contradiction, refutes, variable
+from rankagg.counterexamples.proofs.certificates import OVER_K, Fact, Step, as_smtlib, contradiction, refutes, variable
 from rankagg.counterexamples.proofs.facts import ENCODINGS, certify
 from rankagg.model.conditions import CLASSES
 from rankagg.report import proof
@@ -60,6 +60,15 @@ def test_a_sum_is_never_multiplied():
 def test_a_certificate_is_found_only_for_a_contradiction():
     assert refutes(contradiction([step(X - 2, ">="), step(X * -1, ">="), step(X + 9, ">=")]))
     assert contradiction([step(X, ">="), step(X * -1, ">=")]) is None
+
+
+def test_an_equation_may_be_subtracted():
+    assert refutes(contradiction([step(X - 2, "="), step(X - 3, ">=")]))
+
+
+def test_the_export_has_no_negative_numeral():
+    """The standard has none, though Z3 takes them."""
+    assert as_smtlib([step(X * 2 - 1, ">")]).endswith("(assert (> (+ 0 (* 2 |x|) (- 1)) 0))")
 
 
 def test_the_linear_program_is_not_trusted(monkeypatch):

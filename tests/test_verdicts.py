@@ -86,6 +86,7 @@ def test_a_constant_that_python_has_rounded_gives_neither_a_witness_nor_a_proof(
     "asked",
     [
         {"holds": lambda P: ~((P[0, 1] > 0.5) & (P[1, 0] > 0.5))},  # true, and as a slack below 0
+        {"holds": lambda P: ~((P[0, 1] == 0) | (P[1, 0] == 0))},
         {"holds": lambda P: all(~(p > 0.999) for p in P.flat)},  # false, and as an integer always true
         {"holds": lambda P: P[0, 1] < 0.5, "premise": lambda P: bool(~(P[0, 1] > 0.5))},
     ],
