@@ -74,6 +74,7 @@ PARTS = {
             "tests/test_certificates.py",
             "tests/test_paths.py",
             "tests/test_proofs.py",
+            "tests/test_decimals.py",
             "tests/test_false_predicates.py",
             "tests/test_verdicts.py",
             "properties/test_proofs.py",
@@ -94,6 +95,20 @@ SETTINGS = {
     "timeout_constant": 4,
     "pytest_add_cli_args": ["--tb=no", "--no-summary", "-p", "no:cacheprovider"],
 }
+FOR_FORKS = """
+import sys
+
+sys.modules["polars"] = None
+
+
+def pytest_collection_finish():
+    modules = [module for name, module in sys.modules.items() if name.startswith("rankagg.")]
+    for value in [value for module in modules for value in vars(module).values()]:
+        if hasattr(value, "cache_clear"):
+            value.cache_clear()
+"""
+"""mutmut runs the checks once, and then forks for each mutant. Polars would wait for ever there, which would count as a
+catch. And a cached result of the first run would keep the mutant from being called."""
 FAILED, HUNG = ("killed", "segfault"), "timeout"
 
 
@@ -103,9 +118,8 @@ def prepare(part):
     shutil.rmtree(folder, ignore_errors=True)
     for name in COPIED:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    # mutmut forks, and Polars then waits for ever, which would count as a catch. So no check may load it.
     conftest = (ROOT / "conftest.py").read_text(encoding="utf-8")
-    (folder / "conftest.py").write_text(f"{conftest}\nimport sys\nsys.modules['polars'] = None\n", encoding="utf-8")
+    (folder / "conftest.py").write_text(conftest + FOR_FORKS, encoding="utf-8")
     sources, checks = PARTS[part]
     elsewhere = [source for other in PARTS if other != part for source in PARTS[other][0]]
     settings = SETTINGS | {
