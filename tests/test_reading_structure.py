@@ -57,6 +57,19 @@ def test_scores_are_named_after_the_given_items():
     assert parsed("p,q,q_score,p_score / A,B,0,1", items="p,q").matrix().tolist() == [[0, 1], [0, 0]]
 
 
+@pytest.mark.parametrize("text", ["away,x,home,y / A,1,B,2", "home,away,y,x / B,A,2,1"])
+def test_scores_are_not_paired_with_items_that_stand_the_other_way_round(text):
+    with pytest.raises(InputError, match=r"'x' may belong to either item.*items=\"away,home\""):
+        parsed(text, scores="x,y")
+    for options in ({"items": "away,home", "scores": "x,y"}, {"scores": "y,x"}):
+        assert parsed(text, **options).matrix().tolist() == [[0, 0], [1, 0]]
+
+
+def test_scores_whose_names_give_their_sides_may_stand_anywhere():
+    data = parsed("home,away,away_runs,home_runs / B,A,1,2", scores="home_runs,away_runs")
+    assert data.matrix().tolist() == [[0, 0], [1, 0]]
+
+
 def test_home_and_away_are_other_games():
     assert parsed("home,away,result / A,B,H / B,A,A / A,C,H / C,A,A / B,C,H / C,B,A").total == 6
 
@@ -148,6 +161,7 @@ def test_an_item_that_only_late_respondents_rated():
     [
         ("rank", "Heim Team;Gast;Sieger / A;B;B / B;C;B / C;A;C / A;C;A", "B"),
         ("rank", "day,p,q,x,y / Mon,A,B,0,2 / Tue,B,C,3,1 / Wed,C,A,2,1 / Thu,A,C,2,0", "B"),
+        ("rank", "Team,Pts,Team,Pts / A,10,B,12 / B,30,C,10 / C,21,A,15 / A,52,C,17", "B"),
         ("rank", "p,q,res / A,B,L / B,C,W / C,A,W / A,C,W / A,C,D", "B"),
         ("rank", "home,away,result / A,B,2 / B,C,1 / C,A,1 / A,C,1 / A,C,X", "B"),
         ("rank", "p,q,win,tie,lose / B,A,4,2,1 / B,C,7,1,2 / A,C,3,0,4", "B"),
@@ -187,6 +201,7 @@ def test_a_row_of_data_is_never_quoted_as_the_columns(options):
         ("Team,2021,2022,2023,Score / A,9,5,5,19 / B,7,7,7,21 / C,6,6,6,18 / Mean,7.3,6,6,19.3", {}, "row 'Mean'"),
         ("Task,A,B,C / x,99%,60%,55% / y,50%,60%,55% / z,50%,60%,55% / Total,199%,180%,165%", {}, "row 'Total'"),
         ("Task,A,B,C / Jo,9,6,5 / Al,4,6,5 / Max,4,6,5 / Part two,,,", {}, "no number: 'Part two'"),
+        ("Model,x,y,z / A,**99.0**,50 ± 1,50† / B,60,**60**±2.5,60* / C,55,55% +/- 1%,55", {}, ""),
         ("Task;A;B;C / x;0,5;1,5;2 / y;3;1;2,5 / z;3;1;2", {"lower_is_better": True}, ""),
         ("Model,Size,x,y,z / A,70,9,5,5 / B,8,7,7,7 / C,13,6,6,6", {"scores": "x,y,z"}, "Not used: 'Size'"),
     ],
@@ -209,7 +224,7 @@ def test_an_empty_rating_is_unranked_and_equal_ones_tie():
         ("Model,x,y,z,Gesamt / A,9,5,5,19 / B,7,7,7,21 / C,6,6,6,18", "rows", "'Gesamt' is the sum, mean or count"),
         ("Task,A,B,C / x,95,94,91 / y,97,98,90 / z,87,85,80 / Wins,2,1,0", "columns", "'Wins' is the sum"),
         ("Model,x,y,Mean win rate / A,9,5,0.4 / B,7,7,0.6", "rows", 'add scores="x,y"'),
-        ("Model,x,y / A,9,50 ± 1 / B,7,60 ± 2", "rows", "row 2, column 'y'"),
+        ("Model,x,y / A,9,50 (1) / B,7,60 (2)", "rows", "row 2, column 'y'"),
         ("user,item,stars / u,A,5 / u,B,3 / v,A,4 / v,B,2", "rows", "row 4, column 'item': 'A' has a row already"),
         ("id,Alter,A,B / 1,34,5,4 / 2,51,4,2", "columns", "'Alter' may hold no ratings .*; add scores=\"A,B\""),
         ("id,Shell,BP,Total / 1,5,4,3 / 2,4,2,5", "columns", "'Total' is no total"),

@@ -15,8 +15,6 @@ from rankagg.wording import plural
 MAX_ITEMS = 1_000_000
 MAX_TOTAL = 1e15
 """Below 2^53, so that floats still count single games exactly."""
-COUNT_CAP = 1e100
-"""Readers cut a count down to this. It is still refused as past `MAX_TOTAL`, but no sum or product overflows first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,9 +172,10 @@ def from_tally(items: Iterable[str], pairs: Records, reading: Reading, ballots: 
     return Comparisons(tuple(items), pairs.first, pairs.second, pairs.wins, pairs.losses, pairs.ties, reading, ballots)
 
 
-def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: list[str]) -> Comparisons:
-    """The comparisons of the `items` in a matrix of `wins`. `source`, `kind` and `notes` go into their `Reading`."""
-    wins = wins.clip(max=COUNT_CAP)
+def from_wins(wins: Floats, items: list[str], reading: Reading) -> Comparisons:
+    """The comparisons of the `items` in a matrix of `wins`. The `reading` gets its summary here."""
+    notes = list(reading.notes)
+    wins = wins.clip(max=2 * MAX_TOTAL)  # which is still refused, and overflows no sum first
     own = float(wins.trace())
     i, j = np.nonzero(np.triu(wins + wins.T, 1))
     if np.allclose(wins[i, j] + wins[j, i], 1, atol=0.011) and (wins[i, j] % 1).any():  # each may have two decimals
@@ -184,7 +183,7 @@ def from_wins(wins: Floats, items: list[str], source: str, kind: str, notes: lis
     elif own:
         notes.append(f"Left out {plural(own, 'self-comparison')} on the diagonal.")
     summary = f"a {len(wins)} by {len(wins)} matrix in which the row beats the column"
-    reading = Reading(source, kind, "matrix", summary, tuple(notes), own)
+    reading = replace(reading, summary=summary, notes=tuple(notes), self_comparisons=own)
     return Comparisons(tuple(items), i, j, wins[i, j], wins[j, i], np.zeros(len(i)), reading)
 
 

@@ -14,6 +14,8 @@ from rankagg.wording import listed
 
 MISSING = {"", "-", "--", "–", "—", "na", "n/a", "nan", "null", "\\n"}
 """What stands for no number, in lower case."""
+LARGEST = 1e100
+"""No sum or product of two numbers up to this overflows."""
 _PLAIN = re.compile(r"[+-]?(\d++\.?\d*+|\.\d+)([eE][+-]?\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234, whose mark may be a decimal one or may group thousands."""
@@ -73,7 +75,7 @@ def _parse(field: str, mark: str) -> float:
 def number(field: str) -> float:
     """The number in `field` under either decimal mark, or NaN. It serves to judge a column, and not to count."""
     with_point = _parse(field, ".")
-    return _parse(field, ",") if np.isnan(with_point) else with_point
+    return float(np.clip(_parse(field, ",") if np.isnan(with_point) else with_point, -LARGEST, LARGEST))
 
 
 def is_number(field: str) -> bool:

@@ -1,11 +1,9 @@
 """A row of column names, what those names plainly say, and the first values below them, which must agree."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import combinations, pairwise, product
 from statistics import median_low
 from typing import NamedTuple
 
@@ -15,8 +13,7 @@ import polars as pl
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats
 from rankagg.reading import fields
-from rankagg.reading.fields import is_ranking
-from rankagg.reading.options import cluster_names, to_paste
+from rankagg.reading.options import cluster_names
 from rankagg.reading.tables import POLARS_ERRORS, RawTable
 from rankagg.wording import listed
 
@@ -76,22 +73,33 @@ class Header:
         self.keys = [fields.keyword(name) for name in self.names]
         self.sample = [below for below in table.head[row + 1 :] if below and below != self.names]
 
-    def parts(self, name: str) -> list[str]:
-        """The columns that a `name` such as `model+version` joins."""
+    def _parts(self, name: str) -> list[str]:
         return [name] if name in self.names else name.split("+")
 
     def has(self, *names: str) -> bool:
-        return all(fields.keyword(part) in self.keys for name in names for part in self.parts(name))
+        return all(fields.keyword(part) in self.keys for name in names for part in self._parts(name))
+
+    def joins(self, names: Sequence[str]) -> list[list[int]]:
+        """For each of the `names`, its column, or those that it joins as `model+version` does."""
+        columns = iter(self.indices([part for name in names for part in self._parts(name)]))
+        return [[next(columns) for _ in self._parts(name)] for name in names]
+
+    def indices(self, names: Sequence[str]) -> list[int]:
+        """The column with exactly each name, or else with its keyword. `PTS, PTS` are the two columns of that name."""
+        columns = []
+        for at, name in enumerate(names):
+            found = [k for k, own in enumerate(self.names) if own == name]
+            found = found or self.matching(re.escape(fields.keyword(name)))
+            if not found:
+                known = "" if self.is_data else f"; its columns are {self.shown(range(len(self.names)))}"
+                raise InputError(f"{self.source} has no column {name!r}{known}")
+            if len(found) > names.count(name):
+                raise InputError(f"{self.source} has {len(found)} columns named {name!r}; rename all but one")
+            columns.append(found[names[:at].count(name) % len(found)])
+        return columns
 
     def index(self, name: str) -> int:
-        """The one column with exactly this `name`, or else with its keyword."""
-        found = [k for k, own in enumerate(self.names) if own == name] or self.matching(re.escape(fields.keyword(name)))
-        if not found:
-            columns = "" if self.is_data else f"; its columns are {self.shown(range(len(self.names)))}"
-            raise InputError(f"{self.source} has no column {name!r}{columns}")
-        if len(found) > 1:
-            raise InputError(f"{self.source} has {len(found)} columns named {name!r}; rename all but one")
-        return found[0]
+        return self.indices([name])[0]
 
     def besides(self, *used: Iterable[int]) -> list[int]:
         """The columns that are in none of the `used`."""
@@ -106,6 +114,9 @@ class Header:
 
     def shown(self, columns: Iterable[int]) -> str:
         return listed((fields.shown(self.names[k]) for k in columns if self.names[k]), 20)
+
+    def refusal(self, columns: Iterable[int], fault: str) -> InputError:
+        return InputError(f"{self.source}: {self.shown(columns)} {fault}")
 
     def joined(self, columns: Iterable[int]) -> str:
         """These `columns` as the value of an option."""
@@ -150,7 +161,7 @@ class Header:
 
     def is_row_number(self, k: int) -> bool:
         """Whether column `k` counts upwards, with few gaps, or starts again now and then as a judge's turns do."""
-        steps = np.diff(self.values([k]).ravel().clip(-1e15, 1e15))
+        steps = np.diff(self.values([k]).ravel())
         starts_again = len(steps) > 8 and (steps == 1).mean() > 2 / 3
         return bool(starts_again or (len(steps) > 1 and steps.min() == 1 and steps.mean() < 2))
 
@@ -200,12 +211,12 @@ class Header:
             return [self.index(chosen)] if chosen else []
         found = self.matching("weights?" if counted else f"weights?|{_WEIGHT}")
         if len(found) > 1:
-            raise InputError(f"{self.source}: the weight may be in {self.shown(found)}; {self.weight_remedy(found[0])}")
+            raise self.refusal(found, f"may each hold the weight; {self.weight_remedy(found[0])}")
         for k in found:
             is_text = self.filled(k) and not any(map(fields.is_number, self.filled(k)))
             # Three or four true counts may well happen to rise.
             if is_text or (self.is_row_number(k) and (len(self.sample) > 4 or self.keys[k] == "n")):
-                raise InputError(f"{self.source}: {self.shown(found)} seems to hold no counts; {self.weight_remedy(k)}")
+                raise self.refusal(found, f"seems to hold no counts; {self.weight_remedy(k)}")
         return found
 
     def clusters(self, chosen: str | None, used: Collection[int]) -> list[int]:
@@ -234,103 +245,3 @@ def possible_headers(table: RawTable) -> Iterator[Header]:
         recurs = any(name and name == field for row in others for name, field in zip(header.names, row))
         if header.names and (k <= first or not recurs):
             yield header
-
-
-_CODES = "1,-1 1,2 1,0 w,l win,loss win,lose won,lost true,false yes,no l,r h,a"
-"""Likely codes for the first item's win and the second's, where the alphabet would mislead."""
-
-
-def for_ratings(header: Header) -> str:
-    """How to read a table of numbers. A column of items, or a first one of voters, tells which way round it is."""
-    texts = list(filter(header.filled, header.besides(header.numbers)))
-    ways = ["rows", "columns"]
-    if header.matching(f"{ITEM}s?(name)?"):
-        ways = ["rows"]
-    elif all(k in header.labels and header.keys[k] not in ("", "name") for k in texts[:1]):
-        ways = ["columns"]
-    either = " or ".join(f"{option('ratings', way)} for an item in each {way[:-1]}" for way in ways)
-    return f"for ratings or scores say {either}, with {option('lower_is_better', True)} if 1 is best"
-
-
-def for_outcomes(said: Sequence[str], header: Header, first: int, known: Sequence[str] = ()) -> tuple[str, str]:
-    """The likely `outcomes` of a column in which these are `said`, and what that takes them to mean.
-
-    The codes for the two sides' wins may be `known`.
-    """
-    codes = {field.casefold().removeprefix("+"): field for field, _ in Counter(said).most_common() if field}
-    won = f"means that the item in {header.shown([first])} won"
-    if len(codes) > 4 and all(map(fields.is_number, codes)):
-        low, *_, high = sorted(map(fields.number, codes))
-        return f"{high:g}..{low:g}", f"if {high:g} {won}, and less is a share of a win"
-    likely = [[*map(str.casefold, known)]] if known else [*(pair.split(",") for pair in _CODES.split()), *SIDES]
-    recurring = sorted({*list(codes)[:3]} - {"tie", "draw"})[:2] if len(codes) < max(len(said), 3) else []
-    sides = next((pair for pair in likely if set(pair) <= set(codes)), recurring)
-    if len(sides) < 2 or len(codes) > 4:
-        return "FIRST,SECOND,TIE", "for labels of your own"
-    # Only the commonest of the rest is taken for a tie. A rarer one, such as `error`, then gets a refusal of its own.
-    labels = [codes[code] for code in (*sides, *(code for code in codes if code not in sides))][:3]
-    tie = "".join(f", {fields.shown(label)} a tie" for label in labels[2:])
-    return ",".join(labels), f"if {fields.shown(labels[0])} {won}, {fields.shown(labels[1])} that it lost{tie}"
-
-
-def _item_columns(header: Header, columns: list[int]) -> list[int]:
-    """The two of the `columns` that draw most on the same names, and hardly ever agree in a row."""
-    values = {k: header.column(k) for k in columns[:100]}  # caps the work
-
-    def shared(pair: tuple[int, int]) -> int:
-        a, b = (values[k] for k in pair)
-        return len(set(a) & set(b) - {""}) if 10 * sum(x == y for x, y in zip(a, b)) <= len(a) else 0
-
-    best = max(combinations(values, 2), key=shared, default=None)
-    return list(best) if best and shared(best) else []
-
-
-def for_pairs(header: Header, items: list[int], given: str = "") -> list[str]:
-    """The likeliest ways to name the result of these `items`, which the user may have `given` in other words."""
-
-    def say(**result: str) -> str:
-        return "say " + to_paste(items=given or header.joined(items), **result)
-
-    others = list(filter(header.filled, header.besides(items, header.labels)))
-    for k, sides in product(header.besides(items), SIDES):
-        has_sides = sides[0].isalpha() and set(sides) <= set(map(str.casefold, header.column(k)))
-        if has_sides and not header.share_names(k, items):
-            labels, meaning = for_outcomes(header.filled(k), header, items[0])
-            return [f"{meaning}, {say(winner=header.names[k], outcomes=labels)}"]
-    numbers = [k for k in others if k in header.numbers and k not in header.matching(TIES)]
-    ways = [
-        f"if the higher of {header.shown(pair)} wins, {say(scores=header.joined(pair))}, "
-        f"and if they count wins, {say(wins=header.joined(pair))}"
-        for pair in pairwise(numbers)
-        if header.share_names(pair[0], pair) or len(numbers) == 2
-    ]
-    for k in reversed(others):
-        if header.names_one_of(k, items) or header.mostly(k, re.compile(r"\d+ ?[-–:] ?\d+").fullmatch):
-            return [f"if {header.shown([k])} says who won, {say(winner=header.names[k])}"]
-        if 1 < len(set(header.filled(k))) < min(5, len(header.sample)) and not header.share_names(k, items):
-            labels, meaning = for_outcomes(header.filled(k), header, items[0])
-            ways.append(f"{meaning}, {say(winner=header.names[k], outcomes=labels)}")
-    return ways[:2] or [f"if the item in {header.shown([k])} always won, {say(winner=header.names[k])}" for k in items]
-
-
-def propose(header: Header) -> list[str]:
-    """The options that the values suggest for a table in no known layout, if it has a header at all."""
-    numbers = header.numbers
-    if header.is_data or any(fields.is_number(header.names[k]) for k in numbers):
-        return []
-    texts = header.besides(numbers)
-    if items := _item_columns(header, texts):
-        whole = sorted(set(header.column(items[0])))
-        if len(whole) > 2 and all(sorted(header.column(k)) == whole for k in texts if k not in header.labels):
-            return ["if each column is a ranking, swap the rows and the columns", *for_pairs(header, items)[:1]]
-        places = [k for k in texts if k in items or header.share_names(k, items)]
-        if len(places) > 2 and not any(header.names_one_of(k, set(places) - {k}) for k in places):
-            return [f"if each row lists items, best first, say {to_paste(rankings=True, items=header.joined(places))}"]
-        return for_pairs(header, items)
-    if len(numbers) < 2:
-        return []
-    if is_ranking(header.values(numbers)).all():
-        return [f"if each row gives the places of the columns, say {option('rankings', True)}", for_ratings(header)]
-    may_be_items = len(numbers) < 5 and not header.matching(ITEM)  # or else they are likelier ratings
-    items = _item_columns(header, numbers) if may_be_items else []
-    return [*(for_pairs(header, items) if items else []), for_ratings(header)]

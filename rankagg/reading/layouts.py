@@ -13,13 +13,14 @@ import numpy as np
 import polars as pl
 
 from rankagg.errors import InputError, option
-from rankagg.reading import fields, matrices, orders, rankings, tables
+from rankagg.reading import fields, matrices, preflib, rankings, tables
 from rankagg.reading.comparisons import Comparisons
 from rankagg.reading.delimited import delimited
-from rankagg.reading.header import Header, for_pairs, possible_headers, propose, widest
+from rankagg.reading.header import Header, possible_headers, widest
 from rankagg.reading.options import Options
 from rankagg.reading.outcomes import Layout, find_layout
 from rankagg.reading.pairs import read_pairs
+from rankagg.reading.proposals import for_pairs, propose
 from rankagg.reading.ratings import read_ratings
 from rankagg.reading.tables import Content, RawTable
 from rankagg.wording import listed
@@ -59,9 +60,9 @@ def read_source(source: Any, options: Options, sheet: str | None, encoding: str 
         if table := tables.from_memory(source, is_pairs=not (options.rankings or options.ratings)):
             return _read_table([table], options)
     content = Content(source, encoding)
-    if not content.binary and orders.is_preflib(content) and not options.ratings:
+    if not content.binary and preflib.is_preflib(content) and not options.ratings:
         options.refuse_columns("a PrefLib file")
-        data = orders.read_preflib(content, options.unranked)
+        data = preflib.read_preflib(content, options.unranked)
     else:
         with _one_error(f"{content.name} as {content.binary or 'text'}"):
             data = _read_table(_tables(content, sheet), options)
@@ -147,8 +148,8 @@ def _one_sheet(found: list[RawTable]) -> None:
 
 
 def _no_layout(header: Header, options: Options) -> InputError:
-    named = [[header.index(part) for part in header.parts(name)] for name in options.columns]  # or it raises
-    items = [parts[0] for parts in named[: len(options.items)]]
+    items = [parts[0] for parts in header.joins(options.items)]
+    header.indices(options.columns[len(items) :])  # which refuses a name that is not there
     if ways := for_pairs(header, items, ",".join(options.items)) if items else propose(header):
         columns = header.shown(range(len(header.names)))
         return InputError(f"{header.source}: no known layout in the columns {columns}; {'; '.join(ways)}")

@@ -9,8 +9,8 @@ import numpy as np
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
-from rankagg.reading import fields
-from rankagg.reading.comparisons import COUNT_CAP, Comparisons, from_wins
+from rankagg.reading import fields, structure
+from rankagg.reading.comparisons import Comparisons, from_wins
 from rankagg.reading.fields import is_strict
 from rankagg.reading.header import ITEM, SUMMARY, VOTER, Header
 from rankagg.reading.options import to_paste
@@ -38,10 +38,10 @@ class Square(NamedTuple):
 
     def numbers(self, optional: Bools) -> Floats:
         """The entries. One that is `optional` may be no number, and is then 0."""
-        values = self.rows.numbers(self.columns, optional=optional[self.order.argsort()].T, suffix="%")
+        values = self.rows.numbers(self.columns, optional=optional[self.order.argsort()].T, trimming=" ?%$")
         is_percent = self.rows.map(self.codes(), lambda field: field.endswith("%"))
         values = np.nan_to_num(values.T[self.order])
-        return np.where(is_percent, (values.clip(max=COUNT_CAP) / 100).round(12), values)
+        return np.where(is_percent, (values / 100).round(12), values)
 
 
 def _is_entry(field: str) -> bool:
@@ -77,7 +77,7 @@ def _summaries(rows: Rows, columns: list[int]) -> tuple[list[int], list[int]]:
     """The rows, and those of the `columns`, that sum up the others: two sums that cross, or one that says so."""
     names = rows.texts(0)
     labels = [rows.header.names[k] for k in columns]
-    values = np.nan_to_num(rows.map(rows.codes(columns), fields.number, float)).clip(-COUNT_CAP, COUNT_CAP).T
+    values = np.nan_to_num(rows.map(rows.codes(columns), fields.number, float)).T
 
     def sums(lines: Floats) -> list[int]:
         # Where two totals cross, the field may be empty, so one line may disagree by being 0.
@@ -113,7 +113,6 @@ def labelled(table: RawTable, start: int, *, has_totals: bool = False) -> Square
     named = [k for k in header.matching(f"{ITEM}|name") if k and k not in columns and not header.repeats(k)][:1]
     named = named if all(header.names[k].isdecimal() for k in columns[:2]) else []
     rows = Rows(header, [0, *columns, *named])
-    rows.note_unused(rows.columns)
     in_rows, in_columns = _summaries(rows, columns) if has_totals and columns else ([], [])
     left_out = [f"the row {fields.shown(rows.texts(0)[r])}" for r in in_rows]
     left_out += [f"the column {header.shown([k])}" for k in in_columns]
@@ -134,7 +133,7 @@ def labelled(table: RawTable, start: int, *, has_totals: bool = False) -> Square
     )
     if missing := [label for label in labels if label not in row_of]:
         raise InputError(f"{table.source}: the matrix has no row for {listed(missing)}; add it or delete the column")
-    rows.check_remarks(0)
+    structure.check_remarks(rows, 0)
     order = np.array([row_of[label] for label in labels])
     if named:  # a cross-table numbers its columns, and names only its rows
         rows.check_names(named, "item")
@@ -157,7 +156,7 @@ def _has_losers_in_rows(square: Square, wins: Floats) -> bool:
     has_two_parts = re.search(r"[\\/→↓](?!.*(opp|col))", header.names[0].casefold())  # which we cannot tell apart
     if of_losses or has_two_parts or re.search(r"\bcol(umn)?s?\b(?! labels)", re.split(r"\brows?\b", said)[0]):
         raise InputError(f"{header.source}: the column may beat the row; {remedy}")
-    ours, theirs = (own[np.triu_indices(len(wins), 1)].clip(max=COUNT_CAP) for own in (wins, wins.T))
+    ours, theirs = (own[np.triu_indices(len(wins), 1)] for own in (wins, wins.T))
     ranks = to_paste(ratings="columns", lower_is_better=True)
     is_no_count = bool(wins.diagonal().all() or (wins % 0.5).any())
     other_readings = {
@@ -198,7 +197,7 @@ def read_wins(square: Square, winner: str | None) -> Comparisons:
     if winner == "columns" or (not winner and _has_losers_in_rows(square, wins)):
         rows.notes.append("The rows are the losers, so the matrix was transposed first.")
         wins = wins.T
-    return from_wins(wins, square.labels, rows.table.source, rows.table.format, rows.notes)
+    return from_wins(wins, square.labels, rows.reading("matrix", ""))
 
 
 def plain(table: RawTable) -> Square:

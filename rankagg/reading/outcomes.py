@@ -14,19 +14,9 @@ import numpy as np
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import fields
-from rankagg.reading.header import (
-    ITEM,
-    MEASURES,
-    OPPONENTS,
-    SIDES,
-    TIES,
-    TRAITS,
-    WINNER_LOSER,
-    Header,
-    Twins,
-    for_outcomes,
-)
+from rankagg.reading.header import ITEM, MEASURES, OPPONENTS, SIDES, TIES, TRAITS, WINNER_LOSER, Header, Twins
 from rankagg.reading.options import Options, to_paste
+from rankagg.reading.proposals import for_outcomes
 from rankagg.reading.rows import Rows, distinct
 
 SCORES = "score|goals|points|pts"
@@ -40,7 +30,7 @@ class Layout:
 
     kind: str
     header: Header
-    items: list[list[int]]
+    parts: list[list[int]]
     """For each side, the columns of the item's name. There is mostly one."""
     sides: tuple[str, str]
     results: list[int]
@@ -50,13 +40,21 @@ class Layout:
     neutral: list[int]
 
     @property
+    def items(self) -> list[int]:
+        return [side[0] for side in self.parts]
+
+    @property
+    def has_venues(self) -> bool:
+        return self.sides[0] in ("home", "white")
+
+    @property
     def columns(self) -> list[int]:
         """Those that decide the counts."""
-        return [*self.items[0], *self.items[1], *self.results, *self.tie_marks, *self.weight]
+        return [*self.parts[0], *self.parts[1], *self.results, *self.tie_marks, *self.weight]
 
     def __str__(self) -> str:
         names = list(map(repr, self.header.names))
-        a, b = (" + ".join(names[k] for k in side) for side in self.items)
+        a, b = (" + ".join(names[k] for k in side) for side in self.parts)
         how = {"winner": "decided by", "loser": "lost by the one in"}
         how |= {"scores": "won by the higher of", "counts": "with wins counted in"}
         said = f"{a} over {b}"
@@ -71,7 +69,7 @@ def _result(header: Header, items: Twins, options: Options) -> tuple[str, list[i
     """The kind of layout and its result columns, if the header has a result for these `items`."""
     for kind, names in (("winner", options.winner), ("scores", options.scores), ("counts", options.wins)):
         if names:
-            return kind, list(map(header.index, names))
+            return kind, header.indices(names)
     if items.sides in WINNER_LOSER and not header.has("wins", "losses"):
         return "winner-loser", []
     if header.has("winner") and header.index("winner") not in items.columns:
@@ -139,11 +137,19 @@ def _usual_items(header: Header, options: Options) -> Twins | None:
     return None
 
 
+def _check_order(header: Header, items: Twins, results: list[int]) -> None:
+    """Refuse to pair the user's `results` with `items` that stand the other way round, unless their names agree."""
+    (a, b), (first, second, *_) = items.columns, results
+    if (a < b) != (first < second) and not any(own.columns == (first, second) for own in header.twins([items.sides])):
+        either = " or ".join(option("items", header.joined(order)) for order in ((b, a), (a, b)))
+        raise header.refusal([first], f"may belong to either item; name that one first, with {either}")
+
+
 def find_layout(header: Header, options: Options) -> Layout | None:
     """The layout under this header, or None if it is not the header of a table of pairs."""
     if not header.has(*options.columns):
         return None
-    items = [list(map(header.index, header.parts(name))) for name in options.items]
+    items = header.joins(options.items)
     if items:
         known = {twins.columns: twins for twins in header.twins(SIDES + WINNER_LOSER)}
         if (items[1][0], items[0][0]) in known and not (options.outcomes or options.scores or options.wins):
@@ -156,6 +162,8 @@ def find_layout(header: Header, options: Options) -> Layout | None:
     kind, results = result
     if items[0] == items[1] or len(set(results)) < len(results):
         raise InputError(f"{header.source}: one column is named for both sides; name two different columns")
+    if (options.scores or options.wins) and not options.items:
+        _check_order(header, twins, results)
     ties = [k for k in header.matching(TIES + "|d|t" * (kind == "counts")) if k not in results + items[0]]
     if kind == "counts" and len(results) == 2:
         results += ties
@@ -171,8 +179,6 @@ def find_layout(header: Header, options: Options) -> Layout | None:
 FIRST, SECOND, TIE, UNKNOWN = 1.0, 0.0, 0.5, np.nan
 """An outcome is the first item's share of the win."""
 _TIES = {"tie", "tied", "draw", "drawn", "tiebothbad", "tiebothgood", "bothbad", "bothgood", "equal", "1/2-1/2", "½-½"}
-_DRAWS_ABROAD = "remis|remise|unentschieden|gelijkspel|(match )?nul|empate|pareggio|ничья"
-"""These only ever lead to a refusal."""
 _WON = ("w", "win", "win", "won")
 _LOST = ("l", "loss", "lose", "lost")
 TRUE = r"true|t|yes|y|1|1\.0|x"
@@ -193,7 +199,7 @@ TIE_KEYS = set(map(key, _TIES))
 
 def _usual_words(layout: Layout) -> dict[str, float]:
     """The words for the sides of this `layout`."""
-    names = layout.header.keys[layout.items[0][0]], layout.header.keys[layout.items[1][0]]
+    names = [layout.header.keys[k] for k in layout.items]
     own = layout.sides
     words = {}
     if own[0] == "home":
@@ -299,7 +305,7 @@ def unknown(rows: Rows, layout: Layout, shares: Floats, r: int, items: list[str]
     known = [*firsts, *seconds] if len(firsts) == len(seconds) == 1 else []
     # Among names or scores, or where a tie has its code already, it is a slip and no code.
     is_slip = len(firsts) > 1 or len(seconds) > 1 or not set(items).isdisjoint(said) or (known and ties)
-    labels, meaning = for_outcomes([] if is_slip else said, rows.header, layout.items[0][0], known)
+    labels, meaning = for_outcomes([] if is_slip else said, rows.header, layout.items[0], known)
     return InputError(
         f"{rows.place(r)}: unknown outcome {fields.shown(said[r])} for {' against '.join(map(fields.shown, items))}; "
         f"{meaning}, say {option('outcomes', labels)}; or write the winner's name or 'tie', or {skip}"
@@ -312,8 +318,8 @@ def _is_draw(field: str) -> bool:
 
 def _ignoring(layout: Layout) -> str:
     """How to read the table with no regard for marks of ties."""
-    winner = layout.header.names[(layout.results or layout.items[0])[0]]
-    return f"or ignore it with {to_paste(items=layout.header.joined(side[0] for side in layout.items), winner=winner)}"
+    winner = layout.header.names[(layout.results or layout.items)[0]]
+    return f"or ignore it with {to_paste(items=layout.header.joined(layout.items), winner=winner)}"
 
 
 def marked_ties(rows: Rows, layout: Layout, k: int) -> Bools:
@@ -347,9 +353,9 @@ def check_draws(layout: Layout) -> None:
             fault = f"the winner's score equals the loser's; say {option('scores', header.joined(columns))}"
             rows.refuse(is_level, None, f"{fault}, {remedy}")
     for k, said in header.throughout(header.besides(layout.columns)).items():
-        marks = _DRAWS_ABROAD if said.isdisjoint("wW") else "d|t"
+        marks = "tie" if said.isdisjoint("wW") else "d|t"
         marks = TRUE if header.says(k, {"tie", "tied", "draw", "drawn"}) else marks
         if any(_is_draw(own) or re.fullmatch(marks, own.casefold()) for own in said):
-            rows = Rows(header, [*layout.items[0], k])
+            rows = Rows(header, [*layout.items, k])
             is_marked = rows.map(rows[k], _is_draw) | rows.matches(k, marks)
             rows.refuse(is_marked, k, f"{{field}} seems to mark a tie; {remedy}")

@@ -1,6 +1,5 @@
 """A table with one comparison, or one pair's counts, in each row."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +7,13 @@ import polars as pl
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
-from rankagg.reading import outcomes
-from rankagg.reading.comparisons import COUNT_CAP, Clusters, Comparisons, Covariate, Reading, from_tally
-from rankagg.reading.header import OPPONENTS, SUMMARY
+from rankagg.reading import outcomes, structure
+from rankagg.reading.comparisons import Clusters, Comparisons, Covariate, from_tally
+from rankagg.reading.header import OPPONENTS
 from rankagg.reading.options import Options
 from rankagg.reading.outcomes import FIRST, TIE, Layout
 from rankagg.reading.records import Records, decimals, tally
-from rankagg.reading.rows import Rows, check_notes, distinct, spellings
+from rankagg.reading.rows import Rows, distinct
 from rankagg.wording import listed, plural
 
 
@@ -39,25 +38,16 @@ def _in_use(names: list[str], sides: Ints) -> tuple[list[str], Ints]:
 
 def _sides(rows: Rows, layout: Layout) -> tuple[list[str], Ints]:
     """Names, and each row's two items as indices into them, sides by rows."""
-    columns = [side[0] for side in layout.items]
-    rows.check_remarks(min(columns))
-    rows.check_names(columns, "item")
-    if all(len(side) == 1 for side in layout.items):
-        return _in_use(rows.values, rows.codes(columns))
+    structure.check_remarks(rows, min(layout.items))
+    rows.check_names(layout.items, "item")
+    if all(len(side) == 1 for side in layout.parts):
+        return _in_use(rows.values, rows.codes(layout.items))
     values = pl.Series(rows.values)
     joined = pl.concat(
         pl.select(pl.concat_str([values.gather(rows[k]) for k in side], separator=" ").str.strip_chars()).to_series()
-        for side in layout.items
+        for side in layout.parts
     )
     return joined.unique().sort().to_list(), joined.rank("dense").to_numpy().reshape(2, -1) - 1
-
-
-def _check_last_row(rows: Rows, layout: Layout, sides: Ints, numbers: Floats) -> None:
-    """Refuse a last row that has a new name, and the sums of these columns of `numbers`."""
-    for own, side in zip(sides, layout.items):
-        if len(own) > 3 and own[-1] not in sides[:, :-1] and numbers.any():
-            is_sum = (np.arange(len(own)) == len(own) - 1) & np.allclose(2 * numbers[:, -1], numbers.sum(1))
-            rows.refuse(is_sum, side[0], "{field} adds up other rows; delete the totals")
 
 
 def _results(rows: Rows, layout: Layout, names: list[str], sides: Ints, options: Options) -> Floats:
@@ -66,12 +56,12 @@ def _results(rows: Rows, layout: Layout, names: list[str], sides: Ints, options:
     if options.outcomes and layout.kind != "winner":
         raise InputError(f"{option('outcomes')} needs a column that says who won, but {rows.table.source} has {layout}")
     if layout.kind == "counts":
-        wins, losses, *ties = rows.numbers(layout.results, optional=optional).clip(max=COUNT_CAP)
+        wins, losses, *ties = rows.numbers(layout.results, optional=optional)
         return np.array([wins, losses, sum(ties, np.zeros(len(wins)))])
     if layout.kind == "scores":
-        a, b = rows.numbers(layout.results, signed=True, optional=optional)
-        _check_last_row(rows, layout, sides, np.array([a, b]).clip(-COUNT_CAP, COUNT_CAP))
-        lead = np.sign(a / 2 - b / 2)  # halved, so that the difference cannot overflow
+        scores = rows.numbers(layout.results, signed=True, optional=optional)
+        structure.check_last_row(rows, layout.items, sides, scores)
+        lead = np.sign(scores[0] - scores[1])
         shares = TIE + (-lead if options.lower_is_better else lead) / 2
     elif layout.results:
         shares = outcomes.decide(rows, layout, names, sides, options.outcomes)
@@ -84,7 +74,7 @@ def _results(rows: Rows, layout: Layout, names: list[str], sides: Ints, options:
     if (is_unknown := np.isnan(shares) & ~optional).any():
         r = int(is_unknown.argmax())
         raise outcomes.unknown(rows, layout, shares, r, [names[k] for k in sides[:, r]])
-    for k in (k for k, name in enumerate(names) if re.fullmatch("(?i)bye|tb[ad]", name)):
+    for k in (k for k, name in enumerate(names) if name.casefold() in ("bye", "tba", "tbd")):
         is_listed = sides == k
         if not (is_listed & [shares > TIE, shares < TIE]).any():  # one that ever wins is an item
             fault = f"{names[k]!r} seems to be no opponent; leave such rows out with {option('skip_unknown', True)}"
@@ -94,23 +84,9 @@ def _results(rows: Rows, layout: Layout, names: list[str], sides: Ints, options:
     return np.array([shares * ~is_tie, (1 - shares) * ~is_tie, is_tie])
 
 
-def _check_subtotals(rows: Rows, layout: Layout, names: list[str], sides: Ints, games: Floats) -> None:
-    """Refuse an item that has, against each opponent, as many `games` as all the others together."""
-    _check_last_row(rows, layout, sides, games[None])
-    is_named = np.array([bool(re.fullmatch(SUMMARY, name, re.IGNORECASE)) for name in names], bool)
-    for own, other, side in zip(sides, sides[::-1], layout.items):
-        is_sum = (games > 0) & np.isclose(2 * games, np.bincount(other, games)[other])
-        is_telling = is_sum & (np.bincount(other, games > 0)[other] > 2)  # the sum of one number is no sign
-        sums, telling, listings = (np.bincount(own, which, len(names)) for which in (is_sum, is_telling, games > 0))
-        # Small counts add up by chance now and then, so without a name it takes two sums, and more than 1 + 1 twice.
-        is_sure = (sums == listings) & (telling > 1) & (np.bincount(own, games, len(names)) > 4)
-        is_total = is_sure | (is_named & (2 * sums > listings))
-        rows.refuse(is_total[own], side[0], "{field} adds up other rows; delete the totals")
-
-
 def _mirror_images(rows: Rows, layout: Layout, records: Records, mirrored: str | None) -> Bools | None:
     """The second copies, if the games appear again from the other side and are to count once."""
-    is_other_game = layout.kind == "winner-loser" or (layout.kind != "counts" and layout.sides[0] in ("home", "white"))
+    is_other_game = layout.kind == "winner-loser" or (layout.kind != "counts" and layout.has_venues)
     if mirrored == "twice" or (is_other_game and not mirrored):
         return None
     header = layout.header
@@ -156,59 +132,48 @@ def _sided(rows: Rows, layout: Layout) -> Bools:
     return np.ones(len(rows.row), bool)
 
 
-def _covariate(rows: Rows, first: int, second: int) -> Covariate:
-    own, other = rows.numbers([first, second], signed=True).clip(-COUNT_CAP, COUNT_CAP)
-    return Covariate((rows.header.names[first], rows.header.names[second]), own - other)
-
-
 def read_pairs(layout: Layout, options: Options) -> Comparisons:
     """The comparisons below the header of this `layout`."""
     header = layout.header
-    covariates = [[header.index(name) for name in pair] for pair in options.covariates]
-    measures = [k for pair in covariates for k in pair]
+    measures = [header.index(name) for pair in options.covariates for name in pair]
     columns = [*layout.columns, *layout.neutral, *measures]
     unused = [k for k in header.besides(columns, layout.clusters) if options.keep_unused and header.names[k]]
-    rows = Rows(header, columns, layout.clusters + unused)
-    rows.note_unused([*rows.columns, *layout.clusters])
+    rows = Rows(header, columns, layout.weight, layout.clusters + unused)
     _check_blank_rows(rows)
     summary = f"{plural(len(rows.row), 'row')} of {layout}"
     if options.lower_is_better:
         summary = summary.replace("won by the higher", "won by the lower")
     items, sides = _sides(rows, layout)
+    row_of = np.broadcast_to(np.arange(len(rows.row)), sides.shape)
     if options.weight is None:
-        check_notes(rows, items, *np.broadcast_arrays(sides, np.arange(len(rows.row))))
+        structure.check_notes(rows, items, sides, row_of)
     counts = _results(rows, layout, items, sides, options)
-    if options.weight is None and not layout.weight:  # scores are of one game, so nothing counts their row
-        wins = layout.results if layout.kind == "counts" else ()
-        rows.check_unused(layout.columns, wins, measures, may_count=layout.kind != "scores")
+    if options.weight is None and not layout.weight:
+        structure.check_validity(header, layout.columns)
+        if layout.kind != "scores":  # those are of one game, so nothing counts their row
+            structure.check_counts(header, layout.columns, layout.results if layout.kind == "counts" else (), measures)
+
     is_unknown = np.isnan(counts).any(0)
-    if unknown := int(is_unknown.sum()):
-        rows.notes.append(f"Left out {plural(unknown, 'row')} whose outcome is not understood.")
-        rows.keep(~is_unknown)
-        items, sides = _in_use(items, sides[:, ~is_unknown])
-        counts = counts[:, ~is_unknown]
+    counts[:, is_unknown] = 0
     places = decimals(counts)
     if layout.weight:
-        # R leaves the count of an item against itself as NA, and it does not matter.
-        weights = np.nan_to_num(rows.numbers(layout.weight, optional=sides[0] == sides[1])).clip(max=COUNT_CAP)
+        weights = rows.counts(optional=is_unknown | (sides[0] == sides[1]))  # R gives an item NA against itself
         places += decimals(weights)
         counts = counts * weights
-    if len(rows.row) and (layout.weight or layout.kind == "counts"):
-        _check_subtotals(rows, layout, items, sides, counts.sum(0))
+    if layout.weight or layout.kind == "counts":
+        structure.check_subtotals(rows, layout.items, items, sides, counts.sum(0))
     if not options.keep_case:
-        spelling = spellings(rows, items, *np.broadcast_arrays(sides, np.arange(len(rows.row)), counts.sum(0)))
-        if (spelling != np.arange(len(items))).any():
-            items, sides = _in_use(items, spelling[sides])
-
-    is_own = sides[0] == sides[1]
-    records = Records(*sides, *counts)  # in the order of the file
+        sides = rows.spellings(items, sides, row_of, np.broadcast_to(counts.sum(0), sides.shape))[sides]
+    is_own = (sides[0] == sides[1]) & ~is_unknown
+    if unknown := int(is_unknown.sum()):
+        rows.notes.append(f"Left out {plural(unknown, 'row')} whose outcome is not understood.")
     if own := float(counts[:, is_own].sum(dtype=float)):
-        who = listed(items[k] for k in np.unique(records.first[is_own]))
+        who = listed(items[k] for k in np.unique(sides[0, is_own]))
         rows.notes.append(f"Left out {plural(own, 'self-comparison')}, of {who}.")
-    if is_own.any():  # a name that only ever meets itself, such as Draw, is no item
-        rows.keep(~is_own)
-        items, sides = _in_use(items, sides[:, ~is_own])
-        records = Records(*sides, *counts[:, ~is_own])
+    is_kept = ~(is_unknown | is_own)
+    rows.keep(is_kept)
+    items, sides = _in_use(items, sides.compress(is_kept, 1))  # a name that only meets itself, such as Draw, is no item
+    records = Records(*sides, *counts.compress(is_kept, 1))  # in the order of the file
     if (is_copy := _mirror_images(rows, layout, records, options.mirrored)) is not None:
         rows.keep(~is_copy)
         records = records.take(~is_copy)
@@ -218,15 +183,21 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
         found = rows.clusters(columns, named=named, counted=counted)
         return tuple(Clusters(header.names[k], cluster, records) for k, cluster in found.items())
 
+    def covariate(first: int, second: int) -> Covariate:
+        return Covariate(
+            (header.names[first], header.names[second]), np.subtract(*rows.numbers([first, second], signed=True))
+        )
+
     sided = _sided(rows, layout) if layout.results and is_copy is None else None
-    reading = Reading(rows.table.source, rows.table.format, layout.kind, summary, tuple(rows.notes), own, unknown)
-    data = from_tally(items, tally(len(items), records.chunks(), len(records.first), places), reading)
+    reading = replace(
+        rows.reading(layout.kind, summary, layout.clusters), self_comparisons=own, unknown_outcomes=unknown
+    )
     return replace(
-        data,
+        from_tally(items, tally(len(items), records.chunks(), len(records.first), places), reading),
         clusters=clusters(layout.clusters, named=options.cluster is not None),
         rows=records,
         sided=sided,
-        has_venues=layout.sides[0] in ("home", "white"),
-        covariates=tuple(_covariate(rows, *pair) for pair in covariates),
+        has_venues=layout.has_venues,
+        covariates=tuple(map(covariate, measures[::2], measures[1::2])),
         unused=clusters(unused),
     )

@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
-from rankagg.reading import fields, orders
+from rankagg.reading import fields, orders, structure
 from rankagg.reading.comparisons import Comparisons
 from rankagg.reading.fields import is_list, is_ranking, is_strict
-from rankagg.reading.header import ITEM, VOTER, Header, for_ratings, propose
+from rankagg.reading.header import ITEM, VOTER, Header
 from rankagg.reading.options import Options, to_paste
 from rankagg.reading.orders import LAYOUTS, Groups
-from rankagg.reading.records import rounded_like
+from rankagg.reading.proposals import for_ratings, propose
 from rankagg.reading.rows import Rows
 
 _NO_ITEM = {"", "-", "–", "—", "n/a", "undervote", "skipped"}
@@ -61,48 +61,29 @@ def _check_unused(header: Header, columns: list[int], k: int, said: set[str]) ->
         fault = f"may list the items that {header.shown(columns)} has places or indices for; list names, best first"
     else:
         return
-    raise InputError(f"{header.source}: {header.shown([k])} {fault}")
+    raise header.refusal([k], fault)
 
 
-def _rows(header: Header, columns: list[int], options: Options, beside: Sequence[int]) -> Rows:
-    """The rows with rankings in these `columns`, with their weights and clusters. A remark is first `beside` them."""
-    used = [*columns, *header.weight(options.weight)]
-    rows = Rows(header, [*used, *beside], header.clusters(options.cluster, used))
-    rows.check_remarks(beside[0])
+def _rows(header: Header, columns: list[int], options: Options, first: int, beside: Sequence[int] = ()) -> Rows:
+    """The rows with rankings in these `columns`, with their weights and clusters. A remark would be in the `first`."""
+    options.refuse_columns("rankings", "cluster", "weight", "items")
+    weight = header.weight(options.weight)
+    rows = Rows(header, columns, weight, header.clusters(options.cluster, columns + weight), [first, *beside])
+    structure.check_remarks(rows, first)
     return rows
-
-
-def _one_a_row(
-    rows: Rows, columns: list[int], options: Options, parse: Callable[[int], Groups], items: Sequence[str] = ()
-) -> Comparisons:
-    """The rankings that `parse` finds in these `columns` of each row. It sees only the first of equal rows."""
-    weight = rows.header.weight(options.weight)
-    clusters = rows.clusters(rows.hashed, named=options.cluster is not None)
-    rows.note_unused([*columns, *weight, *clusters])
-    starts, which = rows.groups(columns)
-    if clusters:  # equal rankings stay apart if their judges differ
-        _, firsts, which = np.unique([which, *clusters.values()], axis=1, return_index=True, return_inverse=True)
-        starts, which = np.unique(firsts[which], return_inverse=True)
-    counts = orders.row_counts(rows, weight)
-    counts = rounded_like(np.bincount(which, counts).astype(float), counts)
-    rankings = {r: parse(r) for r in starts.tolist()}
-    if not items:
-        _check_names(rows, rankings)
-    summary = "as each item's place, 1 being best" if items else "best first"
-    return orders.from_rows(rows, rankings, counts, summary, options, items, clusters)
 
 
 def read_in_order(header: Header, columns: list[int], options: Options, *, in_one_field: bool = False) -> Comparisons:
     """The items in these `columns`, best first."""
-    options.refuse_columns("rankings", "cluster", "weight", "items")
     weight = header.weight(options.weight)
     for k, said in header.throughout(header.besides(columns, weight, header.labels)).items():
         if header.column(k) != header.column(columns[0]):
             _check_unused(header, columns, k, said)
-    rows = _rows(header, columns, options, [header.table.index])
+    rows = _rows(header, columns, options, header.table.index)
     rows.check_names(columns, None)
     if options.weight is None and not weight:
-        rows.check_unused(columns)
+        structure.check_validity(header, columns)
+        structure.check_counts(header, columns)
     codes = rows.codes(columns).T
 
     def parse(r: int) -> Groups:
@@ -111,7 +92,10 @@ def read_in_order(header: Header, columns: list[int], options: Options, *, in_on
             return orders.listed_ranking(filled[0], partial(rows.place, r))
         return orders.tied_groups(filled, partial(rows.place, r))
 
-    return _one_a_row(rows, columns, options, parse)
+    starts, copy_of = rows.groups(columns)
+    rankings = {r: parse(r) for r in starts.tolist()}
+    _check_names(rows, rankings)
+    return orders.from_rows(rows, rankings, "best first", options, copy_of=copy_of)
 
 
 def read_numbered(header: Header, options: Options) -> Comparisons | None:
@@ -136,9 +120,9 @@ def read_numbered(header: Header, options: Options) -> Comparisons | None:
         return None
     counted = [place for place in places if place < _MIDDLE]
     if len(set(places)) < len(places) or counted not in ([*range(len(counted))], [*range(1, len(counted) + 1)]):
-        raise InputError(f"{header.source}: {header.shown(columns)} repeat or skip a place; number them from 1")
+        raise header.refusal(columns, "repeat or skip a place; number them from 1")
     if header.says(columns[0], {"worst", "least", "lowest"}):
-        raise InputError(f"{header.source}: {header.shown(columns[:1])} seems to be last; number from 1 for the best")
+        raise header.refusal(columns[:1], "seems to be last; number from 1 for the best")
     return read_in_order(header, columns, options)
 
 
@@ -242,7 +226,7 @@ def _item_columns(header: Header, options: Options) -> list[int]:
     for k in set(placed).difference(columns, header.matching(f"{VOTER}|id|index|"), range(header.table.index)):
         completes = header.filled(k) and _are_places(header, [*columns, k])
         if completes and k in weight and options.weight is None:
-            raise InputError(f"{header.source}: {header.shown([k])} may be an item; {header.weight_remedy(k)}")
+            raise header.refusal([k], f"may be an item; {header.weight_remedy(k)}")
         if completes and k not in weight and not _are_places(header, columns):
             columns = sorted([*columns, k])
     return columns
@@ -291,15 +275,16 @@ def read_wide_form(header: Header, options: Options) -> Comparisons | None:
     columns = list(map(header.index, options.items)) or _item_columns(header, options)
     if sum(header.mostly(k, _is_place) for k in columns) < 2:
         return None
-    options.refuse_columns("rankings", "cluster", "weight", "items")
     names = [header.names[header.index(header.names[k])] for k in columns]  # which refuses two of one name
-    rows = _rows(header, columns, options, [0])
+    rows = _rows(header, columns, options, 0)
     places = _read_places(rows, columns)
     places = _without_zeros(header.source, places, np.indices(places.shape)[0])
     if not options.items:
         _check_best_fit(header, columns, places)
     rows.refuse(~is_ranking(places), None, f"the numbers are no ranking; {for_ratings(header)}")
-    return _one_a_row(rows, columns, options, lambda r: orders.by_place(names, places[r]), names)
+    starts, copy_of = rows.groups(columns)
+    rankings = {r: orders.by_place(names, places[r]) for r in starts.tolist()}
+    return orders.from_rows(rows, rankings, "as each item's place, 1 being best", options, names, copy_of)
 
 
 def _ranked_column(header: Header, place: int, voters: list[int], weight: list[int]) -> int | None:
@@ -352,19 +337,17 @@ def read_long_form(header: Header, options: Options) -> Comparisons | None:
     weight = header.weight(options.weight)
     if (item := _ranked_column(header, place, voters, weight)) is None:
         return None
-    options.refuse_columns("rankings", "cluster", "weight")
     others = [k for k in header.besides([item, place], voters, weight) if header.names[k]]
-    rows = _rows(header, [item, place], options, sorted([item, place, *voters, *others]))
+    rows = _rows(header, [item, place], options, min(item, place, *voters, *others), voters + others)
     places = _read_places(rows, [place]).ravel()
     is_leaderboard = (places[1:] >= places[:-1]).all() and len(rows.groups([item])[0]) == len(places)
     voters += [] if is_leaderboard else _separators(rows, voters, others, places)
     starts, ranking = rows.groups(voters)
-    clusters = rows.clusters(rows.hashed, named=options.cluster is not None, at=starts)
-    rows.note_unused([item, place, *voters, *weight, *clusters])
+    rows.used += voters
     if len(starts) == 1 and set(others) & set(header.numbers):
         raise InputError(f"{header.source} has one ranking, beside other numbers; {for_ratings(header)}")
 
-    counts = orders.row_counts(rows, weight)
+    counts = rows.counts()
     rows.refuse(counts != counts[starts][ranking], None, "the rows of one ranking must have one weight")
     rows.check_names([item], "item")
     rows.check_names(voters, "voter")
@@ -378,4 +361,4 @@ def read_long_form(header: Header, options: Options) -> Comparisons | None:
     rankings = {own[0]: orders.by_place(names[own].tolist(), places[own]) for own in members}
     summary = f"as the {header.shown([place])} of each {header.shown([item])}"
     summary += "".join(f", for each {header.shown([k])}" for k in voters)
-    return orders.from_rows(rows, rankings, counts[starts], summary, options, clusters=clusters)
+    return orders.from_rows(rows, rankings, summary, options)

@@ -9,9 +9,10 @@ import numpy as np
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats
 from rankagg.reading import fields, orders
-from rankagg.reading.comparisons import COUNT_CAP, Comparisons
+from rankagg.reading.comparisons import Comparisons
 from rankagg.reading.header import ITEM, TRAITS, Header, widest
 from rankagg.reading.options import Options
+from rankagg.reading.records import Ballots
 from rankagg.reading.rows import Rows
 from rankagg.reading.tables import RawTable
 from rankagg.wording import listed
@@ -22,6 +23,8 @@ _FILLERS = {"score", "rating", "points", "grand", "weighted", "final", "macro", 
 _NO_RATING = {*TRAITS, "count", "votes", "n", "no", "number", "weight", "ci", "se", "stderr", "stdev"}
 _COSTS = r"(?i)[↓$€£]|lower is|(\b|_)(price|cost|latency|error|loss|perplexity|context)(\b|_)"
 """What a task's name says if a lower number is better, or if it is no task."""
+_ORNAMENT = r"^\*\*|( ?(%|\*+|†|(±|\+/-) ?[\d.,]+))+$"
+"""What papers set around a score: bold type, a per cent sign, a footnote's mark and an error."""
 _RATING = re.compile(r"\**-?[\d.,]+ ?([%±*(†].*|- .*|\+/-.*|/ ?\d+)?")
 
 
@@ -151,15 +154,14 @@ def read_ratings(table: RawTable, options: Options) -> Comparisons:
     is_data = all(fields.number(header.names[k]) % 1 > 0 or header.names[k] in header.column(k) for k in columns)
     if not columns or (in_rows and not name) or (is_data and not header.table.named):
         raise InputError(f"{header.source}: ratings need a header, numbers and names; {option('items')} says which")
-    rows = Rows(header, columns + weight + name)
-    rows.note_unused(columns + weight + name * in_rows)
+    rows = Rows(header, columns + name * in_rows, weight, beside=name)
     is_rated = np.asarray(rows.codes(columns).any(0))
     if name and not is_rated.all():  # a heading, a note or an item with no rating
         empty = listed(map(fields.shown, compress(rows.texts(name[0]), ~is_rated)))
         rows.notes.append(f"Left out the rows with no number: {empty}.")
     rows.keep(is_rated)
     is_missing = rows.map(rows.codes(columns), lambda field: field.casefold() in fields.MISSING)
-    values = rows.numbers(columns, signed=True, optional=is_missing, suffix="%").clip(-COUNT_CAP, COUNT_CAP)
+    values = rows.numbers(columns, signed=True, optional=is_missing, trimming=_ORNAMENT)
     names = rows.texts(name[0]) if name else [""] * len(rows.row)
     if not chosen:
         kept = _kept(rows, "column", [header.names[k] for k in columns], values[:, _plain(names)])
@@ -173,13 +175,14 @@ def read_ratings(table: RawTable, options: Options) -> Comparisons:
         rows.check_names(name, "item")
         fault = f"{{field}} has a row already; give each item one row, or name their column with {option('items')}"
         rows.refuse(~np.isin(range(len(rows.row)), rows.groups(name)[0]), name[0], fault)
-        items, counts = rows.texts(name[0]), np.ones(len(columns))
+        items = rows.texts(name[0])
     else:
         items = [header.names[header.index(header.names[k])] for k in columns]  # which refuses two of one name
-        places, counts = places.T, orders.row_counts(rows, weight)
+        places = places.T
     summary = f"one for each {f'of {header.shown(columns)}' if in_rows else 'row'}"
     summary += f", the {'lower' if options.lower_is_better else 'higher'} number being better"
     if not options.lower_is_better and len(items) > 2 and fields.is_strict(-places).all():
         rows.notes.append(f"The numbers may be places; if 1 is best, say {option('lower_is_better', True)}.")
-    rankings = {k: orders.by_place(items, own) for k, own in enumerate(places)}
-    return orders.from_rows(rows, rankings, counts, summary, options, items)
+    rankings = tuple(tuple(map(tuple, orders.by_place(range(len(items)), own))) for own in places)
+    ballots = Ballots(len(items), rankings, np.ones(len(places)) if in_rows else rows.counts(), options.unranked)
+    return orders.from_orders(items, ballots, rows.reading("rankings", summary))

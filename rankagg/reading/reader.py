@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankagg.errors import InputError, option
-from rankagg.reading.comparisons import Comparisons, from_wins
+from rankagg.reading.comparisons import Comparisons, Reading, from_wins
 from rankagg.reading.fields import look_alikes
 from rankagg.reading.options import Options, cluster_names
 
@@ -135,4 +135,4 @@ def _from_array(source: Any) -> Comparisons:
         raise InputError(fault) from error
     if wins.ndim != 2 or wins.shape[0] != wins.shape[1] or not np.isfinite(wins).all() or (wins < 0).any():
         raise InputError(fault)
-    return from_wins(wins, [str(k) for k in range(len(wins))], "the array", "wins", notes=[])
+    return from_wins(wins, [str(k) for k in range(len(wins))], Reading("the array", "wins", "matrix", ""))

@@ -62,10 +62,9 @@ def decimals(counts: Floats) -> int:
     return MAX_DECIMALS + 1
 
 
-def rounded_like(totals: Floats, counts: Floats) -> Floats:
-    """The `totals` of some `counts`, to as many decimals as those have: 0.1 + 0.2 is 0.3."""
-    places = decimals(counts)
-    return totals.round(places) if places <= MAX_DECIMALS else totals
+def rounded(totals: Floats, places: int) -> Floats:
+    """The `totals` of counts with so many decimal `places`, to as many: 0.1 + 0.2 is 0.3."""
+    return totals.round(places) if 0 < places <= MAX_DECIMALS else totals
 
 
 def _merged(keys: list[Ints], counts: list[Floats]) -> tuple[Ints, Floats]:
@@ -76,7 +75,7 @@ def _merged(keys: list[Ints], counts: list[Floats]) -> tuple[Ints, Floats]:
 def tally(n: int, chunks: Iterable[Records], size: int, places: int) -> Records:
     """One record for each pair of the `n` items that the `chunks` compare, sorted, with the lower index first.
 
-    The chunks hold `size` records. Their counts have so many decimal `places`, and so do the totals: 0.1 + 0.2 is 0.3.
+    The chunks hold `size` records. Their counts have so many decimal `places`.
     """
     # The pairs are numbered in order. Those of item i with the later items start at `starts[i]`.
     starts = np.append(0, np.arange(n)[::-1].cumsum())
@@ -105,12 +104,10 @@ def tally(n: int, chunks: Iterable[Records], size: int, places: int) -> Records:
     if not is_compared.all():
         pairs = pairs[is_compared]
         totals = totals[:, is_compared]
-    if 0 < places <= MAX_DECIMALS:
-        totals = totals.round(places)
     with_later = np.diff(np.searchsorted(pairs, starts.astype(index)))
     lower: np.ndarray = np.arange(n, dtype=index).repeat(with_later)
     pairs -= offsets.astype(index).repeat(with_later)  # which leaves the second item
-    return Records(lower, pairs, *totals)
+    return Records(lower, pairs, *rounded(totals, places))
 
 
 Order = tuple[tuple[int, ...], ...]

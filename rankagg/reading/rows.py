@@ -10,32 +10,23 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rankagg.errors import InputError, Limit, option
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import fields
-from rankagg.reading.header import MEASURES, SIDES, SUMMARY, TRAITS, VOTER, WINNER_LOSER, Header
+from rankagg.reading.comparisons import Reading
+from rankagg.reading.fields import LARGEST
+from rankagg.reading.header import Header
 from rankagg.reading.records import is_function_of
 from rankagg.wording import plural
 
-Codes = NDArray[Any]
-"""Indices, in no more bits than they need."""
 BLANK = 0
 """The code of an empty field."""
-_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
-"""What a spreadsheet shows for a formula that failed."""
-_FOOTER = re.compile(rf"{SUMMARY}|.*:|(exported|generated) (by|on|at) .*", re.IGNORECASE)
-_REMARK = "seems to start a total or a remark; delete the row"
-_COUNTING = {"weight", "weights", "wt", "votes", "voters", "ballots", "games", "matches", "times"}
-_VALIDITY = {"valid", "invalid", "exclude", "excluded", "void", "deleted", "cancelled", "postponed"}
 
 
-def distinct(codes: Codes) -> list[int]:
+def distinct(codes: Ints) -> list[int]:
     """The `codes` that occur, in order."""
-    occurs = np.zeros(int(codes.max(initial=0)) + 1, bool)
-    occurs[codes] = True
-    return list(np.flatnonzero(occurs).tolist())
+    return list(np.flatnonzero(np.bincount(codes.ravel())).tolist())
 
 
 def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
@@ -49,14 +40,26 @@ def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
 
 
 class Rows:
-    """The field of row r in column k is `values[rows[k][r]]`. Blank rows and repeats of the header are left out."""
+    """The field of row r in column k is `values[rows[k][r]]`. Blank rows and repeats of the header are left out.
 
-    def __init__(self, header: Header, columns: Iterable[int], hashed: Sequence[int] = ()) -> None:
-        """Only equality matters in the `hashed` columns, which mark clusters and may hold a value for each row."""
-        self.hashed = hashed
+    The columns `beside` those that are `used` are only looked at. In the `hashed` ones, which mark clusters and may
+    hold a value for each row, only equality matters.
+    """
+
+    def __init__(
+        self,
+        header: Header,
+        used: Iterable[int],
+        weight: Sequence[int] = (),
+        hashed: Sequence[int] = (),
+        beside: Sequence[int] = (),
+    ) -> None:
         self.header = header
         self.table = header.table
-        self.columns = sorted(set(columns))
+        self.used = [*used, *weight]
+        self.weight = weight
+        self.hashed = hashed
+        self.columns = sorted({*self.used, *beside})
         Limit(f"reading {header.source}", 20_000, "columns").check(len(self.columns))  # twice the longest ranking
         self._at = {k: at for at, k in enumerate(self.columns)}
         self._names = header.names + [""] * (self.columns[-1] + 1 - len(header.names))
@@ -99,28 +102,26 @@ class Rows:
         recode[physical] = [code[value] for value in cleaned]
         codes = pl.Series(recode).gather(stacked.to_physical().fill_null(len(recode) - 1)).to_numpy()
         codes = codes.reshape(len(self.columns) + 1, -1)
-        self._codes: Codes = codes[:-1]
+        self._codes: Ints = codes[:-1]
 
         remedy = "put quotation marks around a value that holds the separator"
         self.refuse(codes[-1] != BLANK, None, f"more fields than the header has; {remedy}")
         separator = self.table.separator.decode().strip(" ")
-        self._run_on = [
-            code[own] for field, own in zip(raw, cleaned) if "\n" in field and separator and separator in field
-        ]
+        self._run_on = {own for field, own in zip(raw, cleaned) if "\n" in field and separator and separator in field}
 
     def _repeats_header(self) -> Bools:
         names = [self._names[k].casefold() for k in self.columns]
-        is_repeat = np.full(len(self.row), any(names))
+        # Under a frame's labels 0, 1, 2, the row 0, 1, 2 is a ranking like the others.
+        is_repeat = np.full(len(self.row), any(name and not name.isdecimal() for name in names))
         for own, name in zip(self._codes, names):
             if is_repeat.any():
                 is_repeat &= np.isin(own, [code for code, value in enumerate(self.values) if value.casefold() == name])
-        # Under a frame's labels 0, 1, 2, the row 0, 1, 2 is a ranking like the others.
-        return np.asarray(is_repeat & (not all(name.isdecimal() for name in names if name)))
+        return is_repeat
 
-    def __getitem__(self, column: int) -> Codes:
+    def __getitem__(self, column: int) -> Ints:
         return np.asarray(self._codes[self._at[column]])
 
-    def codes(self, columns: Iterable[int]) -> Codes:
+    def codes(self, columns: Iterable[int]) -> Ints:
         """The codes of these `columns`, columns by rows."""
         return self._codes[[self._at[k] for k in columns]]
 
@@ -135,16 +136,15 @@ class Rows:
 
     def keep(self, which: Any) -> None:
         """Leave out all other rows."""
-        if which.all():
-            return
-        self.row = self.row[which]
-        self._codes = self._codes.compress(which, axis=1)
-        self._hashes = {k: hashes[which] for k, hashes in self._hashes.items()}
+        if not which.all():
+            self.row = self.row[which]
+            self._codes = self._codes.compress(which, axis=1)
+            self._hashes = {k: hashes[which] for k, hashes in self._hashes.items()}
 
-    def map(self, codes: Codes, meaning: Callable[[str], object], dtype: type = bool) -> np.ndarray:
+    def map(self, codes: Ints, meaning: Callable[[str], object], dtype: type = bool) -> np.ndarray:
         """The `meaning` of each of these fields."""
         used = distinct(codes)
-        meanings: NDArray[Any] = np.zeros(len(self.values), dtype)
+        meanings: np.ndarray = np.zeros(len(self.values), dtype)
         meanings[used] = [meaning(self.values[code]) for code in used]
         return np.asarray(meanings[codes])
 
@@ -167,80 +167,42 @@ class Rows:
                 fault = fault.replace("{field}", fields.shown(self.values[self[column][r]]))
             raise InputError(f"{self.place(r, column)}: {fault}")
 
-    def note_unused(self, used: Iterable[int]) -> None:
-        if unused := self.header.shown(self.header.besides(used)):
-            self.notes.append(f"Not used: {unused}.")
+    def reading(self, layout: str, summary: str, clusters: Iterable[int] = ()) -> Reading:
+        """How these rows were read, with a note on the columns that are neither used nor `clusters`."""
+        unused = self.header.shown(self.header.besides(self.used, clusters))
+        notes = [*self.notes, f"Not used: {unused}."] if unused else self.notes
+        return Reading(self.table.source, self.table.format, layout, summary, tuple(notes))
 
     def check_names(self, columns: Iterable[int], what: str | None) -> None:
         """Refuse what is no name in these `columns`, and an empty field if `what` says what it should hold."""
-        fault = f"the {what} is missing; fill it in or delete the row"
+        missing = f"the {what} is missing; fill it in or delete the row"
         if self.table.format == "pandas":
-            fault += " (pandas reads a name such as NA as missing, unless keep_default_na=False)"
-        errors = [code for code, value in enumerate(self.values) if _ERROR.fullmatch(value)]
+            missing += " (pandas reads a name such as NA as missing, unless keep_default_na=False)"
+        faults = {BLANK: missing} if what else {}
+        for code, value in enumerate(self.values):
+            if value in self._run_on:
+                faults[code] = "a field runs over rows; close its quotation mark"
+            elif re.fullmatch(r"#([A-Z]+(/0)?[!?]|N/A)", value):
+                faults[code] = "{field} is a formula's error, not a name; correct it"
         for k in columns:
-            self.refuse(np.isin(self[k], self._run_on), None, "a field runs over rows; close its quotation mark")
-            self.refuse(np.isin(self[k], errors), k, "{field} is a formula's error, not a name; correct it")
-            if what:
-                self.refuse(self[k] == BLANK, k, fault)
-
-    def check_remarks(self, column: int) -> None:
-        """Refuse a comment in this `column`, or a last row that says it is a footer. An item called Total recurs."""
-        is_remark = self.matches(column, r"(#+|%)( +\D.*)?")
-        last = self[column][-1]
-        is_remark[-1] |= bool(_FOOTER.fullmatch(self.values[last])) and last not in self._codes[:, :-1]
-        if is_remark.any():
-            r = int(is_remark.argmax())
-            raise InputError(f"{self.place(r)}: {fields.shown(self.texts(column)[r])} {_REMARK}, or rename it")
-
-    def check_unused(
-        self, used: Sequence[int], wins: Sequence[int] = (), known: Sequence[int] = (), *, may_count: bool = True
-    ) -> None:
-        """Refuse a column beside those `used` that may say how often a row counts, or count ties beside the `wins`.
-
-        Unless its name says so, that takes a tally: no row comes twice, no voter or game tells the rows apart, and
-        little else describes them. A column with few values, such as the season, may split it into several tallies.
-        The columns that are `known` hold something else.
-        """
-        header = self.header
-        sided = {k for twins in header.twins(SIDES + WINNER_LOSER) for k in twins.columns}
-        others = [k for k in header.besides(used, sided, known) if header.names[k]]
-        for k in others:
-            is_status = header.says(k, _VALIDITY) or k in header.matching("(game|match)?status")
-            if is_status and np.ptp(Rows(header, [*used, k])[k]):
-                remedy = f"delete those, or say {option('weight', '')} to count every row once"
-                raise InputError(f"{header.source}: {header.shown([k])} may mark rows that do not count; {remedy}")
-        others = [k for k in others if header.filled(k) and may_count]
-        splits = [k for k in others if len(set(header.column(k))) <= min(len(header.sample) / 2, 5)]
-        unknown = [k for k in others if k not in header.labels and not header.says(k, TRAITS | MEASURES)]
-        numbered = [k for k in header.matching("#|no|nr") if header.mostly(k, fields.is_number)]  # which, or how many
-        unknown += [k for k in numbered if k in others]
-        is_bare = len(set(unknown).difference(splits)) < 3 and not header.matching(VOTER)
-        for k in sorted({*header.numbers, *numbered}.intersection(others)):
-            if wins and (header.values([k]).ravel() == header.values(wins).sum(1)).all():
-                continue
-            is_suspect = header.says(k, {"count", "total", "qty"}) or (is_bare and k in unknown)
-            key = [*used, *(own for own in splits if own != k)]
-            if header.says(k, _COUNTING) or (is_suspect and not header.is_row_number(k) and _are_distinct(header, key)):
-                if not wins and header.throughout([k])[k] <= {"0", "1"}:
-                    continue  # a flag
-                remedy = f"say {option('wins', header.joined([*wins, k]))} if it counts ties, or " * (len(wins) == 2)
-                remedy += header.weight_remedy(k)
-                raise InputError(f"{header.source}: {header.shown([k])} may hold counts; {remedy}")
+            if (is_bad := np.isin(self[k], list(faults))).any():
+                self.refuse(is_bad, k, faults[self[k][is_bad.argmax()]])
 
     def clusters(
         self, columns: Iterable[int], *, named: bool = False, counted: bool = False, at: Ints | slice = slice(None)
     ) -> dict[int, Ints]:
-        """For those of the hashed `columns` that are of use, or all if the user `named` them, each row's cluster.
+        """For those of the hashed `columns` that are of use, or all if the user `named` them, each result's cluster.
 
         Only the rows `at` these indices are results. If they are `counted`, one of them may stand for several.
         """
         found: dict[int, Ints] = {}
+        blank = pl.Series([""]).hash()[0]
         for k in columns:
-            hashes = self._hashes[k]
-            if not (named or counted) and np.diff(np.sort(hashes[at])).all():
+            self.refuse((self._hashes[k] == blank) & named, k, "the value is missing; fill it in or delete the row")
+            hashes = self._hashes[k][at]
+            if not (named or counted) and np.diff(np.sort(hashes)).all():
                 continue  # each result is a cluster by itself, which is what independent means
-            is_blank = hashes == pl.Series([""]).hash()[0]
-            self.refuse(is_blank & named, k, "the value is missing; fill it in or delete the row")
+            is_blank = hashes == blank
             cluster: np.ndarray = np.empty(len(hashes), np.int32)
             cluster[~is_blank] = pl.Series(hashes[~is_blank]).rank("dense").to_numpy() - 1
             values = int(cluster.max(initial=-1, where=~is_blank)) + 1
@@ -252,109 +214,67 @@ class Rows:
         return found
 
     def numbers(
-        self, columns: Sequence[int], *, signed: bool = False, optional: Bools | bool = False, suffix: str = ""
+        self, columns: Sequence[int], *, signed: bool = False, optional: Bools | bool = False, trimming: str = "$^"
     ) -> Floats:
         """These `columns` as finite numbers, columns by rows, negative only if `signed`. They share a decimal mark.
 
-        A field that is `optional` may hold anything else, and is then NaN. A number may be followed by the `suffix`.
+        A field that is `optional` may hold anything else, and is then NaN. What matches `trimming` is cut from it.
         """
         codes = self.codes(columns)
         parsed = np.zeros(len(self.values))
-        typed = []
-        for code in distinct(codes):
-            if self.values[code] in self.table.stored:
-                parsed[code] = float(self.values[code])
-            else:
-                typed.append(code)
+        stored = {code for code in distinct(codes) if self.values[code] in self.table.stored}
+        typed = [code for code in distinct(codes) if code not in stored]
 
         def place(at: int) -> str:
             r, k = np.argwhere(typed[at] == codes.T)[0]
             return self.place(r, columns[k])
 
-        texts = [self.values[code].removesuffix(suffix).rstrip() for code in typed]
+        texts = [re.sub(trimming, "", self.values[code]) for code in typed]
         texts = [{"true": "1", "false": "0"}.get(text.lower(), text) for text in texts]
         parsed[typed] = fields.numbers(texts, place, local=self.table.local)
-        parsed[np.isinf(parsed)] = np.nan
+        parsed[list(stored)] = [float(self.values[code]) for code in stored]
         values = parsed[codes]
         for k, own, is_bad in zip(columns, values, np.isnan(values) & ~np.asarray(optional)):
             self.refuse(is_bad & (self[k] == BLANK), k, "the number is missing; correct it or delete the row")
             self.refuse(is_bad, k, "{field} is not a finite number; correct it or delete the row")
-            if not signed:
-                self.refuse(own < 0, k, "{field} is negative; a count or a weight must be 0 or more")
+            self.refuse(abs(own) > LARGEST, k, f"{{field}} is past the limit of {LARGEST:g}")
+            self.refuse((own < 0) & (not signed), k, "{field} is negative; a count or a weight must be 0 or more")
         return values
 
+    def counts(self, *, optional: Bools | bool = False) -> Floats:
+        """How many times each row counts. One that is `optional` may have no weight, and then does not count."""
+        if not self.weight:
+            return np.ones(len(self.row))
+        return np.asarray(np.nan_to_num(self.numbers(self.weight, optional=optional)[0]))
 
-def _are_distinct(header: Header, columns: Sequence[int]) -> bool:
-    """Whether no two rows are equal in these `columns`."""
-    return bool(pl.DataFrame(list(Rows(header, columns).codes(columns))).is_unique().all())
+    def spellings(self, names: Sequence[str], items: Ints, row_of: Ints, counts: Floats) -> Ints:
+        """For each of the `names`, the index of its commonest spelling. Those that meet in a row stay apart.
 
-
-def check_notes(rows: Rows, names: Sequence[str], items: Ints, row_of: Ints) -> None:
-    """Refuse a note that was taken for a result. `names[items[k]]` stands in row `row_of[k]`.
-
-    A note shares no name with any other row. It is also set apart at the end, or has a form that no name has.
-    That is a guess, which the user overrules by saying how each row counts.
-    """
-    if (np.bincount(items.ravel()) > 3).all():
-        return  # a few rows of notes cannot use a name so often
-    # The last row is the tail. So are all that follow the last empty row, if they are few, and they count as one.
-    last_gap = rows.blank[rows.blank < rows.row[-1]].max(initial=0)
-    above = int(np.searchsorted(rows.row, last_gap))
-    is_apart = bool(last_gap) and len(rows.row) - above < min(above, 4)
-    tail = above if is_apart else len(rows.row) - 1
-    is_tail = row_of >= tail
-    part = np.minimum(row_of, tail)
-    some_part = np.zeros(len(names), int)
-    some_part[items] = part
-    is_shared = np.bincount(items.ravel(), (part != some_part[items]).ravel()) > 0
-    is_lone = np.bincount(part.ravel(), is_shared[items].ravel())[part] == 0
-    if is_lone.all() or not is_lone.any():
-        return
-
-    def form(k: int) -> tuple[int, ...]:
-        name = names[k]
-        return fields.is_number(name), any(map(str.isdigit, name)), ":" in name, name[0].islower(), name.count(" ")
-
-    utmost = np.max(list(map(form, np.unique(items[~is_lone]))), 0)
-    for k, r, at_end in zip(items[is_lone], row_of[is_lone], is_tail[is_lone]):
-        if (form(k) > utmost).any() or (at_end and (is_apart or np.ptp(items[is_tail]) == 0)):
-            name = fields.shown(names[items[row_of == r][0]])
-            weight = option("weight", rows.header.joined(rows.header.weight(None)))
-            raise InputError(f"{rows.place(r)}: {name} {_REMARK}, or say {weight} if every row counts")
-
-
-def spellings(rows: Rows, names: Sequence[str], items: Ints, row_of: Ints, counts: Floats) -> Ints:
-    """For each of the `names`, the index of its commonest spelling. Those that meet in a row stay apart.
-
-    `names[items[k]]` stands in row `row_of[k]`, and so counts `counts[k]` times.
-    """
-
-    def meet(group: list[int]) -> bool:
-        each = np.concatenate([np.unique(row_of[items == k]) for k in group])
-        return len(np.unique(each)) < len(each)
-
-    chosen = np.arange(len(names))
-    # A column of numbers with a gap is saved as floats. That befalls all of its names, so a few of them tell.
-    floats = fields.alike(names, lambda name: re.sub(r"^(\d+)\.0$", r"\1", name))
-    if floats and not any(map(meet, floats[:5])):
-        for group in floats:
-            chosen[group] = min(group, key=lambda k: len(names[k]))
-        rows.notes.append(f"A number with and without .0 is one item: {fields.spelled(names, floats)}.")
-    colliding = fields.alike(names, str.casefold)
-    # Slips are rare, and ids in which case matters collide often.
-    if len(colliding) > 5 and not all(map(meet, colliding)):
-        raise InputError(
-            f"{rows.table.source}: {len(colliding):,} names differ from others only in letter case: "
-            f"{fields.spelled(names, colliding)}; if they are different items, say {option('keep_case', True)}, "
-            "and if not, spell each in one way"
-        )
-    if merged := [group for group in colliding if not meet(group)]:
-        uses = np.bincount(items.ravel(), counts.ravel())
-        for group in merged:
-            group.sort(key=lambda k: (-uses[k], names[k].isupper() or names[k].islower()))  # Ada before ADA and ada
+        `names[items[k]]` stands in row `row_of[k]`, and so counts `counts[k]` times.
+        """
+        chosen = np.arange(len(names))
+        # A column of whole numbers that has a gap is saved with .0 after each.
+        bare = [re.sub(r"^(\d+)\.0$", r"\1", name) for name in names]
+        groups = fields.alike(bare, str.casefold)
+        if not groups:
+            return chosen
+        uses = np.bincount(items.ravel(), counts.ravel(), len(names))
+        for group in groups:  # 2 before 2.0, and Ada before ADA and ada
+            group.sort(key=lambda k: (names[k] != bare[k], -uses[k], names[k].isupper() or names[k].islower()))
             chosen[group] = group[0]
-        rows.notes.append(
-            f"Names that differ only in letter case are one item, under the first of: {fields.spelled(names, merged)} "
-            f"({option('keep_case', True)} keeps them apart)."
-        )
-    return chosen
+        listings = pl.DataFrame({"row": row_of.ravel(), "name": items.ravel(), "item": chosen[items.ravel()]}).unique()
+        meeting = set(listings.filter(pl.struct("row", "item").is_duplicated())["item"])
+        merged = [group for group in groups if group[0] not in meeting]
+        colliding = [group for group in groups if not bare[group[0]].isdecimal()]
+        if len(colliding) > 5 and merged:  # slips are rare, and ids in which case matters collide often
+            raise InputError(
+                f"{self.table.source}: {len(colliding):,} names differ from others only in letter case: "
+                f"{fields.spelled(names, colliding)}; if they are different items, say {option('keep_case', True)}, "
+                "and if not, spell each in one way"
+            )
+        if merged:
+            self.notes.append(
+                f"Names that differ only in letter case or in .0 are one item, under the first of: "
+                f"{fields.spelled(names, merged)} ({option('keep_case', True)} keeps them apart)."
+            )
+        return np.where(np.isin(chosen, list(meeting)), np.arange(len(names)), chosen)
