@@ -30,6 +30,8 @@ def greedy_order(wins: MatrixLike) -> Ints:
 def kwiksort(wins: MatrixLike, rng: Seed = None) -> Ints:
     """Ailon, Charikar and Newman's quicksort by majority, about random pivots. A tie goes to the lower index.
 
+    On the wins of complete rankings, it costs at most twice the optimum in expectation.
+
     - `wins`: a square matrix in which `wins[i, j]` is the weight for i ahead of j.
     - `rng`: a seed or a NumPy `Generator`, which chooses the pivots.
     """
@@ -52,7 +54,7 @@ def kwiksort(wins: MatrixLike, rng: Seed = None) -> Ints:
 
 
 def pick_a_perm(rankings: MatrixLike, rng: Seed = None, *, weights: MatrixLike = None) -> Items:
-    """One of the rankings, at random.
+    """One of the rankings, at random. It costs at most twice the optimum in expectation.
 
     - `rankings`: complete rankings of the same items, one a row, best first.
     - `rng`: a seed or a NumPy `Generator`.
