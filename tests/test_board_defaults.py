@@ -334,8 +334,7 @@ def test_large_groups_have_the_same_errors(monkeypatch, prior):
     judge = rng.integers(5, size=2000)
     frame = votes(rng, np.zeros(6), 2000, extra=tastes(rng, judge, 6, 0.5), judge=judge)
     exact = rank(frame, prior=prior)
-    for module in ("uncertainty", "posterior", "scoring"):
-        monkeypatch.setattr(f"rankagg.leaderboard.{module}.MAX_ITEMS", 1)
+    monkeypatch.setattr("rankagg.leaderboard.fit.MAX_DENSE", 1)
     large = rank(frame, prior=prior)
     assert numbers(large)[:, 1] == approx(numbers(exact)[:, 1], rel=0.1) and large.items[0].tier is None
 

@@ -80,13 +80,15 @@ def test_laplacians_and_their_solver():
     b = pairs.totals(flows, -flows)
     assert np.allclose(pairs.incidence(weights) @ x, flows)
     assert np.allclose(pairs.laplacian(weights) @ x, b)
-    assert np.allclose(pairs.sparse_laplacian(weights) @ x, b)
     assert np.allclose(pairs.gaps(pairs.factorised(weights)(b)), pairs.gaps(x))
 
 
 @pytest.mark.parametrize("n", [3, 30, 700])
 @pytest.mark.parametrize("offset", [None, 0.5])
-def test_each_gap_of_a_chain_is_its_log_odds(n, offset):
+@pytest.mark.parametrize("as_list", [False, True])
+def test_each_gap_of_a_chain_is_its_log_odds(monkeypatch, n, offset, as_list):
+    if as_list:
+        monkeypatch.setattr("rankagg.algorithms.likelihood.MANY_PAIRS", 0)
     wins_i, wins_j = np.random.default_rng(n).uniform(1, 9, (2, 2, n - 1))
     wins_i[0] *= 1e12  # so the first trial's scores run far
     theta = fit_pairs(chain(n), wins_i, wins_j, offsets=offset and np.full(n - 1, offset))
@@ -115,12 +117,13 @@ def test_each_step_of_a_gentle_slope_adds_up_rightly(height):
 
 
 @pytest.mark.parametrize(("n", "trials"), [(8, 1), (8, 50), (20, 1), (60, 5), (120, 1)])
-def test_a_matrix_and_a_list_both_give_each_item_its_expected_wins(n, trials):
+def test_a_matrix_and_a_list_both_give_each_item_its_expected_wins(monkeypatch, n, trials):
+    monkeypatch.setattr("rankagg.algorithms.likelihood.MANY_PAIRS", 0)
     rng = np.random.default_rng(n)
     pairs = ring_with_chords(n)
     wins_i, wins_j = rng.uniform(1, 9, (2, trials, len(pairs.i)))
     wins = dense(pairs, wins_i, wins_j)
-    for theta in (ra.bradley_terry(wins).scores, fit_pairs(pairs, wins_i, wins_j, offsets=np.zeros(len(pairs.i)))):
+    for theta in (ra.bradley_terry(wins).scores, fit_pairs(pairs, wins_i, wins_j)):
         expected = (wins + wins.mT) * win_probability(theta[:, :, None] - theta[:, None])
         assert np.allclose(expected.sum(-1), wins.sum(-1), rtol=1e-12, atol=0)
 

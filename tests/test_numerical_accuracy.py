@@ -116,10 +116,19 @@ def assert_close_in_every_entry(pi, expected):
 
 
 def listed(wins):
-    """The fit as a leaderboard asks for it. With offsets, it stays a list of pairs at any size."""
+    """The fit as a leaderboard asks for it. Its offsets shift each item, and that is added back."""
     games = wins.reshape(-1, *wins.shape[-2:]).sum(0)
     i, j = np.nonzero(np.triu(games + games.T))
-    return fit_pairs(Pairs(len(games), i, j), wins[..., i, j], wins[..., j, i], offsets=np.zeros(len(i)))
+    pairs = Pairs(len(games), i, j)
+    shifts = np.linspace(-2, 2, len(games))
+    return fit_pairs(pairs, wins[..., i, j], wins[..., j, i], offsets=pairs.gaps(shifts)) + shifts
+
+
+@pytest.fixture(params=["by size", "list"])
+def either_form(request, monkeypatch):
+    """Pairs that would fit in a matrix are also fitted as the list that a large design is."""
+    if request.param == "list":
+        monkeypatch.setattr("rankagg.algorithms.likelihood.MANY_PAIRS", 0)
 
 
 SIZES_AND_SEEDS = [(5, range(6)), (12, range(3)), (36, range(1))]
@@ -138,6 +147,7 @@ def test_the_stationary_vector_is_the_exact_one(graph, n, seeds):
 
 @pytest.mark.parametrize("graph", GRAPHS)
 @pytest.mark.parametrize(("n", "seeds"), SIZES_AND_SEEDS)
+@pytest.mark.usefixtures("either_form")
 def test_the_fits_find_the_maximum(graph, n, seeds):
     for seed in seeds:
         wins = drawn(graph, n, seed)
@@ -149,6 +159,7 @@ def test_the_fits_find_the_maximum(graph, n, seeds):
 
 
 @pytest.mark.parametrize("n", [8, 36])
+@pytest.mark.usefixtures("either_form")
 def test_a_batch_of_easy_and_hard_graphs_gives_each_its_own_scores(n):
     batch = np.array([[drawn(graph, n, seed) for graph in GRAPHS] for seed in range(2)])
     theta = ra.bradley_terry(batch).scores
@@ -186,6 +197,7 @@ def test_a_full_matrix_may_span_more_than_floats_do(density):
 
 @pytest.mark.parametrize("games", [1e8, 1e11, 1e15])
 @pytest.mark.parametrize("half", [20, 300])
+@pytest.mark.usefixtures("either_form")
 def test_one_record_sets_the_gap_between_two_heavy_groups(games, half):
     wins = np.kron(np.eye(2), np.ones((half, half))) - np.eye(2 * half)
     wins *= np.rint(games * np.random.default_rng(0).uniform(0.1, 1, wins.shape))

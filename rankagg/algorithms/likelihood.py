@@ -1,7 +1,6 @@
 """The BTL likelihood and its maximum, on matrices and on lists of pairs: Algorithm 4 and the Bradley-Terry fit."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -34,23 +33,30 @@ def _balanced(gradient: Floats, terms: Floats) -> Floats:
     return np.asarray(gradient - terms * ((gradient @ ones) / (terms @ ones)))
 
 
-def _first_guess(wins: Floats, losses: Floats) -> Floats:
-    """From each item's record. It is exact for two items."""
+def _from_records(wins: Floats, losses: Floats) -> Floats:
+    """A guess at θ from each item's record. It is exact for two items."""
     return _centred((np.log(wins) - np.log(losses)) * (1 - 1 / wins.shape[-1]))
 
 
 class MatrixLikelihood:
-    """A `Likelihood` for `wins` shaped `(trials, n, n)`."""
+    """A `Likelihood` for `wins` shaped `(trials, n, n)`. `offsets[i, j]` adds to the gap of i over j in all trials."""
 
-    def __init__(self, wins: Floats) -> None:
+    def __init__(self, wins: Floats, offsets: Floats | None = None) -> None:
         self.wins = wins
+        self.offsets = offsets
+        self.offset = 0 if offsets is None else min(offsets.max(), MAX_GAP)
         self.surprise = np.empty(wins.shape)
         """wins × q, where p = 1 - q is the winner's chance."""
         self.information = np.empty(wins.shape)
         """wins × p × q. A pair's information is the sum of its two entries."""
+        trials, n, _ = wins.shape
+        self.factorises = n <= 16 or trials * n**3 <= 500_000
+        """That is quicker on small batches, and once conjugate gradients have been slow."""
 
     def only(self, trials: Bools) -> "MatrixLikelihood":
-        return MatrixLikelihood(self.wins[trials])
+        rest = MatrixLikelihood(self.wins[trials], self.offsets)
+        rest.factorises |= self.factorises
+        return rest
 
     def widest(self, step: Floats) -> Floats:
         if step.max() - step.min() <= 1:
@@ -58,14 +64,26 @@ class MatrixLikelihood:
         change = np.abs(step[:, :, None] - step[:, None, :])
         return np.asarray((change * (self.wins > 0)).max((1, 2)))
 
+    def first_guess(self) -> Floats:
+        ones = np.ones(self.wins.shape[-1])
+        return _from_records(self.wins @ ones, ones @ self.wins)
+
+    def listed(self) -> "ListLikelihood":
+        i, j = np.nonzero(np.triu((self.wins + self.wins.mT).any(0)))
+        offsets = None if self.offsets is None else self.offsets[i, j]
+        return ListLikelihood(Pairs(self.wins.shape[-1], i, j), self.wins[:, i, j], self.wins[:, j, i], offsets)
+
     def weigh(self, theta: Floats) -> None:
         """Work out `surprise` and `information` at `theta`."""
         odds = self.information  # its memory serves for both
-        if np.abs(theta).max() < MAX_GAP / 2:  # n exponentials, not n²
+        if 2 * np.abs(theta).max() + self.offset < MAX_GAP:  # n exponentials for each trial, not n²
             w = np.exp(theta)
             np.einsum("ti,tj->tij", w, 1 / w, out=odds)
+            if self.offsets is not None:
+                odds *= np.exp(self.offsets)
         else:
-            np.exp(np.minimum(theta[:, :, None] - theta[:, None, :], MAX_GAP), out=odds)
+            gaps = theta[:, :, None] - theta[:, None, :] + (0 if self.offsets is None else self.offsets)
+            np.exp(np.minimum(gaps, MAX_GAP), out=odds)
         odds += 1
         np.divide(self.wins, odds, out=self.surprise)
         np.subtract(self.surprise, np.divide(self.surprise, odds, out=odds), out=self.information)
@@ -77,17 +95,31 @@ class MatrixLikelihood:
         loss = ones @ self.surprise
         terms = gain + loss
         diagonal = self.information @ ones + ones @ self.information
-        return Derivatives(_balanced(gain - loss, terms), terms, diagonal, partial(solve_dense, self.information))
+        return Derivatives(_balanced(gain - loss, terms), terms, diagonal, self._solve, self.offset)
+
+    def _solve(self, diagonal: Floats, gradient: Floats, accuracy: Floats) -> Floats:
+        half = self.information
+
+        def coupling(x: Floats) -> Floats:
+            return np.asarray((half @ x[:, :, None])[..., 0] + (x[:, None, :] @ half)[:, 0])
+
+        if not self.factorises:
+            iterations = 20 + gradient.shape[-1] // 10  # about as long as factorising would take
+            step, solved = conjugate_gradients(coupling, diagonal, gradient, accuracy, iterations)
+            if solved:
+                return step
+            self.factorises = True
+        return solve_dense(half, diagonal, gradient)
 
 
 class ListLikelihood:
-    """A `Likelihood` for each side's wins in the `pairs`, and `offsets` to add to their gaps: all `(trials, pairs)`."""
+    """A `Likelihood` for each side's wins in the `pairs`, and `offsets` to add to their gaps: `(trials, pairs)`."""
 
-    def __init__(self, pairs: Pairs, wins_i: Floats, wins_j: Floats, offsets: Floats) -> None:
+    def __init__(self, pairs: Pairs, wins_i: Floats, wins_j: Floats, offsets: Floats | None = None) -> None:
         self.pairs = pairs
         self.wins_i = wins_i
         self.wins_j = wins_j
-        self.offsets = offsets
+        self.offsets = np.broadcast_to(0.0 if offsets is None else offsets, wins_i.shape)
         self.batch = pairs.repeated(len(wins_i))
         self.information = np.empty(wins_i.size)
         """Each pair's games × p × (1 - p), at the θ of the latest `derivatives`."""
@@ -103,13 +135,26 @@ class ListLikelihood:
         parts = (self.pairs[start : start + CHUNK] for start in range(0, len(self.pairs.i), CHUNK))
         return np.asarray(np.max([np.abs(part.gaps(step)).max(-1) for part in parts], axis=0))
 
+    def first_guess(self) -> Floats:
+        won, lost = self.wins_i.ravel(), self.wins_j.ravel()
+        shape = (len(self.wins_i), self.pairs.n)
+        return _from_records(self.batch.totals(won, lost).reshape(shape), self.batch.totals(lost, won).reshape(shape))
+
     def _chunks(self) -> Iterator[tuple[Pairs, Floats, Floats, Floats, Floats]]:
         """The batch's pairs with their wins, offsets and information."""
         columns = [array.reshape(-1) for array in (self.wins_i, self.wins_j, self.offsets)]
         size = max(4 * self.batch.n, CHUNK)  # each chunk also costs a pass over the items
         for start in range(0, self.information.size, size):
             part = slice(start, start + size)
-            yield self.batch[part], columns[0][part], columns[1][part], columns[2][part], self.information[part]
+            # NumPy would convert narrower indices again at each use.
+            i, j = (ends[part].astype(np.intp, copy=False) for ends in (self.batch.i, self.batch.j))
+            yield (
+                Pairs(self.batch.n, i, j),
+                columns[0][part],
+                columns[1][part],
+                columns[2][part],
+                self.information[part],
+            )
 
     def derivatives(self, theta: Floats) -> Derivatives:
         # An underdog's surplus is its wins less those expected. The two are summed apart, so that an item's upsets for
@@ -139,7 +184,7 @@ class ListLikelihood:
     def _solve(self, diagonal: Floats, gradient: Floats, accuracy: Floats) -> Floats:
         n = self.pairs.n
         if n <= 16 or gradient.size <= 200:  # quicker than iterating, and it needs no SciPy
-            return solve_dense(_matrices(self.pairs, self.information), diagonal, gradient, accuracy)
+            return solve_dense(self.pairs.matrix(self.information.reshape(len(gradient), -1)), diagonal, gradient)
         if self.factorises:
             return self.batch.factorised(self.information, diagonal.ravel())(gradient.ravel()).reshape(-1, n)
         from scipy.sparse import coo_array
@@ -163,29 +208,23 @@ class ListLikelihood:
         return step
 
 
-def _matrices(pairs: Pairs, values: Floats) -> Floats:
-    """For each trial, the matrix that has the total of each pair's `values` at `[i, j]`."""
-    n = pairs.n
-    trials = values.size // len(pairs.i)
-    entries = n * n * np.arange(trials)[:, None] + np.ravel_multi_index((pairs.i, pairs.j), (n, n))
-    return np.asarray(np.bincount(entries.ravel(), values.ravel(), trials * n * n), float).reshape(-1, n, n)
-
-
-def fit(wins: Floats, start: Floats | None = None) -> Floats:
+def fit(wins: Floats) -> Floats:
     """The centred θ of greatest likelihood, for `wins` shaped `(trials, n, n)` whose graphs are strongly connected."""
     if not len(wins):
         return np.empty(wins.shape[:-1])
-    ones = np.ones(wins.shape[-1])
     likelihood = MatrixLikelihood(wins)
-    theta = maximise(likelihood, _first_guess(wins @ ones, ones @ wins) if start is None else start)
+    return _fit(likelihood, likelihood.first_guess())
+
+
+def _fit(likelihood: MatrixLikelihood | ListLikelihood, start: Floats) -> Floats:
+    if isinstance(likelihood, ListLikelihood):
+        return _centred(_fit_heaviest_first(likelihood, start))
+    theta = maximise(likelihood, start)
     # That is final if heavy pairs hold all the items together, as they usually do.
     likelihood.weigh(theta)
     loose = ~near_first_item(likelihood.information >= RESOLUTION * likelihood.surprise.max((1, 2), keepdims=True))
     if loose.any():
-        games = wins[loose]
-        i, j = np.nonzero(np.triu((games + games.mT).any(0)))
-        listed = ListLikelihood(Pairs(len(ones), i, j), games[:, i, j], games[:, j, i], np.zeros((len(games), len(i))))
-        theta[loose] = _fit_heaviest_first(listed, theta[loose])
+        theta[loose] = _fit_heaviest_first(likelihood.only(loose).listed(), theta[loose])
     return _centred(theta)
 
 
@@ -221,12 +260,20 @@ def _fit_heaviest_first(likelihood: ListLikelihood, start: Floats) -> Floats:
 
 
 def fit_pairs(
-    pairs: Pairs, wins_i: Floats, wins_j: Floats, *, start: Floats | None = None, offsets: Floats | None = None
+    pairs: Pairs,
+    wins_i: Floats,
+    wins_j: Floats,
+    *,
+    start: Floats | None = None,
+    offsets: Floats | None = None,
+    ridge: float = 0,
 ) -> Floats:
-    """Centred log-strengths, shaped `(..., n)`, from each side's wins, shaped `(..., pairs)`.
+    """Log-strengths, shaped `(..., n)`, from each side's wins, shaped `(..., pairs)`.
 
-    Every win graph must be strongly connected. `start` is a guess, such as the fit before resampling. `offsets` are
-    added to the pairs' gaps.
+    - `start`: a guess, such as the fit before resampling.
+    - `offsets`: what to add to each pair's gap. With them, no pair may be listed twice.
+    - `ridge`: the precision of a normal prior around 0. Without one, every win graph must be strongly connected, and
+      the result is centred.
     """
     shape = (*wins_i.shape[:-1], pairs.n)
     size = len(pairs.i)
@@ -236,13 +283,14 @@ def fit_pairs(
     wins_j = wins_j.reshape(-1, size)
     if start is not None:
         start = np.broadcast_to(start, shape).reshape(-1, pairs.n)
+    likelihood: MatrixLikelihood | ListLikelihood
     # With few items, or few entries of the matrix for each pair, matrix products are the quicker way.
-    if offsets is None and size <= MANY_PAIRS and pairs.n**2 <= max(32**2, 10 * size):
-        return fit(_matrices(pairs, wins_i) + _matrices(pairs, wins_j).mT, start).reshape(shape)
-    offsets = np.broadcast_to(0.0 if offsets is None else offsets, wins_i.shape)
-    likelihood = ListLikelihood(pairs, wins_i, wins_j, offsets)
-    if start is None:
-        won, lost = wins_i.ravel(), wins_j.ravel()
-        record = [likelihood.batch.totals(*sides).reshape(-1, pairs.n) for sides in ((won, lost), (lost, won))]
-        start = _first_guess(*record)
-    return _centred(_fit_heaviest_first(likelihood, start)).reshape(shape)
+    if size <= MANY_PAIRS and pairs.n**2 <= max(32**2, 10 * size):
+        by_entry = None if offsets is None else pairs.matrix(offsets, -offsets)
+        likelihood = MatrixLikelihood(pairs.matrix(wins_i, wins_j), by_entry)
+    else:
+        likelihood = ListLikelihood(pairs, wins_i, wins_j, offsets)
+    if ridge:
+        start = np.zeros((len(wins_i), pairs.n)) if start is None else start
+        return maximise(likelihood, start, np.full(pairs.n, ridge)).reshape(shape)
+    return _fit(likelihood, likelihood.first_guess() if start is None else start).reshape(shape)

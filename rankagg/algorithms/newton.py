@@ -90,18 +90,8 @@ def maximise(likelihood: Likelihood, theta: Floats, prior: Floats | None = None)
     raise ConvergenceError("the Bradley-Terry fit did not converge in 2,000 Newton steps")
 
 
-def solve_dense(half: Floats, diagonal: Floats, gradient: Floats, accuracy: Floats) -> Floats:
-    """A `Solver` for the coupling `half + half.mT`, shaped `(trials, n, n)`."""
-
-    def coupling(x: Floats) -> Floats:
-        return np.asarray((half @ x[:, :, None])[..., 0] + (x[:, None, :] @ half)[:, 0])
-
-    trials, n = gradient.shape
-    if n > 16 and trials * n**3 > 500_000:  # up to there, factorising is quicker
-        # It is given about as long as factorising would take.
-        step, solved = conjugate_gradients(coupling, diagonal, gradient, accuracy, 20 + n // 10)
-        if solved:
-            return step
+def solve_dense(half: Floats, diagonal: Floats, gradient: Floats) -> Floats:
+    """A `Solver`'s step for the coupling `half + half.mT`, shaped `(trials, n, n)`, by LU."""
     hessian = half + half.mT
     np.einsum("tii->ti", hessian)[...] = -diagonal
     return np.asarray(-np.linalg.solve(hessian, gradient[..., None])[..., 0], float)

@@ -1,5 +1,6 @@
 """A design as a list of compared pairs, in memory that follows their number."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -46,11 +47,23 @@ class Pairs:
             i, j = leader[i[apart]], leader[j[apart]]
         return leader
 
+    def matrix(self, for_i: Floats, for_j: Floats | None = None) -> Floats:
+        """The totals of `for_i` at `[i, j]` and of `for_j` at `[j, i]`. Both are shaped `(..., pairs)`."""
+        entries = np.ravel_multi_index((self.i, self.j), (self.n, self.n))
+        values = for_i
+        if for_j is not None:
+            entries = np.append(entries, np.ravel_multi_index((self.j, self.i), (self.n, self.n)))
+            values = np.append(for_i, for_j, axis=-1)
+        batch = for_i.shape[:-1]
+        starts = self.n**2 * np.arange(math.prod(batch))[:, None]
+        totals = np.bincount((starts + entries).ravel(), values.ravel(), len(starts) * self.n**2)
+        return np.asarray(totals, float).reshape(*batch, self.n, self.n)
+
     def laplacian(self, weights: Floats) -> Floats:
         """The dense Laplacian of the pairs' `weights`. No pair may be listed twice."""
         matrix = np.zeros((self.n, self.n))
         matrix[self.i, self.j] = matrix[self.j, self.i] = -weights
-        np.fill_diagonal(matrix, -matrix.sum(1))
+        np.fill_diagonal(matrix, self.totals(weights, weights))
         return matrix
 
     def incidence(self, scale: Floats) -> Any:
@@ -59,35 +72,24 @@ class Pairs:
 
         values = np.column_stack([scale, -scale]).ravel()
         columns = np.column_stack([self.i, self.j]).ravel()
-        return csr_array((values, columns, np.arange(0, len(values) + 1, 2)), (len(scale), self.n))
-
-    def sparse_laplacian(self, weights: Floats) -> Any:
-        """The Laplacian of the pairs' `weights`, as a sparse array."""
-        return (self.incidence(weights).T @ self.incidence(np.ones(len(weights)))).tocsr()
-
-    @cached_property
-    def _band_order(self) -> Ints:
-        """An order of the items that keeps opponents close."""
-        from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-        return np.asarray(reverse_cuthill_mckee(self.sparse_laplacian(np.ones(len(self.i))), symmetric_mode=True))
+        return csr_array((values, columns, np.arange(0, len(values) + 1, 2, dtype=columns.dtype)), (len(scale), self.n))
 
     @cached_property
     def _places(self) -> Ints:
-        return np.argsort(self._band_order)
+        """Each item's place in an order that keeps opponents close."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        met = csr_array((np.ones(len(self.i), bool), (self.i, self.j)), (self.n, self.n))
+        return np.argsort(reverse_cuthill_mckee(met + met.T, symmetric_mode=True)).astype(self.i.dtype)
 
     @cached_property
-    def _reach(self) -> Floats:
-        """How far back each row of the factor goes."""
-        place = self._places
-        reach = np.zeros(self.n)
-        np.maximum.at(reach, np.maximum(place[self.i], place[self.j]), np.abs(self.gaps(place.astype(float))))
-        return reach
-
-    @property
     def is_narrow(self) -> bool:
         """Whether factorising its Laplacian takes no more than a few thousand operations for each pair."""
-        return bool(self._reach @ self._reach <= 5000 * len(self.i))
+        first, second = self._places[self.i], self._places[self.j]
+        widths = np.zeros(self.n, first.dtype)  # how far back each row of the factor goes
+        np.maximum.at(widths, np.maximum(first, second), np.abs(first - second))
+        return bool(np.square(widths, dtype=float).sum() <= 5000 * len(self.i))
 
     def factorised(self, weights: Floats, diagonal: Floats | None = None) -> Callable[[Floats], Floats]:
         """A function that solves Laplacian × x = b, where the Laplacian may be given a larger `diagonal`.
@@ -97,7 +99,7 @@ class Pairs:
         from scipy.sparse import coo_array
         from scipy.sparse.linalg import splu
 
-        order = self._band_order
+        order = np.argsort(self._places)
         if diagonal is None:
             diagonal = self.totals(weights, weights)
             diagonal[order[-1]] *= 2  # ties one item to 0, which fixes the level

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankagg.leaderboard.covariates import Adjustment
-from rankagg.leaderboard.fit import Group, add_up
+from rankagg.leaderboard.fit import Group, add_up, renumbered
 from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Clusters, Comparisons, tie_share
 from rankagg.reading.records import Ballots, Records
@@ -43,9 +43,7 @@ class Residuals(NamedTuple):
         variance = self.variance.clip(1e-300)
         ratio = self.exposure / variance
         # Sums whose ratios are within a tenth share a bin, so the cost of the grid does not follow their number.
-        bins = (10 * np.log(ratio.clip(1e-6)) + 140).astype(np.int32)
-        used = np.bincount(bins) > 0
-        bins = (used.cumsum() - 1)[bins]
+        _, bins = renumbered((10 * np.log(ratio.clip(1e-6)) + 140).astype(np.int32))
         weights = self.times / variance
         counts, ratios, squares = (
             add_up(bins, own) for own in (self.times, self.times * ratio, weights * self.total**2)
@@ -133,9 +131,11 @@ class Clustering:
             own = replace(self._take(kept), pairs=len(sizes), pair=pair)
         if not (own.games.all() and own.counts.all()):
             own = own._take((own.games > 0) & (own.counts[own.cluster] > 0))
-        if own is self and np.bincount(own.cluster, minlength=len(own.counts)).all():
+        # A small group must not pay for a pass over all the clusters.
+        is_small = len(own.cluster) < len(own.counts)
+        present, cluster = np.unique(own.cluster, return_inverse=True) if is_small else renumbered(own.cluster)
+        if len(present) == len(own.counts):
             return own
-        present, cluster = np.unique(own.cluster, return_inverse=True)
         return replace(own, counts=own.counts[present], cluster=cluster)
 
     @cached_property
@@ -163,7 +163,7 @@ class Clustering:
         # Blocks of whole clusters stay in the cache and bound the memory. Small types sort quickest.
         block = (np.bincount(self.cluster).cumsum() // 50_000).astype(np.uint16)[self.cluster]
         blocks = np.split(np.argsort(block, kind="stable"), np.bincount(block).cumsum()[:-1])
-        games = group.wins_i + group.wins_j
+        games = group.games
         one_game = group.weights / games, group.variances / games
         with ThreadPoolExecutor(2) as pool:
             found = pool.map(lambda some: self._take(some)._sums(group, *one_game), filter(len, blocks))

@@ -5,7 +5,7 @@ pair is kept as an offset to its gap. So the rest of the package still sees one 
 """
 
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from rankagg.algorithms.likelihood import ListLikelihood, win_probability
 from rankagg.algorithms.newton import Derivatives, maximise
 from rankagg.algorithms.pairs import Pairs
 from rankagg.errors import InputError, option
-from rankagg.leaderboard.fit import Group, add_up, variances_with_ties, without_offsets
+from rankagg.leaderboard.fit import Group, add_up, renumbered, variances_with_ties, without_offsets
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading.comparisons import Comparisons, tie_share
 from rankagg.reading.records import Records
@@ -77,7 +77,7 @@ class Regression:
     def __init__(self, pairs: Pairs, wins_i: Floats, wins_j: Floats, x: Floats) -> None:
         self.pairs = pairs
         self.x = x
-        self.scores = ListLikelihood(pairs, wins_i[None], wins_j[None], np.zeros(0))
+        self.scores = ListLikelihood(pairs, wins_i[None], wins_j[None])
         self.sizes = (wins_i + wins_j) @ np.abs(x)
 
     def only(self, trials: Bools) -> "Regression":
@@ -100,10 +100,10 @@ class Regression:
             solve=self._step,
         )
 
-    def profile(self, prior: Floats, accuracy: float = 1e-8) -> tuple[Floats, Floats, Floats]:
+    def profile(self, prior: Floats, accuracy: float = 1e-8) -> tuple[Floats, Floats]:
         """The effects' likelihood if the scores are refitted at each value of them, at the latest `derivatives`.
 
-        It gives how the scores move with the effects, what is left of `x` once they have, and the information in that.
+        It gives how the scores move with the effects, and the effects' information once they have.
         """
         n = self.pairs.n
         weights = self.scores.information
@@ -114,16 +114,26 @@ class Regression:
             method = self.scores.factorises
             slopes = -np.vstack([self._own.solve(diagonal, pull, np.array([accuracy])) for pull in pulls])
         left = self.x + self.pairs.gaps(slopes).T
-        return slopes, left, (left.T * weights) @ left + (slopes * prior[:n]) @ slopes.T + np.diag(prior[n:])
+        return slopes, (left.T * weights) @ left + (slopes * prior[:n]) @ slopes.T + np.diag(prior[n:])
 
     def _step(self, diagonal: Floats, gradient: Floats, accuracy: Floats) -> Floats:
         """A `Solver`, by block elimination."""
         n = self.pairs.n
         prior = diagonal[0] - np.pad(self._own.diagonal[0], (0, self.x.shape[1]))
-        slopes, _, information = self.profile(prior, accuracy[0])
+        slopes, information = self.profile(prior, accuracy[0])
         effects = np.linalg.solve(information, gradient[0, n:] + slopes @ gradient[0, :n])
         scores = self._own.solve(diagonal[:, :n], gradient[:, :n], accuracy) + effects @ slopes
         return np.append(scores, effects)[None]
+
+
+class Mode(NamedTuple):
+    """A `Regression` at its maximum under this `prior`, and its `profile` there."""
+
+    scores: Floats
+    effects: Floats
+    prior: Floats
+    slopes: Floats
+    information: Floats
 
 
 class Terms:
@@ -134,6 +144,7 @@ class Terms:
 
     def __init__(self, data: Comparisons, ties: str, side: str) -> None:
         self.data = data
+        self.tie_share = tie_share(ties)
         self.caveat: str | None = None
         """What must be said before the scores are read."""
         if side == "fit" and data.sided is None:
@@ -141,7 +152,7 @@ class Terms:
         self.is_auto = side == "auto" and self._order_is_a_side()
         self.has_side = side == "fit" or self.is_auto
         if data.rows and (self.has_side or data.covariates):
-            self._stratify(data.rows, tie_share(ties))
+            self._stratify(data.rows)
 
     def _order_is_a_side(self) -> bool:
         data = self.data
@@ -159,90 +170,97 @@ class Terms:
             )
         return False
 
-    def _stratify(self, rows: Records, tie: float) -> None:
+    def _row_results(self, rows: Records) -> tuple[Floats, Floats, Floats]:
+        """Each row's wins of its pair's item i, its games and its ties, as they are counted."""
+        ties = rows.ties * (2 * self.tie_share)
+        wins = np.where(rows.first < rows.second, rows.wins, rows.losses) + ties / 2
+        return wins, rows.wins + rows.losses + ties, ties
+
+    def _stratify(self, rows: Records) -> None:
         data = self.data
-        i_first = rows.first < rows.second
-        sign = 2 * i_first.astype(np.int8) - 1
+        sign = 2 * (rows.first < rows.second).astype(np.int8) - 1
         slot = sign * data.sided if self.has_side and data.sided is not None else 0 * sign
         if data.covariates:
             self.stratum, self.pair = np.arange(len(sign)), data.row_pairs
             x = np.column_stack([slot, *(sign * covariate.differences for covariate in data.covariates)])
         else:  # j is first, the venue is neutral, or i is first
-            keys = 3 * data.row_pairs.astype(np.int64) + 1 + slot
-            is_used = np.bincount(keys) > 0
-            self.stratum = (is_used.cumsum() - 1)[keys]
-            self.pair, setting = np.divmod(np.flatnonzero(is_used), 3)
-            x = setting[:, None] - 1.0
+            keys, self.stratum = renumbered(3 * data.row_pairs + 1 + slot)
+            self.pair, setting = np.divmod(keys, 3)
+            x = setting[:, None].astype(np.int8) - 1
         self.x = x[:, 1 - self.has_side :]
-        tied = rows.ties * (2 * tie)
-        self.row_wins = np.where(i_first, rows.wins, rows.losses) + tied / 2
-        self.row_games = rows.wins + rows.losses + tied
-        self.wins, self.games, self.ties = (add_up(self.stratum, own) for own in (self.row_wins, self.row_games, tied))
+        self.wins, self.games, self.ties = (add_up(self.stratum, own) for own in self._row_results(rows))
 
     def fit(self, labels: Ints, ridge: float = 0) -> Adjustment | None:
         """One effect of each term for all the groups of these `labels`, whose scores have a prior if `ridge` is set."""
-        if not (self.has_side or self.data.covariates):
+        data = self.data
+        if not (self.has_side or data.covariates):
             return None
-        pairs = Pairs(self.data.n, self.data.i[self.pair], self.data.j[self.pair])
+        pairs = Pairs(data.n, data.i.astype(np.int32), data.j.astype(np.int32))[self.pair]
         inside = (labels[pairs.i] == labels[pairs.j]) & (self.games > 0)
-        units = np.abs(self.x[inside]).max(0, initial=0)
-        if not units.all():
-            return self._without_side(labels, ridge) if self.is_auto and not units[0] else self._refuse()
-        x = self.x / units
-        n, games = pairs.n, self.games[inside]
-        results = self.wins, (self.games - self.wins).clip(0)
-        likelihood = Regression(pairs[inside], results[0][inside], results[1][inside], x[inside])
-        leaders = likelihood.pairs.leaders()
+        scales = np.abs(self.x[inside]).max(0, initial=0).astype(float)  # each term is fitted in units of its largest
+        if not scales.all():
+            return self._without_side(labels, ridge) if self.is_auto and not scales[0] else self._refuse()
+        mode = self._mode(pairs[inside], inside, scales, ridge)
+        return self._adjustment(pairs, inside, scales, mode) if mode else self._without_side(labels, ridge)
+
+    def _mode(self, pairs: Pairs, inside: Bools, scales: Floats, ridge: float) -> Mode | None:
+        """That of the strata `inside` the groups, or None if a default side cannot be told from the items."""
+        n, terms = pairs.n, len(scales)
+        wins, losses = self.wins[inside], (self.games - self.wins).clip(0)[inside]
+        likelihood = Regression(pairs, wins, losses, self.x[inside] / scales)
+        leaders = pairs.leaders()
+        won, lost = pairs.totals(wins, losses), pairs.totals(losses, wins)
         # A prior on one of each set of linked items fixes their level, and nothing else.
-        level = (leaders == np.arange(n)) * (1 + likelihood.pairs.totals(games, games))
-        prior = np.append(np.full(n, ridge) if ridge else level, np.zeros(len(units)))
+        level = (leaders == np.arange(n)) * (1 + won + lost)
+        prior = np.pad(np.full(n, ridge) if ridge else level, (0, terms))
         prior[n] = self.is_auto / 3**2  # a default side must stay finite even if every swapped game went one way
 
         # A faint prior keeps every effect finite. If the data then knows little more than that prior, it has no fit.
-        faint = np.pad(1e-10 * likelihood.sizes, (n, 0))
-        won, lost = (1 + pairs.totals(*(own * inside for own in sides)) for sides in (results, results[::-1]))
-        guess = np.log(won / lost)
-        start = np.pad(guess if ridge else guess - guess[leaders], (0, len(units)))
-        theta = maximise(likelihood, start[None], prior + faint)
-        known = likelihood.profile(np.pad(level, (0, len(units))))[2] - 100 * np.diag(faint[n:])
+        faint = 1e-10 * likelihood.sizes
+        guess = np.log((1 + won) / (1 + lost))
+        start = np.pad(guess if ridge else guess - guess[leaders], (0, terms))
+        first = maximise(likelihood, start[None], prior + np.pad(faint, (n, 0)))
+        known = likelihood.profile(np.pad(level, (0, terms)))[1] - 100 * np.diag(faint)
         if self.is_auto and known[0, 0] < 0:
             self.caveat = (
                 "The items always meet in the same slots, which cannot be told from their strengths. "
                 "So each score includes any advantage of the item's slot."
             )
-            return self._without_side(labels, ridge)
+            return None
         if np.linalg.eigvalsh(known)[0] < 0:
             self._refuse()
-        if self.is_auto and not np.isin(self.pair[x[:, 0] > 0], self.pair[x[:, 0] < 0]).any():
+        slot = self.x[:, 0]
+        if self.is_auto and not np.isin(self.pair[slot > 0], self.pair[slot < 0]).any():
             self.doubt_the_side("No pair")
 
         # A default side's final prior widens with that first estimate, so that it never hides a large side.
-        prior[n] = self.is_auto / (0.5**2 + theta[0, n] ** 2)
-        scores, effects = np.split(maximise(likelihood, theta, prior)[0], [n])
-        slopes, left, information = likelihood.profile(prior)
-        lever = np.zeros(x.shape)
-        lever[inside] = left
-        gaps = pairs.gaps(scores) * inside
-        p, q = (win_probability(sign * (gaps + x @ effects)) for sign in (1, -1))
-        inverse = np.linalg.inv(information)
-        covariance = inverse @ (information + self._excess(pairs, lever, p, q)) @ inverse
-        mean_p, mean_q, mean_pq, mean_gap = map(self._pair_means, (p, q, p * q, gaps))
-        step = self._step_to_swaps(x[:, 0], p, effects[0], prior[n]) if self.is_auto else 0
+        prior[n] = self.is_auto / (0.5**2 + first[0, n] ** 2)
+        [theta] = maximise(likelihood, first, prior)
+        return Mode(theta[:n], theta[n:], prior[n:], *likelihood.profile(prior))
+
+    def _adjustment(self, pairs: Pairs, inside: Bools, scales: Floats, mode: Mode) -> Adjustment:
+        gaps = pairs.gaps(mode.scores) * inside
+        p, q = (win_probability(sign * (gaps + self.x @ (mode.effects / scales))) for sign in (1, -1))
+        left = (self.x / scales + pairs.gaps(mode.slopes).T) * inside[:, None]  # of x, once the scores have moved
+        inverse = np.linalg.inv(mode.information)
+        covariance = inverse @ (mode.information + self._excess(pairs, left, p, q)) @ inverse
+        step = self._step_to_swaps(p, mode.effects[0], mode.prior[0]) if self.is_auto else 0
+        mean_p, mean_q = self._pair_means(p), self._pair_means(q)
         return Adjustment(
-            effects=effects / units,
-            errors=np.sqrt(covariance.diagonal()) / units,
-            scores=scores,
-            offsets=np.log(mean_p / mean_q) - mean_gap,
-            retained=mean_pq / (mean_p * mean_q),
-            drift=np.linalg.cholesky(covariance).T @ slopes,
+            effects=mode.effects / scales,
+            errors=np.sqrt(covariance.diagonal()) / scales,
+            scores=mode.scores,
+            offsets=np.log(mean_p / mean_q) - self._pair_means(gaps),
+            retained=self._pair_means(p * q) / (mean_p * mean_q),
+            drift=np.linalg.cholesky(covariance).T @ mode.slopes,
             stratum=self.stratum,
             shifts=p - mean_p[self.pair],
-            from_swaps=step * slopes[0],
+            from_swaps=step * mode.slopes[0],
         )
 
-    def _step_to_swaps(self, slot: Floats, p: Floats, side: float, prior: float) -> float:
+    def _step_to_swaps(self, p: Floats, side: float, prior: float) -> float:
         """Newton's step from the fitted `side` to the one that holds if each pair has log-odds of its own."""
-        swapped = slot - self._pair_means(slot)[self.pair]
+        swapped = self.x[:, 0] - self._pair_means(self.x[:, 0])[self.pair]
         gradient = swapped @ (self.wins - self.games * p) - prior * side
         return float(gradient / (swapped**2 @ (self.games * p * (1 - p)) + prior))
 
@@ -269,14 +287,17 @@ class Terms:
         games = self.games.clip(1e-100)  # a pair has none if its only results are dropped ties
         return add_up(self.pair, games * values) / add_up(self.pair, games)
 
-    def _excess(self, pairs: Pairs, lever: Floats, p: Floats, q: Floats) -> Floats:
+    def _excess(self, pairs: Pairs, left: Floats, p: Floats, q: Floats) -> Floats:
         """The covariance of the effects' gradient, less their information. Ties lower it, and clusters raise it."""
         weights = self.games * p * q
-        independent = (lever.T * variances_with_ties(pairs, weights, self.games.clip(1e-100), self.ties)) @ lever
-        excess = independent - (lever.T * weights) @ lever
+        independent = (left.T * variances_with_ties(pairs, weights, self.games.clip(1e-100), self.ties)) @ left
+        excess = independent - (left.T * weights) @ left
+        if not (self.data.clusters and self.data.rows):
+            return np.asarray(excess)
+        wins, games, _ = self._row_results(self.data.rows)
+        residuals = wins - games * p[self.stratum]
         for clusters in self.data.clusters:  # the sandwich estimate, wherever it is the greater
-            residuals = self.row_wins - self.row_games * p[self.stratum]
-            totals = np.array([add_up(clusters.cluster, own[self.stratum] * residuals) for own in lever.T])
+            totals = np.array([add_up(clusters.cluster, own[self.stratum] * residuals) for own in left.T])
             count = totals.shape[1]
             values, vectors = np.linalg.eigh(totals @ totals.T * count / max(count - 1, 1) - independent)
             excess += (vectors * values.clip(0)) @ vectors.T

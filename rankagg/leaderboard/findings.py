@@ -166,7 +166,8 @@ def _dependent(group: Group, clusters: Clustering, p: Floats, rng: np.random.Gen
     residuals = clusters.matrix(clusters.residuals(p))
     linked = replace(group, prior=1e-6)  # so that the pooled groups' information has an inverse
     covariance = linked.centred(linked.centred(linked.influence).T)
-    whole_counts = clusters.counts.round().astype(np.int64)
+    is_repeated = clusters.counts > 1.5
+    repeats = clusters.counts[is_repeated].round().astype(np.int64)
     incidence = group.pairs.incidence(np.ones(len(variance)))
     # The draws start from residuals that the fit has shrunk, as in regression, by its parameters over the observations.
     # A cluster observes no more independent gaps than it has pairs, nor than it has items less one.
@@ -183,9 +184,10 @@ def _dependent(group: Group, clusters: Clustering, p: Floats, rng: np.random.Gen
         return _standardised_sum(unexplained**2, variance)
 
     def draw(size: int) -> Floats:
+        signs = 2.0 * rng.integers(2, size=(len(clusters.counts), size), dtype=bool).T - 1
         # Equal clusters each get their own sign, and only the sum of those signs matters.
-        positive = rng.binomial(whole_counts, 0.5, (size, len(clusters.counts)))
-        return statistic(2 * positive - clusters.counts) / unabsorbed
+        signs[:, is_repeated] = 2 * rng.binomial(repeats, 0.5, (size, len(repeats))) - repeats
+        return statistic(signs) / unabsorbed
 
     all_positive = clusters.counts[None]
     observed = float(statistic(all_positive)[0])

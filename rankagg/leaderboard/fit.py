@@ -9,17 +9,25 @@ from functools import cached_property
 
 import numpy as np
 
-from rankagg.algorithms.likelihood import ListLikelihood, MatrixLikelihood, fit_pairs, win_probability
-from rankagg.algorithms.newton import maximise
+from rankagg.algorithms.likelihood import fit_pairs, win_probability
 from rankagg.algorithms.pairs import Pairs
 from rankagg.bounds.risk import inverse
-from rankagg.model.types import Bools, Floats, Ints
+from rankagg.model.types import Floats, Ints
 from rankagg.reading.comparisons import Comparisons
+
+MAX_DENSE = 2000
+"""Above this many items in a group, no n by n matrix is built."""
 
 
 def add_up(index: Ints, values: Floats, size: int = 0) -> Floats:
     """The total of the `values` at each `index`, for at least `size` of them."""
     return np.asarray(np.bincount(index, values, size), float)
+
+
+def renumbered(labels: Ints) -> tuple[Ints, Ints]:
+    """What `np.unique` gives with the inverse, for small `labels`, which need no sort."""
+    is_used = np.bincount(labels) > 0
+    return np.flatnonzero(is_used), (is_used.cumsum() - 1).astype(labels.dtype)[labels]
 
 
 def variances_with_ties(pairs: Pairs, information: Floats, games: Floats, ties: Floats) -> Floats:
@@ -72,6 +80,14 @@ class Group:
         return len(self.members)
 
     @property
+    def is_large(self) -> bool:
+        return self.n > MAX_DENSE
+
+    @property
+    def games(self) -> Floats:
+        return self.wins_i + self.wins_j
+
+    @property
     def unobserved(self) -> int:
         """How many of its pairs never met."""
         return self.n * (self.n - 1) // 2 - len(self.edges)
@@ -85,36 +101,14 @@ class Group:
         j = np.append(self.pairs.j, np.full(self.n, self.n))
         return Pairs(self.n + 1, i, j)
 
-    def matrix(self, wins_i: Floats, wins_j: Floats) -> Floats:
-        """Each side's wins in the pairs as a matrix, in which the row beats the column."""
-        wins = np.zeros((*wins_i.shape[:-1], self.n, self.n))
-        wins[..., self.pairs.i, self.pairs.j] = wins_i
-        wins[..., self.pairs.j, self.pairs.i] = wins_j
-        return wins
-
-    def _with_prior(self, wins: Floats) -> Floats:
-        """One side's wins, extended to `all_pairs`."""
-        if not self.prior:
-            return wins
-        imaginary = np.full((*wins.shape[:-1], self.n), self.prior / 2)
-        return np.concatenate([wins, imaginary], axis=-1)
-
     def _fit(self, wins_i: Floats, wins_j: Floats, start: Floats | None) -> Floats:
         """For a batch of results. A `prior` adds its imaginary opponent to the scores."""
-        if not self.ridge:
-            offsets = None if self.offsets is None else np.pad(self.offsets, (0, self.n if self.prior else 0))
-            wins = self._with_prior(wins_i), self._with_prior(wins_j)
-            return fit_pairs(self.all_pairs, *wins, start=start, offsets=offsets)
-        shape = (*wins_i.shape[:-1], self.n)
-        wins_i, wins_j = np.atleast_2d(wins_i, wins_j)
-        likelihood: MatrixLikelihood | ListLikelihood
-        if self.offsets is None and self.n**2 <= 4 * wins_i.shape[1]:  # where most pairs met, a matrix is quicker
-            likelihood = MatrixLikelihood(self.matrix(wins_i, wins_j))
-        else:
-            offsets = np.broadcast_to(0.0 if self.offsets is None else self.offsets, wins_i.shape)
-            likelihood = ListLikelihood(self.pairs, wins_i, wins_j, offsets)
-        first = np.tile(np.zeros(self.n) if start is None else start, (len(wins_i), 1))
-        return maximise(likelihood, first, np.full(self.n, self.ridge)).reshape(shape)
+        if not self.prior:
+            return fit_pairs(self.pairs, wins_i, wins_j, start=start, offsets=self.offsets, ridge=self.ridge)
+        imaginary = np.full((*wins_i.shape[:-1], self.n), self.prior / 2)
+        wins = np.append(wins_i, imaginary, axis=-1), np.append(wins_j, imaginary, axis=-1)
+        offsets = None if self.offsets is None else np.pad(self.offsets, (0, self.n))
+        return fit_pairs(self.all_pairs, *wins, start=start, offsets=offsets)
 
     @cached_property
     def _theta(self) -> Floats:
@@ -152,12 +146,12 @@ class Group:
     @cached_property
     def weights(self) -> Floats:
         """For each pair, its information about its gap: games × p × (1 - p)."""
-        return _information(self.wins_i + self.wins_j, self.gaps(self.theta)) * self.retained
+        return _information(self.games, self.gaps(self.theta)) * self.retained
 
     @cached_property
     def variances(self) -> Floats:
         """For each pair, the variance of its wins."""
-        return variances_with_ties(self.pairs, self.weights, self.wins_i + self.wins_j, self.ties)
+        return variances_with_ties(self.pairs, self.weights, self.games, self.ties)
 
     def with_prior_weights(self, values: Floats) -> Floats:
         """The pairs' `weights` or `variances`, extended to `all_pairs`."""
@@ -190,17 +184,10 @@ def _information(games: Floats | float, gaps: Floats) -> Floats:
 
 def _by_label(indices: Ints, labels: Ints, count: int) -> list[Ints]:
     """For each of `count` labels, the `indices` that have it, in their order."""
+    if count == 1:  # they may be many, and need no sort
+        return [indices]
     ends = np.cumsum(np.bincount(labels, minlength=count))
     return np.split(indices[np.argsort(labels, kind="stable")], ends[:-1])
-
-
-def _edges_by_label(data: Comparisons, labels: Ints, counted: Bools) -> list[Ints]:
-    """For each label, the `counted` pairs whose items both have it."""
-    labels = labels.astype(data.i.dtype)
-    inside = np.arange(len(data.i), dtype=data.i.dtype)[(labels[data.i] == labels[data.j]) & counted]
-    if not labels.any():
-        return [inside]
-    return _by_label(inside, labels[data.i[inside]], int(labels.max()) + 1)
 
 
 def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[Group]:
@@ -211,10 +198,13 @@ def split(data: Comparisons, labels: Ints, ties: str, prior: float = 0) -> list[
     wins_i, wins_j = data.pair_wins(ties)
     counted_ties = data.ties if ties == "half" and data.ties.any() else None
     count = int(labels.max()) + 1
-    all_members = _by_label(np.arange(data.n), labels, count)
-    local = np.empty(data.n, data.i.dtype)  # each item's index in its own group
+    labels = labels.astype(np.int32)
+    is_inside = (labels[data.i] == labels[data.j]) & ((wins_i > 0) | (wins_j > 0))
+    inside = np.arange(len(data.i), dtype=data.i.dtype)[is_inside]
+    all_edges = _by_label(inside, labels[data.i[inside]], count)
+    local: np.ndarray = np.empty(data.n, np.int32)  # each item's index in its own group
     groups = []
-    for members, edges in zip(all_members, _edges_by_label(data, labels, (wins_i > 0) | (wins_j > 0))):
+    for members, edges in zip(_by_label(np.arange(data.n), labels, count), all_edges):
         local[members] = np.arange(len(members))
         # Indexing copies the arrays, which may be large, so a group that holds everything shares them.
         own = slice(None) if len(edges) == len(data.i) else edges

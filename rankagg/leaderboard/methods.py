@@ -45,7 +45,7 @@ class Method:
         self.ranker = Ranker(algorithm)
         self.group = group
         self.preparation: Preparation = algorithm.part("preparation")
-        winners, losers = np.nonzero(group.matrix(group.wins_i, group.wins_j))
+        winners, losers = np.nonzero(group.pairs.matrix(group.wins_i, group.wins_j))
         self.parts = components(group.n, winners, losers)
         """Each item's strong component, from 0."""
         reducible = bool(self.parts.any())
@@ -61,7 +61,7 @@ class Method:
     def _repaired(self, wins_i: Floats, wins_j: Floats) -> Floats:
         if self.group.offsets is not None:
             wins_i, wins_j = without_offsets(wins_i, wins_j, self.group.offsets)
-        wins = self.group.matrix(wins_i + self.softened / 2, wins_j + self.softened / 2)
+        wins = self.group.pairs.matrix(wins_i + self.softened / 2, wins_j + self.softened / 2)
         if not self.filled:
             return wins
         # A group joins several strong components only if all pairs across them were observed.

@@ -11,7 +11,7 @@ import numpy as np
 
 from rankagg.bounds.risk import inverse
 from rankagg.leaderboard.fit import Group
-from rankagg.leaderboard.uncertainty import MAX_ITEMS, Uncertainty, variance_table
+from rankagg.leaderboard.uncertainty import Uncertainty, variance_table
 from rankagg.model.types import Floats
 
 
@@ -79,7 +79,7 @@ class Posterior:
     def within(self, group: Group) -> Uncertainty:
         """The scores of this `group`, centred among themselves."""
         mode = group.centred(self.fit.theta[group.members])
-        if group.n > MAX_ITEMS:  # only the diagonal is within reach
+        if group.is_large:  # only the diagonal is within reach
             return Uncertainty(mode, 1 / (self.information[None, group.members] + self.precision))
         weights = self.fit.weights[np.searchsorted(self.fit.edges, group.edges)]
         laplacian = group.pairs.laplacian(weights / self.dispersion)

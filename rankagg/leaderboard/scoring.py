@@ -13,10 +13,10 @@ from rankagg.errors import option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.clusters import MAX_RECORDS, Clustering
 from rankagg.leaderboard.covariates import Adjustment, Terms
-from rankagg.leaderboard.fit import Group, split
+from rankagg.leaderboard.fit import MAX_DENSE, Group, split
 from rankagg.leaderboard.methods import Method, is_model_fit
 from rankagg.leaderboard.posterior import Posterior
-from rankagg.leaderboard.uncertainty import MAX_ITEMS, OutOfReachError, Uncertainty, bootstrap, estimate, tiers
+from rankagg.leaderboard.uncertainty import OutOfReachError, Uncertainty, bootstrap, estimate, tiers
 from rankagg.model.ties import above
 from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.reading.comparisons import Comparisons
@@ -134,9 +134,9 @@ class Scorer:
         if anchor is not None and anchor in group.members:
             anchor = int(np.searchsorted(group.members, anchor))
             scores = scores - scores[anchor]
-            if estimates and group.n > MAX_ITEMS:
-                self._say(f"Above {MAX_ITEMS:,} items in a group, an anchor leaves the scores without errors.")
-            estimates = [one.against(anchor) for one in estimates if group.n <= MAX_ITEMS]
+            if estimates and group.is_large:
+                self._say(f"Above {MAX_DENSE:,} items in a group, an anchor leaves the scores without errors.")
+            estimates = [one.against(anchor) for one in estimates if not group.is_large]
         columns: dict[str, Any] = {"score": scores, "rank": ranks}
         if not estimates:
             return columns
@@ -144,8 +144,8 @@ class Scorer:
         # The board claims only what both the fit and the posterior do.
         lows, highs = zip(*(one.interval(self.confidence) for one in estimates))
         columns |= {"se": np.sqrt(estimates[0].variances[0]), "low": np.min(lows, 0), "high": np.max(highs, 0)}
-        if group.n > MAX_ITEMS:
-            self._say(f"Above {MAX_ITEMS:,} items in a group, rank ranges are left out.")
+        if group.is_large:
+            self._say(f"Above {MAX_DENSE:,} items in a group, rank ranges are left out.")
         elif method is None:
             by_fit, *by_posterior = (one.separated(self.confidence) for one in estimates)
             separated = by_fit & np.all(by_posterior, 0)

@@ -5,6 +5,7 @@ give b a variance, and each column of clusters adds to it.
 """
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
@@ -18,8 +19,6 @@ from rankagg.leaderboard.fit import Group
 from rankagg.leaderboard.methods import Method, perfect
 from rankagg.model.types import Bools, Floats, Ints
 
-MAX_ITEMS = 2000
-"""Above this many items in a group, no n by n matrix is built."""
 ACCURACY = 0.1
 """The most that a standard error of a larger group may be off, as a share of itself."""
 _NORMAL_SCORES = np.arange(-3, 6, 0.5)
@@ -43,7 +42,7 @@ def variance_table(covariance: Floats, *, centred: bool = True) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """Scores and their `variance_table`, which has only its first row above `MAX_ITEMS`.
+    """Scores and their `variance_table`, which has only its first row if their group `is_large`.
 
     The true errors may be `scales` times as large, at each of `QUANTILES`, much as in Student's t.
     """
@@ -134,68 +133,83 @@ def _gram(parts: list[Any]) -> Floats:
     return total
 
 
+class LaplacianSolver:
+    """Solves a large `group`'s Laplacian × x = b for batches of b, until it has used up its `WORK`."""
+
+    WORK = 8e9
+    """In multiplications, some ten seconds' worth."""
+
+    def __init__(self, group: Group) -> None:
+        from scipy.sparse import csr_array
+
+        self.pairs = group.all_pairs
+        self.weights = group.with_prior_weights(group.weights)
+        upper = csr_array((self.weights, (self.pairs.i, self.pairs.j)), (self.pairs.n, self.pairs.n))
+        self.links = upper + upper.T
+        self.diagonal: Floats = self.links.sum(0)
+        self.direct: Callable[[Floats], Floats] | None = None
+        self.used = 0.0
+        """The share of the `WORK` so far."""
+
+    def _coupling(self, x: Floats) -> Floats:
+        self.used += len(x) * self.links.nnz / self.WORK
+        return np.asarray(self.links @ x.T).T
+
+    def __call__(self, b: Floats, share: float) -> Floats:
+        """x, without passing this `share` of the work in all."""
+        if not self.direct:
+            allowed = max(int((share - self.used) * self.WORK / self.links.nnz), 0) // len(b)
+            for iterations in (min(allowed, 50), allowed):  # few are enough, unless the design is like a chain
+                x, solved = conjugate_gradients(self._coupling, self.diagonal, b, np.array([1e-7]), iterations)
+                if solved:
+                    return x
+                if self.pairs.is_narrow:
+                    self.direct = self.pairs.factorised(self.weights)
+                    break
+            else:
+                raise OutOfReachError
+        return np.asarray(self.direct(b.T)).T
+
+
 def sampled_variances(group: Group, sources: list[Any]) -> Floats:
     """Those of the centred scores, if b is the rows of the sparse `sources`, each with a random sign.
 
     We draw b, solve, and average x². Most of x is often b over the diagonal, whose variance is known, so only the rest
     is averaged, and a well-mixed design needs few draws.
     """
-    from scipy.sparse import csr_array
-
-    pairs, weights = group.all_pairs, group.with_prior_weights(group.weights)
-    upper = csr_array((weights, (pairs.i, pairs.j)), (pairs.n, pairs.n))
-    links = upper + upper.T
-    diagonal = links.sum(0)
-    direct: Any = None
+    solve = LaplacianSolver(group)
     rng = np.random.default_rng(0)  # so that the answer follows from the data alone
-    products = 0
-
-    def coupling(x: Floats) -> Floats:
-        nonlocal products
-        products += len(x)
-        return np.asarray(links @ x.T).T
-
-    def solve(b: Floats, draws: int) -> Floats:
-        nonlocal direct
-        if not direct:
-            # All draws may take 8e9 multiplications, some ten seconds' worth, and the first 40 must keep that pace.
-            allowed = max(int(8e9 * min(draws / 40, 1) / links.nnz) - products, 0) // len(b)
-            for iterations in (min(allowed, 50), allowed):  # few are enough, unless the design is like a chain
-                x, solved = conjugate_gradients(coupling, diagonal, b, np.array([1e-7]), iterations)
-                if solved:
-                    return x
-                if pairs.is_narrow:
-                    direct = pairs.factorised(weights)
-                    break
-            else:
-                raise OutOfReachError
-        return np.asarray(direct(b.T)).T
-
     # Two estimates for each item: the plain average, and the one that leaves out the known part. The steadier counts.
-    own = diagonal[: group.n]
-    known = np.array([np.zeros(group.n), sum(part.power(2).sum(0)[: group.n] for part in sources) / own**2])
+    diagonal = solve.diagonal[: group.n]
+    known = np.array([np.zeros(group.n), sum(part.power(2).sum(0)[: group.n] for part in sources) / diagonal**2])
     total, squares = np.zeros((2, *known.shape))
     for draws in range(8, 4001, 8):  # where nothing of x is known beforehand, about 1,000 are enough
-        b = np.zeros((8, pairs.n))
+        b = np.zeros((8, solve.pairs.n))
         for part in sources:  # a prior's imaginary opponent is in no cluster
-            bits = np.unpackbits(rng.integers(256, size=(part.shape[0], 1), dtype=np.uint8), axis=1)
-            b[:, : part.shape[1]] += (2 * bits.view(np.int8) - 1).T @ part
-        plain = group.centred(solve(b, draws)) ** 2
-        both = np.array([plain, plain - (b[:, : group.n] / own) ** 2])
+            bits = np.unpackbits(rng.integers(256, size=(1, part.shape[0]), dtype=np.uint8), axis=0)
+            b[:, : part.shape[1]] += [signs @ part for signs in 2 * bits.view(np.int8) - 1]
+        plain = group.centred(solve(b, share=min(draws / 40, 1))) ** 2  # the first 40 draws must keep pace
+        both = np.array([plain, plain - (b[:, : group.n] / diagonal) ** 2])
         total += both.sum(1)
         squares += (both**2).sum(1)
-        if draws % 40 == 0:
-            noises = np.sqrt((squares / draws - (total / draws) ** 2).clip(0) / draws)
-            estimate = (known + total / draws)[noises.argmin(0), np.arange(group.n)]
-            if (4.5 * noises.min(0) <= 2 * ACCURACY * estimate).all():  # a root is off by half as much
-                return np.asarray(estimate)
+        if draws % 40:
+            continue
+        noises = np.sqrt((squares / draws - (total / draws) ** 2).clip(0) / draws)
+        estimate = (known + total / draws)[noises.argmin(0), np.arange(group.n)]
+        # The draws must grow by this factor for 4.5 times each noise to be in bounds. A root is off by half as much.
+        growth = np.max(4.5 * noises.min(0) / (2 * ACCURACY * estimate).clip(1e-100)) ** 2
+        if growth <= 1:
+            return np.asarray(estimate)
+        # The worst of many items looks worse than it is while the draws are few, so we are slow to give up at first.
+        if growth * solve.used > 1 + 160 / draws and not solve.pairs.is_narrow:
+            break
     raise OutOfReachError
 
 
 def _variances(group: Group, sources: list[Any], *, games: bool = False) -> Floats:
     """The `variance_table` from these `sources` of noise, and from independent `games` if they are asked for."""
     own = group.with_prior_weights(group.variances)
-    if group.n > MAX_ITEMS:
+    if group.is_large:
         return sampled_variances(group, [*sources, group.all_pairs.incidence(np.sqrt(own))] if games else sources)[None]
     influence = group.influence
     if sources:
@@ -223,7 +237,7 @@ def estimate(group: Group, clusterings: list[Clustering], resampled: list[Floats
         evidence, loadings, totals = clustering.item_effects(group)
         chances = tau_posterior(evidence)
         mean = chances @ TAUS**2
-        if group.n > MAX_ITEMS:  # only the sum need be accurate, which takes fewer draws
+        if group.is_large:  # only the sum need be accurate, which takes fewer draws
             together = _variances(group, [math.sqrt(mean) * part for part in loadings], games=True)
             modelled = (together - independent).clip(0)
         else:
@@ -235,9 +249,10 @@ def estimate(group: Group, clusterings: list[Clustering], resampled: list[Floats
         deviations += np.maximum(np.outer(taus**2 / mean, modelled[0]), measured[0]) - between[-1][0]
 
     variances = sum(between, games)
-    if group.drift is not None:
-        drift = group.centred(group.drift)
-        variances += variance_table(drift.T @ drift) if group.n <= MAX_ITEMS else (drift**2).sum(0)
+    for drift in () if group.drift is None else group.centred(group.drift):
+        variances[0] += drift**2
+        if not group.is_large:
+            variances[1:] += np.subtract.outer(drift, drift) ** 2
     ratios = 1 + deviations / variances[0]
     scales = np.sqrt(ratios[:, ratios[-1].argmax()])  # those of the item whose error is most in doubt
     return Uncertainty(group.theta, variances, scales, tuple(between))
@@ -277,7 +292,7 @@ def _resampled_variances(
     step = max(1, 200_000 // each)
     score = method.scores if method else group.refit
     scores = np.concatenate([score(*batch(min(step, draws - start))) for start in range(0, draws, step)])
-    table = scores.var(0, ddof=1)[None] if group.n > MAX_ITEMS else variance_table(np.cov(scores.T), centred=False)
+    table = scores.var(0, ddof=1)[None] if group.is_large else variance_table(np.cov(scores.T), centred=False)
     # Under random weights, a mean of k clusters varies by only (k - 1) / (k + 1) of its unbiased variance.
     return table * ((clusters.count + 1) / max(clusters.count - 1, 1) if clusters else 1)
 

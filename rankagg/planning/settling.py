@@ -16,6 +16,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri
 
+from rankagg.algorithms.likelihood import ListLikelihood
+from rankagg.algorithms.newton import maximise
 from rankagg.algorithms.pairs import Pairs
 from rankagg.bounds.risk import Resistances
 from rankagg.errors import InputError
@@ -42,9 +44,9 @@ def likelihood_ratio(free: Group, a: int, b: int, margin: float) -> float:
     merged = Pairs(free.n, np.where(i == b, a, i), np.where(j == b, a, j))
     kept = merged.i != merged.j
     theta = np.zeros(free.n)
-    if kept.any():
-        wins = {"wins_i": free.wins_i[kept], "wins_j": free.wins_j[kept]}
-        theta += replace(free, pairs=merged[kept], offsets=offsets[kept], start=free.theta, **wins).theta
+    if kept.any():  # a rival of both is now listed twice, with different offsets, which no matrix could hold
+        likelihood = ListLikelihood(merged[kept], free.wins_i[None, kept], free.wins_j[None, kept], offsets[kept])
+        [theta] = maximise(likelihood, free.theta[None], np.full(free.n, free.ridge))
     theta[b] = theta[a] + margin
     return max(2 * (free.log_likelihood(free.theta) - free.log_likelihood(theta)), 0)
 
@@ -72,7 +74,7 @@ class GapTests:
         self.a, self.b = (order[ends] for ends in np.nonzero(self.needed))  # as the group numbers them
         self.share = delta / len(self.a)
         self.rests_on_the_side = bool(board.model.rests_on_the_side(group)[self.a, self.b].any())
-        games = np.abs(group.pairs.laplacian(group.wins_i + group.wins_j))
+        games = np.abs(group.pairs.laplacian(group.games))
         self.played = games[np.ix_(order, order)][np.triu_indices(group.n, 1)]
 
         # A design effect is how many games weigh as one that is independent, and has no tie and no side.

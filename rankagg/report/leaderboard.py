@@ -192,7 +192,7 @@ def to_csv(board: Leaderboard) -> bytes:
     """One row an item."""
     first = ["item", "score", "se", "rank", "group"]
     names = first + [field.name for field in fields(Entry) if field.name not in first]
-    return csv_file([{name: _whole(getattr(entry, name)) for name in names} for entry in board.items])
+    return csv_file({name: _whole(getattr(entry, name)) for name in names} for entry in board.items)
 
 
 MAX_ROWS = 150

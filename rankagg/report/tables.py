@@ -179,19 +179,23 @@ def _csv_field(value: object) -> str:
     """Text is always quoted, so that a spreadsheet which splits at semicolons starts no field inside it."""
     if value is None:
         return ""
-    if isinstance(value, Real):
+    if isinstance(value, (float, int, Real)):  # the first two are far quicker to tell
         return str(value)
     is_formula = str(value).lstrip().startswith(tuple("=+-@＝＋－＠"))
     text = ("'" if is_formula else "") + inert(value)
     return '"' + text.replace('"', '""') + '"'
 
 
-def csv_file(records: Sequence[Mapping[str, Any]]) -> bytes:
+def csv_file(records: Iterable[Mapping[str, Any]]) -> bytes:
     """The first record's keys, which are our own words, are the header. A would-be formula gets an apostrophe."""
-    if not records:
-        return b""
-    lines = [list(records[0]), *([_csv_field(record.get(name)) for name in records[0]] for record in records)]
-    return "".join(",".join(line) + "\n" for line in lines).encode()
+    header: list[str] = []
+    lines = []
+    for record in records:
+        if not header:
+            header = list(record)
+            lines.append(",".join(header) + "\n")
+        lines.append(",".join([_csv_field(record.get(name)) for name in header]) + "\n")
+    return "".join(lines).encode()
 
 
 def aligned(fields: list[list[str]], indent: str) -> list[str]:
