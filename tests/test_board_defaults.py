@@ -283,6 +283,26 @@ def test_the_order_of_the_rows_changes_nothing():
     assert numbers(boards[0]) == approx(numbers(boards[1]))
 
 
+def test_nor_does_it_change_what_is_drawn_for_rows_with_no_judge(monkeypatch):
+    rng = np.random.default_rng()
+    judge = [f"judge {k}" if k < 20 else "" for k in rng.integers(40, size=600)]
+    frame = votes(rng, np.arange(6) / 3, 600, extra=0.3, judge=judge)
+    one, other = frame, frame.sort("winner", "model_b")
+    assert diagnose(one).conditions["btl"].p_value == approx(diagnose(other).conditions["btl"].p_value)
+    assert numbers(rank(one, bootstrap=50)) == approx(numbers(rank(other, bootstrap=50)))
+    monkeypatch.setattr("rankagg.leaderboard.fit.MAX_DENSE", 1)
+    assert numbers(rank(one)) == approx(numbers(rank(other)), nan_ok=True)
+
+
+def test_the_prior_on_a_side_does_not_narrow_the_errors():
+    """Only the loop of three pairs tells of the side here, so a prior that was taken for evidence would halve them."""
+    text = "home,away,home_wins,away_wins\nX,Y,9,6\nY,Z,9,6\nX,Z,10,5"
+    default, no_prior = rank(io.StringIO(text)), rank(io.StringIO(text), side="fit")
+    assert abs(default.side.advantage) < abs(no_prior.side.advantage)
+    assert default.side.se == approx(no_prior.side.se, rel=0.1)
+    assert default["X"].se == approx(no_prior["X"].se, rel=0.1)
+
+
 def test_two_judges_who_disagree_settle_nothing():
     text = "a,b,wins_a,wins_b,judge\nX,Y,8000,2000,one\nX,Y,3000,7000,two"
     assert (tiers(rank(io.StringIO(text))), tiers(rank(io.StringIO(text), cluster=""))) == (1, 2)

@@ -138,6 +138,14 @@ class Clustering:
             return own
         return replace(own, counts=own.counts[present], cluster=cluster)
 
+    def in_order(self) -> "Clustering":
+        """With the clusters numbered by their results, so that a seed gives each the same draws in any order of rows."""
+        # Sums of these unrelated numbers agree only for clusters with the same results, whose order is of no account.
+        for_wins, for_games = np.sin(np.arange(1, 2 * self.pairs + 1)).reshape(2, -1)
+        parts = for_wins[self.pair] * (self.wins - self.games * self.shifts) + for_games[self.pair] * self.games
+        order = np.lexsort((self.counts, add_up(self.cluster, parts, len(self.counts))))
+        return replace(self, counts=self.counts[order], cluster=np.argsort(order)[self.cluster])
+
     @cached_property
     def _by_pair(self) -> tuple[Ints, Ints]:
         """The results in order of their pairs, and where each pair's begin, so that a small group costs little."""

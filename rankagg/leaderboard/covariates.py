@@ -127,7 +127,7 @@ class Regression:
 
 
 class Mode(NamedTuple):
-    """A `Regression` at its maximum under this `prior`, and its `profile` there."""
+    """A `Regression` at its maximum under this `prior` on the effects, and its `profile` there."""
 
     scores: Floats
     effects: Floats
@@ -234,9 +234,11 @@ class Terms:
             self.doubt_the_side("No pair")
 
         # A default side's final prior widens with that first estimate, so that it never hides a large side.
-        prior[n] = self.is_auto / (0.5**2 + first[0, n] ** 2)
-        [theta] = maximise(likelihood, first, prior)
-        return Mode(theta[:n], theta[n:], prior[n:], *likelihood.profile(prior))
+        final = prior.copy()
+        final[n] = self.is_auto / (0.5**2 + first[0, n] ** 2)
+        [theta] = maximise(likelihood, first, final)
+        # It steadies the scores, but must not narrow the errors: a large side can give a small first estimate.
+        return Mode(theta[:n], theta[n:], final[n:], *likelihood.profile(np.minimum(prior, final)))
 
     def _adjustment(self, pairs: Pairs, inside: Bools, scales: Floats, mode: Mode) -> Adjustment:
         gaps = pairs.gaps(mode.scores) * inside

@@ -295,7 +295,7 @@ class Tests:
 
     def _overall(self, pooled: Group, gaps: Floats, freedom: int) -> float:
         p = expit(gaps)
-        clusterings = [clustering.within(pooled) for clustering in self.clusterings]
+        clusterings = [clustering.within(pooled).in_order() for clustering in self.clusterings]
         # Flipping k signs gives no p-value below 2 / 2^k, and 6 is the first k for which that is below 0.05.
         flipped = max((_dependent(pooled, one, p, self.rng) for one in clusterings if one.count >= 6), default=0.0)
         if flipped > 0.5 or min((one.count for one in clusterings), default=0) >= 50:  # no level is over 1/2

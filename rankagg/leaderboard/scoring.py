@@ -187,6 +187,8 @@ class Scorer:
             self._say(f"Intervals are left out, since the rankings or clusters hold over {MAX_RECORDS:,} pairs.")
             return []
         clusterings = [clustering.within(group) for clustering in self.clusterings]
+        if self.bootstrap or group.is_large:  # these errors come from random draws
+            clusterings = [clustering.in_order() for clustering in clusterings]
         if data.clusterings:
             lots = " and the ".join(plural(len(kind.counts), f"{kind.column!r} value") for kind in data.clusters)
             lots = lots or plural(data.clusterings[0].counts.sum(), "ranking")
