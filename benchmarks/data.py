@@ -123,7 +123,7 @@ def rows():
         )
 
         path.write_text("\n".join(",".join(f"item {k}" for k in rng.permutation(5000)) for _ in range(3)))
-        long_rankings = process("-m", "rankagg", "rank", path, "--rankings", "--format", "csv", repeat=1)
+        long_rankings = ours(path, flags=("--rankings",), repeat=1)
         yield Row("three rankings of 5,000 items", long_rankings, note="12.5 million pairs")
 
         ratings(100, 15, rng).write_csv(path)

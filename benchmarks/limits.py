@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.data import random_votes
 from benchmarks.harness import Row, process, show
+from rankagg.planning.plan import PLAN_LIMIT
 
 CASES = (
     ("rank --method svm", 500, 50_000),
@@ -16,7 +17,6 @@ CASES = (
     ("rank", 1_000_000, 10_000_000),
 )
 """Each is a command, its most items, and a number of votes."""
-MOST_WEIGHTS = 500
 
 
 def rows():
@@ -27,8 +27,10 @@ def rows():
             random_votes(items, votes, rng).write_csv(path)
             cost = process("-m", "rankagg", *command.split(), path, repeat=1)
             yield Row(f"`{command}`, {items:,} items, {votes:,} votes", cost)
-    weights = ",".join(map(str, range(1, MOST_WEIGHTS + 1)))
-    yield Row(f"`plan --weights 1..{MOST_WEIGHTS}`", process("-m", "rankagg", "plan", "--weights", weights, repeat=1))
+    weights = ",".join(map(str, range(1, PLAN_LIMIT.most + 1)))
+    yield Row(
+        f"`plan --weights 1..{PLAN_LIMIT.most}`", process("-m", "rankagg", "plan", "--weights", weights, repeat=1)
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import rankagg as ra
 from rankagg.algorithms.pairs import Pairs
 from rankagg.checking.claims import claim
 from rankagg.leaderboard.board import rank
-from rankagg.leaderboard.findings import Tests as ConditionTests
+from rankagg.leaderboard.findings import ConditionTests
 from rankagg.leaderboard.fit import Group
 from rankagg.leaderboard.uncertainty import ACCURACY, estimate, sampled_variances, variance_table
 from rankagg.planning.next_pairs import plan_next

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from rankagg.checking.claims import claim
 from rankagg.leaderboard.board import rank
-from rankagg.leaderboard.findings import Tests as ConditionTests
+from rankagg.leaderboard.findings import ConditionTests
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import upper
 from rankagg.reading.reader import read

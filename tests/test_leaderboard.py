@@ -18,8 +18,8 @@ from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.errors import InputError
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.board import rank
-from rankagg.leaderboard.duels import Duels
 from rankagg.leaderboard.fit import split
+from rankagg.leaderboard.majorities import Majorities
 from rankagg.rankers.ranker import Ranker
 from rankagg.reading.reader import read
 from rankagg.report.leaderboard import group_titles
@@ -189,10 +189,10 @@ def test_rank_names_a_record_against_its_order():
 
 
 def test_the_quick_screen_loses_no_record():
-    duels = Duels.of(read(np.random.default_rng().integers(1, 40, (30, 30))), [])
+    majorities = Majorities.of(read(np.random.default_rng().integers(1, 40, (30, 30))), [])
     for level in (0.001, 0.05, 0.5):
-        exact = np.flatnonzero(duels.adjusted(duels.p(), 2) <= level)
-        assert len(exact) and set(exact) <= set(duels.promising(np.arange(len(duels.wins)), level))
+        exact = np.flatnonzero(majorities.adjusted(majorities.p(), 2) <= level)
+        assert len(exact) and set(exact) <= set(majorities.promising(np.arange(len(majorities.wins)), level))
 
 
 def test_ten_thousand_items_need_no_square_matrix():
@@ -290,7 +290,7 @@ def test_long_rankings_take_a_few_numbers_for_each_pair(monkeypatch):
 def test_many_groups_list_only_some_of_those_that_they_beat(monkeypatch):
     ranking = [[f"{k:02}" for k in range(30)]]
     whole = rank(ranking, rankings=True)
-    monkeypatch.setattr(groups, "MOST_LISTED", 60)
+    monkeypatch.setattr(groups, "MAX_LISTED", 60)
     monkeypatch.setattr(groups, "MANY_PAIRS", 100)
     cut = rank(ranking, rankings=True)
     assert whole.groups[0].beat == dict.fromkeys(range(2, 31), 1)

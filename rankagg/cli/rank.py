@@ -66,11 +66,13 @@ def command(
     from rankagg.report.terminal import console, inert, to_json
 
     if plot is not None:
-        leaderboard.plot_format(plot)
+        from rankagg.report.leaderboard_plot import plot_format, write_plot  # Matplotlib is slow to load
+
+        plot_format(plot)
         check_writable(plot, [source.file])
     board = rank(source.read(cluster=cluster, covariates=covariates), rng=seed, **options)
     if plot is not None:
-        leaderboard.write_plot(board, plot, top)
+        write_plot(board, plot, top)
     if output_format == "text":
         leaderboard.show_leaderboard(console(), board, top)
     elif output_format == "json":

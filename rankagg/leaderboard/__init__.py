@@ -1,1 +1,1 @@
-"""`rank`: scores, and the places that the data supports."""
+"""What a user's comparisons support: `rank`, `diagnose` and the consensus of a file."""

@@ -22,10 +22,10 @@ from rankagg.json_values import as_plain
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.clusters import Clustering
 from rankagg.leaderboard.covariates import Effect, Side, Terms
-from rankagg.leaderboard.duels import Contradiction, Duels, contradictions
 from rankagg.leaderboard.groups import Standing
+from rankagg.leaderboard.majorities import Contradiction, Majorities, contradictions
 from rankagg.leaderboard.methods import is_model_fit
-from rankagg.leaderboard.scoring import Scorer
+from rankagg.leaderboard.scoring import BoardModel
 from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count
 from rankagg.rankers.conventions import Convention
@@ -68,7 +68,18 @@ class Entry:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """What `rank` found. `items` lists any leading groups, then group 1, then the rest, each best first."""
+    """What `rank` found. `items` lists any leading groups, then group 1, then the rest, each best first.
+
+    - `groups`: how each group stands to the others.
+    - `unbeaten`, `winless`, `uncompared`: the names of such items.
+    - `contradictions`: the clear head-to-head records that the order goes against.
+    - `spread`: with the prior "auto", the estimated standard deviation of the true scores.
+    - `side`, `covariates`: the fitted advantage of the item that a row lists first, if any, and the other effects.
+    - `clusters`: the columns whose equal values were taken to mark dependent rows.
+    - `paired_by_results`: whether the posterior, which allows for such pairing, changed a tier or a rank range.
+    - `notes`, `reading`: what else the reader must know, and how the data was read.
+    - `method`, `ties`, `prior`, `bootstrap`, `confidence`, `anchor`, `elo`: the options that it was made with.
+    """
 
     items: tuple[Entry, ...]
     groups: tuple[Standing, ...]
@@ -80,25 +91,21 @@ class Leaderboard:
     ties: str
     prior: float | str
     spread: float | None
-    """With the prior "auto", the estimated standard deviation of the true scores."""
     bootstrap: int
     confidence: float
     notes: tuple[str, ...]
     reading: Reading
     side: Side | None
-    """The advantage of the item that a row lists first, if one was fitted."""
     covariates: tuple[Effect, ...]
     clusters: tuple[str, ...]
-    """The columns whose equal values were taken to mark dependent rows."""
     paired_by_results: bool
-    """Whether the posterior, which allows for pairs chosen by earlier results, changed a tier or a rank range."""
     anchor: str | None
     elo: bool
     _scale: Scale = field(repr=False, compare=False)
-    _model: Scorer = field(repr=False, compare=False)
+    _model: BoardModel = field(repr=False, compare=False)
 
     @property
-    def model(self) -> Scorer:
+    def model(self) -> BoardModel:
         """The fit and the errors behind the board."""
         return self._model
 
@@ -129,7 +136,7 @@ def _check_options(algorithm: Algorithm, prior: float | str, confidence: float, 
             raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
 
 
-def _check_work(algorithm: Algorithm, model: Scorer, bootstrap: int) -> None:
+def _check_work(algorithm: Algorithm, model: BoardModel, bootstrap: int) -> None:
     Limit(str(algorithm), algorithm.max_items, "items in a group", f"use {BRADLEY_TERRY}").check(model.groups[0].n)
     data = model.data
     pairs = max(len(data.i), data.n) if is_model_fit(algorithm) else sum(group.n**2 for group in model.groups)
@@ -166,7 +173,7 @@ def _records(data: Comparisons) -> Floats:
     return np.array([totals(data.wins_i, data.wins_j), totals(data.wins_j, data.wins_i), totals(data.ties, data.ties)])
 
 
-def _entries(model: Scorer, records: Floats, anchor: int | None, elo: bool) -> tuple[list[Entry], Ints]:
+def _entries(model: BoardModel, records: Floats, anchor: int | None, elo: bool) -> tuple[list[Entry], Ints]:
     """The entries, group by group and best first; and each item's rank within its group, or 0 if it is alone."""
     ranks = np.zeros(model.data.n, np.int64)
     by_item = records.T.tolist()
@@ -184,16 +191,18 @@ def _entries(model: Scorer, records: Floats, anchor: int | None, elo: bool) -> t
     return entries, ranks
 
 
-def _contradictions(model: Scorer, ranks: Ints, level: float) -> tuple[Contradiction, ...]:
+def _contradictions(model: BoardModel, ranks: Ints, level: float) -> tuple[Contradiction, ...]:
     data = model.data
     if 0.5 ** max(data.wins_i.max(), data.wins_j.max()) > level:  # too few games for even a perfect record to count
         return ()
     fair = model.adjustment.on_neutral_ground(data, model.ties) if model.adjustment else data
-    duels = Duels.of(fair, [])
+    majorities = Majorities.of(fair, [])
     # Clusters only weaken a record, and cost a pass over the rows, so they wait until there is one to weaken.
-    if data.clusters and len(duels.suspects(model.labels, ranks, level)):
-        duels = Duels.of(fair, [Clustering.of(data, kind, "drop", model.adjustment) for kind in data.clusters])
-    return contradictions(data, duels, model.labels, ranks, level)
+    if data.clusters and len(majorities.suspects(model.labels, ranks, level)):
+        majorities = Majorities.of(
+            fair, [Clustering.of(data, kind, "drop", model.adjustment) for kind in data.clusters]
+        )
+    return contradictions(data, majorities, model.labels, ranks, level)
 
 
 def _names(data: Comparisons, chosen: Bools) -> tuple[str, ...]:
@@ -253,7 +262,7 @@ def rank(
         raise InputError(f"{data.reading.source} holds no comparison that was won{remedy}")
 
     terms = Terms(data, ties, side)
-    model = Scorer(data, algorithm, ties, terms, prior, bootstrap, confidence, Deadline(time_limit), rng)
+    model = BoardModel(data, algorithm, ties, terms, prior, bootstrap, confidence, Deadline(time_limit), rng)
     _check_work(algorithm, model, bootstrap)
     entries, ranks = _entries(model, records, _anchor_index(data, model.labels, anchor), scale == "elo")
     points = ELO_POINTS if scale == "elo" else 1

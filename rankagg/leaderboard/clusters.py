@@ -92,11 +92,11 @@ def _records(kind: Ballots | Clusters) -> Records:
 class Clustering:
     """In result k, `cluster[k]` gave the first item of `pair[k]` `wins[k]` wins in `games[k]` games.
 
-    Cluster c stands for `counts[c]` independent ones with the same results. There are so many `pairs`.
+    Cluster c stands for `counts[c]` independent ones with the same results. There are `pair_count` pairs.
     """
 
     counts: Floats
-    pairs: int
+    pair_count: int
     cluster: Ints
     pair: Ints
     wins: Floats
@@ -106,29 +106,29 @@ class Clustering:
 
     @classmethod
     def of(
-        cls, data: Comparisons, kind: Ballots | Clusters, ties: str, terms: Adjustment | None = None
+        cls, data: Comparisons, kind: Ballots | Clusters, ties: str, adjustment: Adjustment | None = None
     ) -> "Clustering":
         """The results of `data` by this `kind` of cluster. `ties` is "half" or "drop"."""
         first, second, wins, losses, tied, cluster = _records(kind)
         halves = tied * np.float32(tie_share(ties))
         pair = data.pair_index(first, second) if data.rows is None else data.row_pairs
-        shifts = terms.shifts[terms.stratum] if terms else np.broadcast_to(0.0, len(pair))
+        shifts = adjustment.shifts[adjustment.stratum] if adjustment else np.broadcast_to(0.0, len(pair))
         won = np.where(first < second, wins, losses) + halves
         return cls(kind.counts, len(data.i), np.asarray(cluster), pair, won, wins + losses + 2 * halves, shifts)
 
     def _take(self, some: Any) -> "Clustering":
         fields = (self.cluster, self.pair, self.wins, self.games, self.shifts)
-        return Clustering(self.counts, self.pairs, *(field[some] for field in fields))
+        return Clustering(self.counts, self.pair_count, *(field[some] for field in fields))
 
     def within(self, group: Group) -> "Clustering":
         """The clusters that compared a pair of the `group`, and their results on its pairs."""
         own = self  # indexing copies the arrays, which may be large, so all is shared if all is kept
-        if not np.array_equal(group.edges, np.arange(self.pairs)):
+        if not np.array_equal(group.edges, np.arange(self.pair_count)):
             order, starts = self._by_pair
             sizes = starts[group.edges + 1] - starts[group.edges]
             pair = np.arange(len(sizes)).repeat(sizes)
             kept = order[(starts[group.edges] - (sizes.cumsum() - sizes))[pair] + np.arange(len(pair))]
-            own = replace(self._take(kept), pairs=len(sizes), pair=pair)
+            own = replace(self._take(kept), pair_count=len(sizes), pair=pair)
         if not (own.games.all() and own.counts.all()):
             own = own._take((own.games > 0) & (own.counts[own.cluster] > 0))
         # A small group must not pay for a pass over all the clusters.
@@ -139,9 +139,9 @@ class Clustering:
         return replace(own, counts=own.counts[present], cluster=cluster)
 
     def in_order(self) -> "Clustering":
-        """With the clusters numbered by their results, so that a seed gives each the same draws in any order of rows."""
+        """With the clusters numbered by their results, so that a seed gives each the same draws in any row order."""
         # Sums of these unrelated numbers agree only for clusters with the same results, whose order is of no account.
-        for_wins, for_games = np.sin(np.arange(1, 2 * self.pairs + 1)).reshape(2, -1)
+        for_wins, for_games = np.sin(np.arange(1, 2 * self.pair_count + 1)).reshape(2, -1)
         parts = for_wins[self.pair] * (self.wins - self.games * self.shifts) + for_games[self.pair] * self.games
         order = np.lexsort((self.counts, add_up(self.cluster, parts, len(self.counts))))
         return replace(self, counts=self.counts[order], cluster=np.argsort(order)[self.cluster])
@@ -149,7 +149,7 @@ class Clustering:
     @cached_property
     def _by_pair(self) -> tuple[Ints, Ints]:
         """The results in order of their pairs, and where each pair's begin, so that a small group costs little."""
-        return np.argsort(self.pair), np.append(0, np.bincount(self.pair, minlength=self.pairs).cumsum())
+        return np.argsort(self.pair), np.append(0, np.bincount(self.pair, minlength=self.pair_count).cumsum())
 
     @property
     def count(self) -> float:
@@ -160,7 +160,7 @@ class Clustering:
         """A sparse array, clusters by pairs, of the totals of the results' `amounts`."""
         from scipy.sparse import csr_array
 
-        return csr_array((amounts, (self.cluster, self.pair)), (len(self.counts), self.pairs), dtype=float)
+        return csr_array((amounts, (self.cluster, self.pair)), (len(self.counts), self.pair_count), dtype=float)
 
     def residuals(self, p: Floats) -> Floats:
         """Each result's wins, less those expected if the pairs have the win rates `p`."""
@@ -227,14 +227,14 @@ class Clustering:
     def design_effects(self) -> Floats:
         """For each pair, how many of its games weigh as one independent game, if it has an effect in each cluster."""
         played = self._take(self.games > 0)
-        keys, stratum = np.unique(played.cluster.astype(np.int64) * self.pairs + played.pair, return_inverse=True)
-        cluster, pair = np.divmod(keys, self.pairs)
+        keys, stratum = np.unique(played.cluster.astype(np.int64) * self.pair_count + played.pair, return_inverse=True)
+        cluster, pair = np.divmod(keys, self.pair_count)
         times = self.counts[cluster]
         games = add_up(stratum, played.games)
         if not (games > 1).any():
-            return np.ones(self.pairs)
-        all_games = add_up(pair, times * games, self.pairs)
-        all_wins = add_up(played.pair, self.counts[played.cluster] * played.wins, self.pairs)
+            return np.ones(self.pair_count)
+        all_games = add_up(pair, times * games, self.pair_count)
+        all_wins = add_up(played.pair, self.counts[played.cluster] * played.wins, self.pair_count)
         p = (all_wins + 1) / (all_games + 2)  # Laplace's rule, so that a perfect record has a variance
         total = add_up(stratum, played.residuals(p))
         one_game = (p * (1 - p))[pair]
@@ -245,5 +245,5 @@ class Clustering:
         # The tests are of even pairs, in which a game's variance is 1/4. Repeats of one vote count once, and no less.
         modelled = times * games * (1 + min(tau_squared / 4, 1) * (games - 1).clip(0))
         measured = times * 4 * total**2
-        variance = np.maximum(*(add_up(pair, own, self.pairs) for own in (modelled, measured)))
+        variance = np.maximum(*(add_up(pair, own, self.pair_count) for own in (modelled, measured)))
         return np.asarray(variance / all_games.clip(1e-300)).clip(1)

@@ -76,19 +76,16 @@ def find_consensus(data: Comparisons, fit: str | None = None, time_limit: float 
     CONSENSUS_LIMIT.check(data.n)
 
     # Whatever can refuse the data comes before the Kemeny search, which may be long.
-    model: MallowsFit | None
-    if not fit:
-        found = _search(data, time_limit)
-        model = None
-    elif fit == "per-stage":
-        statistics = _statistics(data)
+    statistics = _statistics(data) if fit else None
+    model: MallowsFit | None = None
+    if statistics and fit == "per-stage":
         STAGES_LIMIT.check(data.n)
         found, model = _with_stages(data, statistics, deadline_after(time_limit))
-    else:  # With one θ, the most likely centre is the Kemeny order.
-        statistics = _statistics(data)
+    else:
         found = _search(data, time_limit)
-        theta = theta_about(statistics, found.order, per_stage=False)
-        model = fitted(statistics, found.order, theta, found.proved)
+        if statistics:  # With one θ, the most likely centre is the Kemeny order.
+            theta = theta_about(statistics, found.order, per_stage=False)
+            model = fitted(statistics, found.order, theta, found.proved)
 
     is_compared = np.zeros(data.n, bool)
     is_compared[data.i] = is_compared[data.j] = True

@@ -197,22 +197,22 @@ class Terms:
             return None
         pairs = Pairs(data.n, data.i.astype(np.int32), data.j.astype(np.int32))[self.pair]
         inside = (labels[pairs.i] == labels[pairs.j]) & (self.games > 0)
-        scales = np.abs(self.x[inside]).max(0, initial=0).astype(float)  # each term is fitted in units of its largest
-        if not scales.all():
-            return self._without_side(labels, ridge) if self.is_auto and not scales[0] else self._refuse()
-        mode = self._mode(pairs[inside], inside, scales, ridge)
-        return self._adjustment(pairs, inside, scales, mode) if mode else self._without_side(labels, ridge)
+        units = np.abs(self.x[inside]).max(0, initial=0).astype(float)  # each term is fitted in units of its largest
+        if not units.all():
+            return self._without_side(labels, ridge) if self.is_auto and not units[0] else self._refuse()
+        mode = self._mode(pairs[inside], inside, units, ridge)
+        return self._adjustment(pairs, inside, units, mode) if mode else self._without_side(labels, ridge)
 
-    def _mode(self, pairs: Pairs, inside: Bools, scales: Floats, ridge: float) -> Mode | None:
+    def _mode(self, pairs: Pairs, inside: Bools, units: Floats, ridge: float) -> Mode | None:
         """That of the strata `inside` the groups, or None if a default side cannot be told from the items."""
-        n, terms = pairs.n, len(scales)
+        n, terms = pairs.n, len(units)
         wins, losses = self.wins[inside], (self.games - self.wins).clip(0)[inside]
-        likelihood = Regression(pairs, wins, losses, self.x[inside] / scales)
+        likelihood = Regression(pairs, wins, losses, self.x[inside] / units)
         leaders = pairs.leaders()
         won, lost = pairs.totals(wins, losses), pairs.totals(losses, wins)
         # A prior on one of each set of linked items fixes their level, and nothing else.
-        level = (leaders == np.arange(n)) * (1 + won + lost)
-        prior = np.pad(np.full(n, ridge) if ridge else level, (0, terms))
+        pins = (leaders == np.arange(n)) * (1 + won + lost)
+        prior = np.pad(np.full(n, ridge) if ridge else pins, (0, terms))
         prior[n] = self.is_auto / 3**2  # a default side must stay finite even if every swapped game went one way
 
         # A faint prior keeps every effect finite. If the data then knows little more than that prior, it has no fit.
@@ -220,7 +220,7 @@ class Terms:
         guess = np.log((1 + won) / (1 + lost))
         start = np.pad(guess if ridge else guess - guess[leaders], (0, terms))
         first = maximise(likelihood, start[None], prior + np.pad(faint, (n, 0)))
-        known = likelihood.profile(np.pad(level, (0, terms)))[1] - 100 * np.diag(faint)
+        known = likelihood.profile(np.pad(pins, (0, terms)))[1] - 100 * np.diag(faint)
         if self.is_auto and known[0, 0] < 0:
             self.caveat = (
                 "The items always meet in the same slots, which cannot be told from their strengths. "
@@ -240,17 +240,17 @@ class Terms:
         # It steadies the scores, but must not narrow the errors: a large side can give a small first estimate.
         return Mode(theta[:n], theta[n:], final[n:], *likelihood.profile(np.minimum(prior, final)))
 
-    def _adjustment(self, pairs: Pairs, inside: Bools, scales: Floats, mode: Mode) -> Adjustment:
+    def _adjustment(self, pairs: Pairs, inside: Bools, units: Floats, mode: Mode) -> Adjustment:
         gaps = pairs.gaps(mode.scores) * inside
-        p, q = (win_probability(sign * (gaps + self.x @ (mode.effects / scales))) for sign in (1, -1))
-        left = (self.x / scales + pairs.gaps(mode.slopes).T) * inside[:, None]  # of x, once the scores have moved
+        p, q = (win_probability(sign * (gaps + self.x @ (mode.effects / units))) for sign in (1, -1))
+        left = (self.x / units + pairs.gaps(mode.slopes).T) * inside[:, None]  # of x, once the scores have moved
         inverse = np.linalg.inv(mode.information)
         covariance = inverse @ (mode.information + self._excess(pairs, left, p, q)) @ inverse
         step = self._step_to_swaps(p, mode.effects[0], mode.prior[0]) if self.is_auto else 0
         mean_p, mean_q = self._pair_means(p), self._pair_means(q)
         return Adjustment(
-            effects=mode.effects / scales,
-            errors=np.sqrt(covariance.diagonal()) / scales,
+            effects=mode.effects / units,
+            errors=np.sqrt(covariance.diagonal()) / units,
             scores=mode.scores,
             offsets=np.log(mean_p / mean_q) - self._pair_means(gaps),
             retained=self._pair_means(p * q) / (mean_p * mean_q),

@@ -15,11 +15,11 @@ from rankagg.errors import InputError, Limit
 from rankagg.json_values import as_plain
 from rankagg.leaderboard.board import Leaderboard, rank
 from rankagg.leaderboard.clusters import MAX_RECORDS, Clustering
-from rankagg.leaderboard.duels import Contradiction, contradictions
-from rankagg.leaderboard.findings import Finding, Tests
+from rankagg.leaderboard.findings import ConditionTests, Finding
 from rankagg.leaderboard.fit import Group
+from rankagg.leaderboard.majorities import Contradiction, contradictions
 from rankagg.leaderboard.methods import Method, is_model_fit
-from rankagg.leaderboard.scoring import places
+from rankagg.leaderboard.scoring import order_and_ranks
 from rankagg.leaderboard.uncertainty import estimate
 from rankagg.model.conditions import BTL, GLN, LN
 from rankagg.model.conditions.registry import implies
@@ -30,7 +30,7 @@ from rankagg.reading.records import is_function_of
 
 
 @dataclass(frozen=True)
-class Opinion:
+class MethodResult:
     """One method on the leaderboard's group 1. `reversed_pairs` counts those that it orders against Bradley-Terry.
 
     `status` is "backed" if the condition that it `needs` is not rejected and the data has the pairs that its guarantee
@@ -49,17 +49,17 @@ class Opinion:
     is_one_of_several: bool = False
 
 
-def _in_theory(algorithm: Algorithm, findings: dict[str, Finding], complete: bool) -> Opinion:
+def _in_theory(algorithm: Algorithm, findings: dict[str, Finding], complete: bool) -> MethodResult:
     needs = algorithm.condition
     if needs is None:
-        return Opinion(None, "not backed")
+        return MethodResult(None, "not backed")
     verdict = findings[needs.name].verdict if needs.name in findings else "undecided"
     if verdict == "rejected":
-        return Opinion(needs.name, "not backed")
+        return MethodResult(needs.name, "not backed")
     if not complete and not is_model_fit(algorithm):  # that fit alone needs no more than a connected group
-        return Opinion(needs.name, "untested")
+        return MethodResult(needs.name, "untested")
     follows_from_btl = implies(BTL, needs) and findings[BTL.name].verdict == "not rejected"
-    return Opinion(needs.name, "backed" if verdict == "not rejected" or follows_from_btl else "untested")
+    return MethodResult(needs.name, "backed" if verdict == "not rejected" or follows_from_btl else "untested")
 
 
 def _why_not_run(algorithm: Algorithm, n: int) -> str | None:
@@ -71,22 +71,20 @@ def _why_not_run(algorithm: Algorithm, n: int) -> str | None:
     return f"over {most:,} items" if n > most else None
 
 
-def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> dict[str, Opinion]:
-    """Those of all the registered algorithms."""
+def _results(tests: ConditionTests, board: Leaderboard, findings: dict[str, Finding]) -> dict[str, MethodResult]:
+    """One for each of the registered algorithms."""
     data = tests.data
     group = board.model.groups[0]
-    outside = np.ones(data.n, np.int64)
-    outside[group.members] = 0
+    _, usual = order_and_ranks(group.theta)
     names = [data.items[k] for k in group.members]
 
-    def opinion(algorithm: Algorithm) -> Opinion:
+    def result(algorithm: Algorithm) -> MethodResult:
         in_theory = _in_theory(algorithm, findings, complete=not group.unobserved)
         if why_not := _why_not_run(algorithm, group.n):
             return replace(in_theory, why_not=why_not)
         method = None if is_model_fit(algorithm) else Method(algorithm, group)
         scores = method.own_scores(time_limit=5) if method else group.theta
-        order, ranks = places(scores)
-        _, usual = places(group.theta)
+        order, ranks = order_and_ranks(scores)
         ranks_of_all = np.zeros(data.n, np.int64)
         ranks_of_all[group.members] = ranks
         return replace(
@@ -94,16 +92,20 @@ def opinions(tests: Tests, board: Leaderboard, findings: dict[str, Finding]) -> 
             ranks={names[k]: int(ranks[k]) for k in order},
             first=tuple(names[k] for k in np.flatnonzero(ranks == 1)),
             reversed_pairs=int(((ranks[:, None] < ranks) & (usual[:, None] > usual)).sum()),
-            contradicted=len(contradictions(data, tests.duels, outside, ranks_of_all, tests.level)),
+            contradicted=len(contradictions(data, tests.majorities, board.model.labels, ranks_of_all, tests.level)),
             is_one_of_several=method is not None and (method.unique is False or not method.proved),
         )
 
-    return {name: opinion(algorithm) for name, algorithm in ALGORITHMS.items()}
+    return {name: result(algorithm) for name, algorithm in ALGORITHMS.items()}
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """How the decisive votes spread over the pairs. `fewest`, `median` and `most` are among the compared pairs."""
+class PairCounts:
+    """How the decisive votes spread over the pairs. `fewest`, `median` and `most` are among the compared pairs.
+
+    - `busiest_tenth`: the share of the votes that the busiest tenth of the compared pairs has.
+    - `skewed`: whether pairs are missing, or their counts differ far more than even sampling explains.
+    """
 
     pairs: int
     compared: int
@@ -111,28 +113,28 @@ class Sampling:
     median: float
     most: float
     busiest_tenth: float
-    """The share of the votes that the busiest tenth of the compared pairs has."""
     tie_rate: float
     skewed: bool
-    """Pairs are missing, or their counts differ far more than even sampling explains."""
 
 
 @dataclass(frozen=True)
-class Grouping:
-    """A `column` that was not used, whose `values` differ in their results. As clusters they give that `widening`."""
+class UnusedColumn:
+    """A `column` that was not used, whose `values` differ in their results.
+
+    As clusters, they would widen the errors of group 1 by the factor `widening`, in the median.
+    """
 
     column: str
     values: int
     widening: float
-    """The factor by which the errors of group 1 would grow, in the median."""
 
 
-def _groupings(board: Leaderboard) -> Iterator[Grouping]:
+def _unused_columns(board: Leaderboard) -> Iterator[UnusedColumn]:
     model = board.model
     group = model.groups[0]
-    if not model.main or (rows := model.data.rows) is None:
+    if not model.main_estimates or (rows := model.data.rows) is None:
         return
-    own = model.main[0]
+    own = model.main_estimates[0]
     for kind in model.data.unused:
         if any(is_function_of(kind.cluster, items) for items in (rows.first, rows.second)):
             continue  # it only describes an item, as an id or a maker does
@@ -142,18 +144,27 @@ def _groupings(board: Leaderboard) -> Iterator[Grouping]:
             [added] = estimate(group, [clustering]).between_clusters
             widening = float(np.median(np.sqrt(1 + added[0] / own.variances[0])))
             if widening > 1.1:  # on a large file, less can be certain and still not matter
-                yield Grouping(kind.column, len(kind.counts), widening)
+                yield UnusedColumn(kind.column, len(kind.counts), widening)
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What `diagnose` found. `to_dict()` gives the JSON of the command."""
+    """What `diagnose` found. `to_dict()` gives the JSON of the command.
+
+    - `conditions`: the finding on each of "btl", "ln" and "gln", at this `level`.
+    - `contradictions`: the clear records that the order of the `leaderboard` goes against.
+    - `sampling`: how the votes spread over the pairs.
+    - `groupings`: the unused columns whose values differ in their results.
+    - `algorithms`: by name, each one's order and whether the theory backs it.
+    - `advice`: the conclusion, in words.
+    - `reading`: how the data was read.
+    """
 
     conditions: dict[str, Finding]
     contradictions: tuple[Contradiction, ...]
-    sampling: Sampling
-    groupings: tuple[Grouping, ...]
-    algorithms: dict[str, Opinion]
+    sampling: PairCounts
+    groupings: tuple[UnusedColumn, ...]
+    algorithms: dict[str, MethodResult]
     advice: str
     level: float
     leaderboard: Leaderboard
@@ -186,26 +197,26 @@ def diagnose(
     for kind in data.clusterings:
         Limit("a diagnosis", MAX_RECORDS, "pairs within rankings or clusters").check(kind.size)
     board = rank(data, ties=ties, side=side, confidence=1 - level)
-    tests = Tests(data, level, np.random.default_rng(rng), side=side)
+    tests = ConditionTests(data, level, np.random.default_rng(rng), side=side)
     findings = tests.run()
     sampling = _sampling(data)
-    algorithms = opinions(tests, board, findings)
+    algorithms = _results(tests, board, findings)
     advice = " ".join(_advice(findings, sampling, algorithms, board.model.groups[0]))
     if caveat := board.model.terms.caveat:
         advice = f"{caveat} {advice}"
-    groupings = tuple(_groupings(board))
+    groupings = tuple(_unused_columns(board))
     return Diagnosis(
         findings, board.contradictions, sampling, groupings, algorithms, advice, level, board, data.reading, data
     )
 
 
-def _sampling(data: Comparisons) -> Sampling:
+def _sampling(data: Comparisons) -> PairCounts:
     pairs = data.n * (data.n - 1) // 2
     tie_rate = float(data.ties.sum()) / data.total
     games = data.wins_i + data.wins_j
     games = np.sort(games[games > 0])
     if not len(games):
-        return Sampling(pairs, 0, 0, 0, 0, 0, tie_rate, False)
+        return PairCounts(pairs, 0, 0, 0, 0, 0, tie_rate, False)
     mean = games.sum() / pairs
     variance = (games**2).sum() / pairs - mean**2
     excess = (variance - mean) / mean**2  # even sampling is about Poisson's, whose variance is its mean
@@ -213,11 +224,11 @@ def _sampling(data: Comparisons) -> Sampling:
     tenth = max(len(games) // 10, 1)
     busiest = float(games[-tenth:].sum() / games.sum())
     skewed = bool(excess > 0.1)  # a spread of about a third
-    return Sampling(pairs, len(games), fewest, median, most, busiest, tie_rate, skewed)
+    return PairCounts(pairs, len(games), fewest, median, most, busiest, tie_rate, skewed)
 
 
 def _advice(
-    findings: dict[str, Finding], sampling: Sampling, algorithms: dict[str, Opinion], main: Group
+    findings: dict[str, Finding], sampling: PairCounts, algorithms: dict[str, MethodResult], main: Group
 ) -> Iterator[str]:
     """The conclusion, point by point. `main` is group 1."""
     btl, ln, gln = (findings[condition.name].verdict for condition in (BTL, LN, GLN))

@@ -16,8 +16,8 @@ from rankagg.errors import option
 from rankagg.leaderboard import groups
 from rankagg.leaderboard.clusters import Clustering
 from rankagg.leaderboard.covariates import Terms
-from rankagg.leaderboard.duels import Duels, at_least
 from rankagg.leaderboard.fit import Group, split
+from rankagg.leaderboard.majorities import Majorities, at_least
 from rankagg.leaderboard.uncertainty import gram, variance_table
 from rankagg.model.types import Bools, Floats
 from rankagg.reading.comparisons import Comparisons
@@ -25,11 +25,10 @@ from rankagg.wording import plural
 
 _SHOWN = 20
 """The most pairs or cycles that a finding lists."""
-_CONDITIONS = ("btl", "ln", "gln")
 
 
 @dataclass(frozen=True)
-class Record:
+class HeadToHead:
     """`winner` beat `loser` `wins` to `losses` in decisive votes. The p-value is adjusted for the number of pairs.
 
     For BTL, `expected` is the winner's share under the fit. For LN, `averages` holds each one's mean win rate.
@@ -46,17 +45,19 @@ class Record:
 
 @dataclass(frozen=True)
 class Finding:
-    """`verdict` is "rejected", "not rejected" or, where the data cannot test the condition, "undecided"."""
+    """`verdict` is "rejected", "not rejected" or, where the data cannot test the condition, "undecided".
+
+    For BTL, `misfit` is how far the fit is from a typical vote's true win rate: 0.03 is 3 points.
+    """
 
     verdict: str
     p_value: float | None
     reason: str
-    pairs: tuple[Record, ...] = ()
-    cycles: tuple[tuple[Record, ...], ...] = ()
+    pairs: tuple[HeadToHead, ...] = ()
+    cycles: tuple[tuple[HeadToHead, ...], ...] = ()
     deviance: float | None = None
     degrees_of_freedom: int | None = None
     misfit: float | None = None
-    """For BTL, how far the fit is from a typical vote's true win rate: 0.03 is 3 points."""
 
 
 def _undecided(reason: str) -> Finding:
@@ -91,7 +92,7 @@ def _pool(groups: list[Group]) -> Group:
     )
 
 
-def _beyond(observed: float, draws: Floats) -> float:
+def _tail_by_moments(observed: float, draws: Floats) -> float:
     """The tail at `observed` of a shifted and scaled χ² with the first three moments of the draws."""
     spread = draws.std()
     if not spread:
@@ -122,21 +123,21 @@ def _simulated_p(observed: float, draw: Callable[[int], Floats], cost: int) -> f
             # The p-value is that of stopping at exactly this draw, whatever else its batch held.
             needed = int(reaching[enough - 1]) + 1
             return enough / needed
-        if not len(reaching) and len(draws) >= 200 and _beyond(observed, draws) < 1e-5:
+        if not len(reaching) and len(draws) >= 200 and _tail_by_moments(observed, draws) < 1e-5:
             break  # the remaining draws would hardly reach it either
     p = (len(reaching) + 1) / (len(draws) + 1)  # under the model, the observed sample is one more draw
     if len(reaching):
         return p
-    return min(p, _beyond(observed, draws))
+    return min(p, _tail_by_moments(observed, draws))
 
 
-def _independent(group: Group, rng: np.random.Generator) -> float:
+def _p_by_refitting(group: Group, rng: np.random.Generator) -> float:
     """The p-value for independent games, from samples that are drawn from the fit and each fitted again.
 
     The statistic is Pearson's without the terms that pair a game with itself (after Farrington, 1996), which hardly
     depends on the fitted strengths.
     """
-    games = group.wins_i + group.wins_j
+    games = group.games
     whole_games = games.round().astype(np.int64)
     fitted = group.fitted
 
@@ -156,13 +157,13 @@ def _independent(group: Group, rng: np.random.Generator) -> float:
     return _simulated_p(observed, draw, cost=len(games))
 
 
-def _dependent(group: Group, clusters: Clustering, p: Floats, rng: np.random.Generator) -> float:
+def _p_by_sign_flips(group: Group, clusters: Clustering, p: Floats, rng: np.random.Generator) -> float:
     """The p-value for games that come in `clusters`, where `p` is each pair's fitted win rate.
 
     Under BTL, a cluster's residuals have mean 0 however its games depend on each other. So giving each a random sign
     keeps that dependence, and destroys any misfit that the clusters share.
     """
-    variance = (group.wins_i + group.wins_j) * p * (1 - p)
+    variance = group.games * p * (1 - p)
     residuals = clusters.matrix(clusters.residuals(p))
     linked = replace(group, prior=1e-6)  # so that the pooled groups' information has an inverse
     covariance = linked.centred(linked.centred(linked.influence).T)
@@ -199,15 +200,15 @@ def _standardised_sum(squares: Floats, variance: Floats) -> Floats:
     return np.asarray((squares / (variance + 1)).sum(-1))
 
 
-def _deviance(wins: Floats, losses: Floats, gaps: Floats) -> float:
+def _deviance(group: Group, gaps: Floats) -> float:
     """Twice the log-likelihood that a free win rate for every pair gains over the fitted `gaps`."""
-    games = wins + losses
+    wins, losses, games = group.wins_i, group.wins_j, group.games
     saturated = xlogy(wins, wins / games) + xlogy(losses, losses / games)
     gain = saturated - wins * log_expit(gaps) - losses * log_expit(-gaps)
     return max(2 * float(gain.sum()), 0)  # rounding can leave a perfect fit just below 0
 
 
-class Tests:
+class ConditionTests:
     """The three tests of `data` at one `level`, within the strongly connected groups of the decisive votes.
 
     `rng` draws the samples that the test of BTL simulates. The fit has the data's covariates and any `side`, as in
@@ -222,64 +223,65 @@ class Tests:
         labels = groups.components(data.n, *groups.arcs(data, "drop"))
         # Any record between two items meets all three conditions.
         self.groups = [group for group in split(data, labels, "drop") if group.n > 2]
-        terms = Terms(data, "drop", side).fit(labels) if self.groups else None
-        self.clusterings = [Clustering.of(data, kind, "drop", terms) for kind in data.clusterings]
-        fair = terms.on_neutral_ground(data, "drop") if terms else data
-        self.duels = Duels.of(fair, self.clusterings)
+        adjustment = Terms(data, "drop", side).fit(labels) if self.groups else None
+        self.clusterings = [Clustering.of(data, kind, "drop", adjustment) for kind in data.clusterings]
+        fair = adjustment.on_neutral_ground(data, "drop") if adjustment else data
+        self.majorities = Majorities.of(fair, self.clusterings)
         self.fair_groups = [
             replace(group, wins_i=fair.wins_i[group.edges], wins_j=fair.wins_j[group.edges]) for group in self.groups
         ]
-        if terms:
-            self.groups = list(map(terms.attach, self.groups))
+        if adjustment:
+            self.groups = list(map(adjustment.attach, self.groups))
 
     def run(self) -> dict[str, Finding]:
         """BTL implies LN, which implies GLN, so evidence against a wider condition counts against a narrower one."""
-        if not self._counts_are_whole():
-            remedy = f"Give counts, or leave the weights out with {option('weight', '')}."
-            return dict.fromkeys(_CONDITIONS, _undecided(f"The tests need whole numbers of votes. {remedy}"))
-        if not self.groups:
-            reason = "No three items each beat the others, even through third parties, so there is nothing to test."
-            return dict.fromkeys(_CONDITIONS, _undecided(reason))
+        if reason := self._why_undecided():
+            return dict.fromkeys(("btl", "ln", "gln"), _undecided(reason))
         gln = self._gln()
         ln = _inherit(self._ln(), gln, "GLN")
         btl = _inherit(self._btl(), ln, "LN")
         return {"btl": btl, "ln": ln, "gln": gln}
 
-    def _counts_are_whole(self) -> bool:
-        counts = [self.data.wins_i, self.data.wins_j, *(kind.counts for kind in self.clusterings)]
-        return all((np.abs(part - part.round()) <= 1e-6).all() for part in counts)  # weights of 0.1 add up roughly
+    def _why_undecided(self) -> str | None:
+        counts = [self.data.wins_i, self.data.wins_j, *(clustering.counts for clustering in self.clusterings)]
+        if any((np.abs(part - part.round()) > 1e-6).any() for part in counts):  # weights of 0.1 add up only roughly
+            remedy = f"Give counts, or leave the weights out with {option('weight', '')}."
+            return f"The tests need whole numbers of votes. {remedy}"
+        if not self.groups:
+            return "No three items each beat the others, even through third parties, so there is nothing to test."
+        return None
 
-    def _record(self, edge: int, p: float) -> Record:
-        duels = self.duels
-        return Record(
-            winner=self.data.items[duels.winner[edge]],
-            loser=self.data.items[duels.loser[edge]],
-            wins=float(duels.wins[edge]),
-            losses=float(duels.losses[edge]),
-            p_value=min(float(p), 1.0),
+    def _record(self, edge: int, p: float, averages: tuple[float, float] | None = None) -> HeadToHead:
+        majorities = self.majorities
+        return HeadToHead(
+            winner=self.data.items[majorities.winner[edge]],
+            loser=self.data.items[majorities.loser[edge]],
+            wins=float(majorities.wins[edge]),
+            losses=float(majorities.losses[edge]),
+            p_value=float(p),
+            averages=averages,
         )
 
     def _btl(self) -> Finding:
         """An overall test, and a binomial test of each pair, which finds one bad pair among many good ones."""
         pooled = _pool(self.groups)
-        wins, losses = pooled.wins_i, pooled.wins_j
-        games = wins + losses
+        wins, losses, games = pooled.wins_i, pooled.wins_j, pooled.games
         gaps = np.concatenate([group.gaps(group.theta) for group in self.groups])  # each group's own fit, with no prior
         p = expit(gaps)
         freedom = len(games) - (pooled.n - len(self.groups))  # the level of each group is free
-        fit = Finding("undecided", None, "", deviance=_deviance(wins, losses, gaps), degrees_of_freedom=freedom)
+        fit = Finding("undecided", None, "", deviance=_deviance(pooled, gaps), degrees_of_freedom=freedom)
         if not freedom:
             return replace(fit, reason="The compared pairs form no loop, so any result fits.")
         if games.max() < 2:
             return replace(fit, reason="No pair met twice, so there is no win rate to test.")
 
-        inflation = self.duels.inflation[pooled.edges]
-        too_many = at_least(wins / inflation, losses / inflation, p)
-        too_few = at_least(losses / inflation, wins / inflation, expit(-gaps))
+        design_effects = self.majorities.design_effects[pooled.edges]
+        too_many = at_least(wins / design_effects, losses / design_effects, p)
+        too_few = at_least(losses / design_effects, wins / design_effects, expit(-gaps))
         pair_p = 2 * len(gaps) * np.minimum(too_many, too_few)
         # The least level at which either rejects, when nine tenths of it go to the overall test.
-        p_value = min(self._overall(pooled, gaps, freedom) / 0.9, float(pair_p.min()) / 0.1, 1.0)
-        noise = (p * (1 - p) * inflation).sum() * freedom / len(games)  # the fit absorbs the rest of it
+        p_value = min(self._overall_p(pooled, gaps, freedom) / 0.9, float(pair_p.min()) / 0.1, 1.0)
+        noise = (p * (1 - p) * design_effects).sum() * freedom / len(games)  # the fit absorbs the rest of it
         misfit = float(np.sqrt(max(((wins - games * p) ** 2 / games).sum() - noise, 0) / games.sum()))
         fit = replace(fit, p_value=p_value, misfit=misfit)
         if p_value > self.level:
@@ -293,38 +295,38 @@ class Tests:
         pairs = tuple(self._as_played(pooled.edges[k], float(pair_p[k]), float(p[k])) for k in worst if pair_p[k] < 1)
         return replace(fit, verdict="rejected", reason=f"No strengths explain the win rates. {where}", pairs=pairs)
 
-    def _overall(self, pooled: Group, gaps: Floats, freedom: int) -> float:
+    def _overall_p(self, pooled: Group, gaps: Floats, freedom: int) -> float:
         p = expit(gaps)
         clusterings = [clustering.within(pooled).in_order() for clustering in self.clusterings]
         # Flipping k signs gives no p-value below 2 / 2^k, and 6 is the first k for which that is below 0.05.
-        flipped = max((_dependent(pooled, one, p, self.rng) for one in clusterings if one.count >= 6), default=0.0)
+        flipped = max(
+            (_p_by_sign_flips(pooled, one, p, self.rng) for one in clusterings if one.count >= 6), default=0.0
+        )
         if flipped > 0.5 or min((one.count for one in clusterings), default=0) >= 50:  # no level is over 1/2
             return flipped
         # With fewer clusters, flipping rejects too often, so a test on single games must agree. Each pair's games count
         # as so many independent ones (Rao and Scott, 1992).
-        games = pooled.wins_i + pooled.wins_j
-        kept = np.rint(games / self.duels.inflation[pooled.edges]).clip(1) / games
+        games = pooled.games
+        kept = np.rint(games / self.majorities.design_effects[pooled.edges]).clip(1) / games
         fewer = replace(pooled, wins_i=pooled.wins_i * kept, wins_j=pooled.wins_j * kept)
         if (games * kept * np.minimum(p, 1 - p)).min() >= 10:  # twice the usual rule of thumb for χ²
-            return max(flipped, float(chdtrc(freedom, _deviance(fewer.wins_i, fewer.wins_j, gaps))))
-        return max(flipped, _independent(fewer, self.rng))
+            return max(flipped, float(chdtrc(freedom, _deviance(fewer, gaps))))
+        return max(flipped, _p_by_refitting(fewer, self.rng))
 
-    def _as_played(self, edge: int, p_value: float, expected: float) -> Record:
+    def _as_played(self, edge: int, p_value: float, expected: float) -> HeadToHead:
         """The record of a pair whose first item has this `expected` share."""
         data = self.data
         first = (data.items[data.i[edge]], float(data.wins_i[edge]), expected)
         second = (data.items[data.j[edge]], float(data.wins_j[edge]), 1 - expected)
         (winner, wins, share), (loser, losses, _) = sorted([first, second], key=lambda side: -side[1])
-        return Record(winner, loser, wins, losses, p_value, expected=share)
+        return HeadToHead(winner, loser, wins, losses, p_value, expected=share)
 
-    def _total_variances(self, group: Group, rate: Floats, games: Floats) -> Floats:
+    def _total_variances(self, group: Group, rate: Floats) -> Floats:
         """`[i, j]`: a generous variance for the difference between the total win rates of i and j."""
         # Every pair is taken as even, since the observed rate would give a perfect record no variance at all.
-        pairs = group.pairs
-        each = 0.25 * self.duels.inflation[group.edges] / games
-        covariance = np.diag(pairs.totals(each, each))
-        covariance[pairs.i, pairs.j] = covariance[pairs.j, pairs.i] = -each  # what one side gains, the other loses
-        variances = variance_table(covariance)
+        pairs, games = group.pairs, group.games
+        each = 0.25 * self.majorities.design_effects[group.edges] / games
+        variances = variance_table(pairs.laplacian(each))  # what one side gains, the other loses
         for clustering in self.clusterings:  # the sandwich estimate
             own = clustering.within(group)
             residuals = own.matrix(own.residuals(rate) * np.sqrt(own.counts[own.cluster]))
@@ -333,18 +335,17 @@ class Tests:
 
     def _reversals(self, group: Group) -> tuple[Floats, Floats]:
         """For each pair, the p-value of "the winner's total win rate is at least the loser's", and their averages."""
-        games = group.wins_i + group.wins_j
-        rate = group.wins_i / games
+        rate = group.wins_i / group.games
         totals = group.pairs.totals(rate, 1 - rate)
-        ones = np.ones(len(games))
+        ones = np.ones(len(rate))
         opponents = group.pairs.totals(ones, ones)
-        winner = np.searchsorted(group.members, self.duels.winner[group.edges])  # as indices into the group
-        loser = np.searchsorted(group.members, self.duels.loser[group.edges])
+        winner = np.searchsorted(group.members, self.majorities.winner[group.edges])  # as indices into the group
+        loser = np.searchsorted(group.members, self.majorities.loser[group.edges])
 
         # Unobserved pairs are given the rates that suit LN best: 1 in the winner's, and 0 in the loser's.
         unobserved = group.n - 1 - opponents[winner]
         losers_lead = totals[loser] - totals[winner] - unobserved
-        error = np.sqrt(self._total_variances(group, rate, games)[winner, loser])
+        error = np.sqrt(self._total_variances(group, rate)[winner, loser])
         averages = totals / opponents
         return ndtr(-losers_lead / error), np.stack([averages[winner], averages[loser]], axis=1)
 
@@ -355,38 +356,33 @@ class Tests:
         reversed_p, averages = map(np.concatenate, zip(*reversals))
         # A violation needs both a true majority and a true reversal, so its p-value is the larger of the two. Either
         # item of a pair could have been the one accused, which makes two sides.
-        p = self.duels.adjusted(np.maximum(self.duels.p(edges), reversed_p), sides=2)
+        p = self.majorities.adjusted(np.maximum(self.majorities.p(edges), reversed_p), sides=2)
         p_value = float(p.min())
         if p_value <= self.level:
-            pairs = []
-            for k in np.argsort(p, kind="stable")[:_SHOWN]:
-                if p[k] <= self.level:
-                    record = self._record(edges[k], p[k])
-                    pairs.append(replace(record, averages=tuple(averages[k].tolist())))
+            worst = [k for k in np.argsort(p, kind="stable")[:_SHOWN] if p[k] <= self.level]
+            pairs = tuple(self._record(edges[k], p[k], averages=tuple(averages[k].tolist())) for k in worst)
             reason = "An item wins a pair head to head, yet has the lower average win rate."
-            return Finding("rejected", p_value, reason, tuple(pairs))
+            return Finding("rejected", p_value, reason, pairs)
 
-        all_pairs = sum(group.n * (group.n - 1) // 2 for group in self.groups)
-        missing = all_pairs - len(edges)
-        if missing:
+        if missing := sum(group.unobserved for group in self.groups):
             return _undecided(f"It depends on every pair, and {plural(missing, 'pair')} had no decisive vote.")
-        if not self._able().any():
+        if not self._could_be_clear().any():
             return _undecided("No pair has enough votes to show a clear majority.")
         return Finding("not rejected", p_value, "No head-to-head winner has a clearly lower average win rate.")
 
-    def _able(self) -> Bools:
+    def _could_be_clear(self) -> Bools:
         """The pairs in which a perfect record would be significant."""
-        return self.duels.adjusted(self.duels.least_p, sides=1) <= self.level
+        return self.majorities.adjusted(self.majorities.least_p, sides=1) <= self.level
 
     def _on_cycles(self, chosen: Bools) -> Bools:
         """Those of the `chosen` majorities that lie on a cycle of them, which is to say inside a strong component."""
-        winner, loser = self.duels.winner, self.duels.loser
+        winner, loser = self.majorities.winner, self.majorities.loser
         labels = groups.components(self.data.n, winner[chosen], loser[chosen])
         return np.asarray(chosen & (labels[winner] == labels[loser]))
 
     def _has_loop(self, chosen: Bools) -> bool:
         """Whether the `chosen` pairs could hold a cycle, if their majorities pointed the right way."""
-        labels = groups.components(self.data.n, self.duels.winner[chosen], self.duels.loser[chosen], "weak")
+        labels = groups.components(self.data.n, self.majorities.winner[chosen], self.majorities.loser[chosen], "weak")
         trees = labels.max() + 1
         return bool(chosen.sum() > self.data.n - trees)  # a forest has as many edges as items, less one a tree
 
@@ -403,20 +399,20 @@ class Tests:
 
     def _gln(self) -> Finding:
         """Under GLN the majorities follow one order, so a cycle of clear ones needs a false one against that order."""
-        duels = self.duels
+        majorities = self.majorities
         # Only the direction against that order can raise a false alarm, so each pair counts as one test.
-        p = np.where(duels.wins > duels.losses, duels.adjusted(duels.p(), sides=1), 1)
+        p = np.where(majorities.wins > majorities.losses, majorities.adjusted(majorities.p(), sides=1), 1)
         p_value = self._least_level_with_cycle(p)
         if p_value <= self.level:
             return Finding("rejected", p_value, "Clear majorities run in a cycle.", cycles=self._cycles(p))
-        if not self._has_loop(self._able()):
+        if not self._has_loop(self._could_be_clear()):
             return _undecided("The pairs with enough votes to show a clear majority form no loop.")
         return Finding("not rejected", p_value, "No cycle runs through clear majorities only.")
 
     def _shortest_cycle(self, chosen: Bools, p: Floats) -> list[int]:
         """The edges, in order, of a shortest cycle among `chosen`. It starts at the clearest edge that is on one."""
         edges = np.flatnonzero(chosen)
-        winners, losers = self.duels.winner[edges], self.duels.loser[edges]
+        winners, losers = self.majorities.winner[edges], self.majorities.loser[edges]
         graph = groups.graph(self.data.n, winners, losers)
         steps, before = csgraph.shortest_path(graph, unweighted=True, return_predecessors=True, method="D")
         # An edge's shortest cycle is the edge itself, and the shortest way back from its loser to its winner.
@@ -432,9 +428,9 @@ class Tests:
             item = previous
         return [int(edges[first]), *reversed(way_back)]
 
-    def _cycles(self, p: Floats) -> tuple[tuple[Record, ...], ...]:
+    def _cycles(self, p: Floats) -> tuple[tuple[HeadToHead, ...], ...]:
         """Short cycles of clear majorities, clearest first. Each takes its weakest link out of the next search."""
-        cycles: list[tuple[Record, ...]] = []
+        cycles: list[tuple[HeadToHead, ...]] = []
         chosen = p <= self.level
         while len(cycles) < _SHOWN:
             chosen = self._on_cycles(chosen)

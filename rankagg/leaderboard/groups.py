@@ -13,7 +13,7 @@ from rankagg.algorithms.likelihood import MANY_PAIRS
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading.comparisons import Comparisons
 
-MOST_LISTED = 500_000
+MAX_LISTED = 500_000
 """Pairs of groups, in all. A few long rankings that agree give millions, which would take gigabytes to list."""
 
 
@@ -141,7 +141,7 @@ class Standing:
     """A group, and the games that it won against other groups, which never won one back.
 
     `relation` is to group 1: "main", "above", "below" or "unordered". A group `leads` if it is above group 1, and won
-    too many games against other groups for that to be luck. Past `MOST_LISTED`, `beat` has only the largest groups.
+    too many games against other groups for that to be luck. Past `MAX_LISTED`, `beat` has only the largest groups.
     """
 
     group: int
@@ -212,7 +212,7 @@ def standings(data: Comparisons, labels: Ints, ties: str, confidence: float) -> 
     # On either side of group 1, a group comes before all that it beat. The last key counts most.
     order = np.lexsort((depths(beat), relation != "main", ~leads))
 
-    listed = slice(None if beat.nnz <= MOST_LISTED else 1 + MOST_LISTED // len(sizes))
+    listed = slice(None if beat.nnz <= MAX_LISTED else 1 + MAX_LISTED // len(sizes))
     found = []
     for k, size in enumerate(sizes.tolist()):
         beaten, games = _row(beat, k)

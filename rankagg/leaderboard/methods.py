@@ -46,9 +46,9 @@ class Method:
         self.group = group
         self.preparation: Preparation = algorithm.part("preparation")
         winners, losers = np.nonzero(group.pairs.matrix(group.wins_i, group.wins_j))
-        self.parts = components(group.n, winners, losers)
+        self.components = components(group.n, winners, losers)
         """Each item's strong component, from 0."""
-        reducible = bool(self.parts.any())
+        reducible = bool(self.components.any())
         softens = self.preparation.soften == "always" or (self.preparation.soften == "if reducible" and reducible)
         self.softened = perfect(group) & softens
         """The pairs that get half a win on each side."""
@@ -65,8 +65,8 @@ class Method:
         if not self.filled:
             return wins
         # A group joins several strong components only if all pairs across them were observed.
-        for part in np.flatnonzero(np.bincount(self.parts) > 2):
-            inside = np.flatnonzero(self.parts == part)
+        for label in np.flatnonzero(np.bincount(self.components) > 2):
+            inside = np.flatnonzero(self.components == label)
             block = (..., inside[:, None], inside)
             theta = bradley_terry(wins[block]).scores
             fitted = win_probability(theta[..., :, None] - theta[..., None, :])

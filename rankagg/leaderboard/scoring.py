@@ -23,7 +23,7 @@ from rankagg.reading.comparisons import Comparisons
 from rankagg.wording import plural
 
 
-def places(scores: Floats) -> tuple[Ints, Ints]:
+def order_and_ranks(scores: Floats) -> tuple[Ints, Ints]:
     """The order, best first, and each item's rank from 1. Tied items share the better rank."""
     order = np.argsort(-scores, kind="stable")
     # The least score goes with each two neighbours, so that they tie by the same rule as within all the scores.
@@ -35,7 +35,7 @@ def places(scores: Floats) -> tuple[Ints, Ints]:
 
 
 @dataclass(eq=False)
-class Scorer:
+class BoardModel:
     """The options are those of `rank`. It also keeps what the reader must be told."""
 
     data: Comparisons
@@ -50,7 +50,7 @@ class Scorer:
 
     def __post_init__(self) -> None:
         self.posterior_decided = False
-        self.main: list[Uncertainty] = []
+        self.main_estimates: list[Uncertainty] = []
         """Group 1 by its own fit, and by the posterior, once its `columns` have errors."""
         self._notes: list[str] = []
         self._repairs = Counter[str]()
@@ -127,10 +127,10 @@ class Scorer:
         """The fields of an `Entry` that this group has, each as an array over its items. The item `anchor` is at 0."""
         method = None if is_model_fit(self.algorithm) else Method(self.algorithm, group)
         scores = self._scores(method) if method else group.theta
-        order, ranks = places(scores)
+        order, ranks = order_and_ranks(scores)
         estimates = self._estimates(group, method, scores)
         if group is self.groups[0]:
-            self.main = estimates
+            self.main_estimates = estimates
         if anchor is not None and anchor in group.members:
             anchor = int(np.searchsorted(group.members, anchor))
             scores = scores - scores[anchor]
@@ -190,9 +190,9 @@ class Scorer:
         if self.bootstrap or group.is_large:  # these errors come from random draws
             clusterings = [clustering.in_order() for clustering in clusterings]
         if data.clusterings:
-            lots = " and the ".join(plural(len(kind.counts), f"{kind.column!r} value") for kind in data.clusters)
-            lots = lots or plural(data.clusterings[0].counts.sum(), "ranking")
-            self._say(f"The errors allow for differences between the {lots}.")
+            named = " and the ".join(plural(len(kind.counts), f"{kind.column!r} value") for kind in data.clusters)
+            named = named or plural(data.clusterings[0].counts.sum(), "ranking")
+            self._say(f"The errors allow for differences between the {named}.")
         if method and any(clustering.count < 2 for clustering in clusterings):
             self._say("A group that rests on one ranking or cluster has no intervals.")
             return []

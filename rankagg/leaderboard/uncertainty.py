@@ -44,12 +44,12 @@ def variance_table(covariance: Floats, *, centred: bool = True) -> Floats:
 class Uncertainty:
     """Scores and their `variance_table`, which has only its first row if their group `is_large`.
 
-    The true errors may be `scales` times as large, at each of `QUANTILES`, much as in Student's t.
+    The true errors may be `multipliers` times as large, at each of `QUANTILES`, much as in Student's t.
     """
 
     scores: Floats
     variances: Floats
-    scales: Floats = field(default_factory=lambda: np.ones(len(QUANTILES)))
+    multipliers: Floats = field(default_factory=lambda: np.ones(len(QUANTILES)))
     between_clusters: tuple[Floats, ...] = ()
     """For each kind of cluster, the part of the `variances` that more rows from the same ones would not lower."""
 
@@ -61,10 +61,10 @@ class Uncertainty:
     def critical(self, tail: float) -> float:
         """The number of standard errors that is exceeded with probability `tail`. It is at least the normal law's."""
         low = -NormalDist().inv_cdf(tail)
-        high = low * self.scales.max()
+        high = low * self.multipliers.max()
         while high > low * (1 + 1e-6):
             middle = math.sqrt(low * high)
-            if _WEIGHTS @ [math.erfc(z) / 2 for z in middle / self.scales / math.sqrt(2)] > tail:
+            if _WEIGHTS @ [math.erfc(z) / 2 for z in middle / self.multipliers / math.sqrt(2)] > tail:
                 low = middle
             else:
                 high = middle
@@ -254,8 +254,8 @@ def estimate(group: Group, clusterings: list[Clustering], resampled: list[Floats
         if not group.is_large:
             variances[1:] += np.subtract.outer(drift, drift) ** 2
     ratios = 1 + deviations / variances[0]
-    scales = np.sqrt(ratios[:, ratios[-1].argmax()])  # those of the item whose error is most in doubt
-    return Uncertainty(group.theta, variances, scales, tuple(between))
+    multipliers = np.sqrt(ratios[:, ratios[-1].argmax()])  # those of the item whose error is most in doubt
+    return Uncertainty(group.theta, variances, multipliers, tuple(between))
 
 
 def _random_weights(counts: Floats, size: int, rng: "np.random.Generator") -> Floats:
@@ -276,12 +276,12 @@ def _resampled_variances(
     # A method that weighs each pair alike would see no noise at all in a perfect record of one game.
     extra = (perfect(group) & ~method.softened) / 2 if method else 0
     singles = [wins + extra - whole_ties / 2 for wins in (group.wins_i, group.wins_j)]
-    lots = [clusters.matrix(wins) for wins in (clusters.wins, clusters.games - clusters.wins)] if clusters else []
+    by_cluster = [clusters.matrix(wins) for wins in (clusters.wins, clusters.games - clusters.wins)] if clusters else []
 
     def batch(size: int) -> list[Floats]:
         if clusters:
             weights = _random_weights(clusters.counts, size, rng)
-            return [weights @ wins for wins in lots]
+            return [weights @ wins for wins in by_cluster]
         shared = _random_weights(whole_ties, size, rng) / 2
         return [_random_weights(wins, size, rng) + shared for wins in singles]
 
@@ -315,4 +315,4 @@ def bootstrap(
         freedom = min([freedom, *(clusters.count - 1 for clusters in clusterings)])
     else:
         found = estimate(group, clusterings, tables)
-    return replace(found, scales=found.scales * np.sqrt(freedom / chdtri(freedom, QUANTILES)))  # Student's t
+    return replace(found, multipliers=found.multipliers * np.sqrt(freedom / chdtri(freedom, QUANTILES)))  # Student's t

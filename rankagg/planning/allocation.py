@@ -33,7 +33,7 @@ def total_needed(log_risk: Callable[[Floats], float], mu: Floats, delta: float, 
     return math.exp(brentq(excess, low, high, xtol=1e-4))
 
 
-def share_out(risk: Risk, m: float, mu: Floats, steps: int = 200) -> Floats:
+def best_shares(risk: Risk, m: float, mu: Floats, steps: int = 200) -> Floats:
     """The shares of m comparisons with least risk, from a start at `mu`. In √μ the problem is well scaled."""
 
     def shares(roots: Floats) -> Floats:
@@ -58,7 +58,7 @@ def best_design(risk: Risk, pairs: int, delta: float) -> tuple[Floats, float]:
     m = total_needed(lambda games: risk(games)[0], mu, delta)
     for steps in (5, 10, 20, 40, 60, 60, 60, 60):  # early rounds are short, since the m that they aim at is far off
         before = m
-        mu = share_out(risk, m, mu, steps)
+        mu = best_shares(risk, m, mu, steps)
         m = total_needed(lambda games: risk(games)[0], mu, delta, m)
         if steps >= 40 and m > 0.998 * before:
             break

@@ -27,7 +27,7 @@ from rankagg.model.distribution import Distribution
 from rankagg.model.ties import first_pair
 from rankagg.model.types import Floats, Seed
 from rankagg.model.validation import check_count
-from rankagg.planning.allocation import FLOOR, best_design, reach_precisions, share_out, total_needed
+from rankagg.planning.allocation import FLOOR, best_design, best_shares, reach_precisions, total_needed
 from rankagg.planning.settling import GapTests
 from rankagg.planning.sizes import (
     MAX_SIMULATED,
@@ -44,11 +44,11 @@ from rankagg.reading.reader import read
 from rankagg.targets import Target
 from rankagg.wording import count
 
-MOST_GAMES = 10**14
+MAX_GAMES = 10**14
 """NumPy's binomial is right up to this many draws."""
 
 
-def _whole(mu: Floats, m: float) -> Floats:
+def _whole_games(mu: Floats, m: float) -> Floats:
     """Whole games that add up to m. Rounding the running total keeps many small shares from all vanishing."""
     above_floor = np.maximum(mu - 1.01 * FLOOR / len(mu), 0)  # the floor was only there to keep variances finite
     running = np.cumsum(above_floor)
@@ -59,7 +59,7 @@ def _even(tests: GapTests) -> Floats:
     return np.full(len(tests.played), 1 / len(tests.played))
 
 
-def _reach(tests: GapTests, aim: float) -> Floats:
+def _games_to_settle(tests: GapTests, aim: float) -> Floats:
     """The fewest further games that settle the target at this `aim`."""
     if tests.settles(aim):
         return np.zeros(len(tests.played))
@@ -68,16 +68,16 @@ def _reach(tests: GapTests, aim: float) -> Floats:
     else:
         found = reach_precisions(tests.resistances, tests.played, tests.precisions(aim))
         designs = [((1 - FLOOR) * games / games.sum() + FLOOR / len(games), games.sum()) for games in found]
-    needs = [total_needed(tests.doubt, mu, aim, max(guess, 1)) for mu, guess in designs]
+    needs = [total_needed(tests.log_p_value, mu, aim, max(guess, 1)) for mu, guess in designs]
     m = min(needs)
     mu, _ = designs[needs.index(m)]
     growth = 1.001  # where whole games fall short, they grow by this, which is squared each time up to 2
-    while not tests.settles(aim, _whole(mu, m)):
+    while not tests.settles(aim, _whole_games(mu, m)):
         if growth == 2:  # m has moved so far that the shares are out of date
-            mu = share_out(tests.risk, m, mu)
+            mu = best_shares(tests.risk, m, mu)
         m = m * growth + 1
         growth = min(growth**2, 2)
-    return _whole(mu, m)
+    return _whole_games(mu, m)
 
 
 def _simulate(tests: GapTests, more: Floats, trials: int, rng: np.random.Generator) -> Recovery:
@@ -89,7 +89,7 @@ def _simulate(tests: GapTests, more: Floats, trials: int, rng: np.random.Generat
     if pairs.leaders().any():  # only a prior links some of the items
         return Recovery(0, trials)
     p = win_probability(theta[i] - theta[j])
-    counts = np.rint(games[games > 0]).clip(max=MOST_GAMES).astype(np.int64)
+    counts = np.rint(games[games > 0]).clip(max=MAX_GAMES).astype(np.int64)
     # A redraw may leave an item unbeaten, which the real one no longer can be. Half a game an item keeps it finite.
     opponents = np.bincount(np.append(i, j))
     extra = 0.5 / np.minimum(opponents[i], opponents[j])
@@ -115,12 +115,13 @@ def _simulate(tests: GapTests, more: Floats, trials: int, rng: np.random.Generat
 
 @dataclass(frozen=True, slots=True)
 class NextPair:
+    """A pair to compare so many more times. `win_rate` is the first item's, by the fit."""
+
     first: str
     second: str
     comparisons: int
     so_far: float
     win_rate: float
-    """The first item's, by the fit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,30 +137,34 @@ class Link:
 
 @dataclass(frozen=True)
 class NextPairs:
-    """What `plan_next` found. `to_dict()` gives the JSON of the command."""
+    """What `plan_next` found. `to_dict()` gives the JSON of the command.
+
+    - `items`: those of group 1, which the plan covers, best first. `links` has a pair for each other group.
+    - `settled`: whether no more games are needed, for all the items.
+    - `risk_now`, `risk_after`: the chance of an error at one look. Unless `once`, settling takes far less than `delta`.
+    - `pairs`, `comparisons`: what to compare, and how often in all. Spread evenly, it would take `uniform`.
+    - `new_clusters`: for each column whose values differ too much for more rows from them to do, how many new ones.
+    - `confirmation`: how often the target was met in data sets drawn from the fit, with the planned games added.
+    - `algorithms`: what each needs if the fit is the truth: from scratch, with pairs drawn evenly and no margin.
+    - `notes`, `reading`, `side`, `clusters`: as in a `Leaderboard`.
+    - `delta`, `top`, `margin`, `budget`, `once`: the options that it was made with.
+    """
 
     items: tuple[str, ...]
-    """The items of group 1, which the plan covers, best first."""
     delta: float
     top: int | None
     margin: float
     budget: int | None
     settled: bool
-    """Whether no more games are needed, for all the items."""
     risk_now: float
-    """The chance of an error at one look. It must be well below `delta` to settle the target, unless `once`."""
     risk_after: float
     comparisons: int
     pairs: tuple[NextPair, ...]
     new_clusters: dict[str, int]
-    """For each column whose values differ too much for more rows from them to do: how many new ones it takes."""
     uniform: int | None
-    """How many more comparisons the same risk takes if they are spread evenly over all pairs."""
     confirmation: Recovery | None
-    """How often the target was met in data sets drawn from the fit, with the planned games added."""
     links: tuple[Link, ...]
     algorithms: dict[str, Sizes]
-    """What each algorithm needs if the fit is the truth: from scratch, with pairs drawn evenly and no margin."""
     notes: tuple[str, ...]
     reading: Reading
     once: bool
@@ -196,14 +201,7 @@ def _from_scratch(
     return planner.table([Ranker(algorithm) for algorithm in ALGORITHMS.values()], None, progress)
 
 
-def _check_margin_and_budget(margin: float, budget: int | None) -> None:
-    if not isinstance(margin, Real) or not 0 <= margin <= 10:
-        raise InputError(f"margin must be a difference in log-strength from 0 to 10, but is {margin!r}")
-    if budget is not None:
-        Limit("a budget", MOST_GAMES, "comparisons").check(check_count(budget, "budget", least=1))
-
-
-def _weigh(
+def _board_and_tests(
     data: Comparisons, target: Target, margin: float, delta: float, once: bool, prior: float | str, **options: Any
 ) -> tuple[Leaderboard, GapTests]:
     """The board that the plan rests on, and its evidence for the `target`."""
@@ -246,7 +244,11 @@ def _further_games(
         trials = max(default_trials(n, delta), round(failures / delta))
     for attempt in range(5):
         aim = delta / 3**attempt
-        more = _whole(share_out(tests.risk, budget, _even(tests)), budget) if budget else _reach(tests, aim)
+        more = (
+            _whole_games(best_shares(tests.risk, budget, _even(tests)), budget)
+            if budget
+            else _games_to_settle(tests, aim)
+        )
         if not trials:
             return more, aim, None
         check = _simulate(tests, more, trials, rng)
@@ -276,14 +278,15 @@ def _notes(board: Leaderboard, design_effect: float) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _steps(names: tuple[str, ...], theta: Floats, played: Floats, more: Floats) -> tuple[NextPair, ...]:
+def _next_pairs(tests: GapTests, more: Floats) -> tuple[NextPair, ...]:
     """The pairs to compare, the busiest first."""
+    names = tests.names
     i, j = np.triu_indices(len(names), 1)
-    rates = win_probability(theta[i] - theta[j])
-    steps = [
-        NextPair(names[i[e]], names[j[e]], int(more[e]), played[e].item(), rates[e].item()) for e in more.nonzero()[0]
-    ]
-    return tuple(sorted(steps, key=lambda step: -step.comparisons))
+    rates = win_probability(tests.theta[i] - tests.theta[j])
+    busiest = np.argsort(-more, kind="stable")[: np.count_nonzero(more)]
+    return tuple(
+        NextPair(names[i[e]], names[j[e]], int(more[e]), tests.played[e].item(), rates[e].item()) for e in busiest
+    )
 
 
 def plan_next(
@@ -314,16 +317,19 @@ def plan_next(
     - `trials`, `rng`, `progress`: as in `plan`. With `trials=0` nothing is simulated, which suits a loop.
     """
     delta = check_options(delta, None if trials == 0 else trials)
-    _check_margin_and_budget(margin, budget)
+    if not isinstance(margin, Real) or not 0 <= margin <= 10:
+        raise InputError(f"margin must be a difference in log-strength from 0 to 10, but is {margin!r}")
+    if budget is not None:
+        Limit("a budget", MAX_GAMES, "comparisons").check(check_count(budget, "budget", least=1))
     target = Target(top)
     rng = np.random.default_rng(rng)
     data = read(data, **reading)
     Limit(f"a plan for {data.reading.source}", 1000).check(data.n)
-    board, tests = _weigh(data, target, margin, delta, bool(once), ties=ties, side=side, prior=prior)
+    board, tests = _board_and_tests(data, target, margin, delta, bool(once), ties=ties, side=side, prior=prior)
     more, aim, confirmation = _further_games(tests, delta, budget, trials, rng)
     uniform = None
     if more.any() and not budget:
-        uniform = math.ceil(total_needed(tests.doubt, _even(tests), aim, more.sum()))
+        uniform = math.ceil(total_needed(tests.log_p_value, _even(tests), aim, more.sum()))
     return NextPairs(
         items=tests.names,
         delta=delta,
@@ -334,7 +340,7 @@ def plan_next(
         risk_now=min(math.exp(tests.risk(0 * more)[0]), 1),
         risk_after=min(math.exp(tests.risk(more)[0]), 1),
         comparisons=int(more.sum()),
-        pairs=_steps(tests.names, tests.theta, tests.played, more),
+        pairs=_next_pairs(tests, more),
         new_clusters=_new_clusters(data, tests, more),
         uniform=uniform,
         confirmation=confirmation,

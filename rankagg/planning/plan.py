@@ -32,22 +32,31 @@ PLAN_LIMIT = Limit("a plan", 500)
 
 @dataclass(frozen=True)
 class BestSampling:
+    """The `mu` under which this `algorithm` needs least: one share for each pair i < j, in row order.
+
+    - `predicted`: the need in the normal approximation. None if simulation found no saving, and `mu` is the given one.
+    - `simulated`, `interval`: the simulated need under `mu`.
+    - `saving`: 1 less its ratio to the need under the given sampling. It is `confirmed` if their intervals are apart.
+    """
+
     algorithm: str
     mu: list[float]
-    """One share for each pair i < j, in row order."""
     predicted: int | None
-    """The need in the normal approximation. None if simulation found no saving, and `mu` is the given sampling."""
     simulated: int | None
     interval: tuple[int, int] | None
     saving: float | None
-    """1 - the simulated need under `mu` / that under the given sampling."""
     confirmed: bool
-    """Whether the interval under `mu` lies wholly below that under the given sampling."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What `plan` found. `to_dict()` gives the JSON of the command."""
+    """What `plan` found. `to_dict()` gives the JSON of the command.
+
+    - `algorithms`: by name, each one's bounds and simulated need.
+    - `design`: the best sampling; or None, and then `why_no_design` has the reason.
+    - `information_bound`: that of `rankagg.information_bound`.
+    - `items`, `delta`, `top`, `uniform`: the options that it was made with, and whether the given μ is uniform.
+    """
 
     items: tuple[str, ...]
     delta: float
@@ -57,7 +66,6 @@ class Plan:
     design: BestSampling | None = None
     why_no_design: str | None = None
     information_bound: int = 0
-    """That of `rankagg.information_bound`."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(as_plain(self))
@@ -67,25 +75,25 @@ def _shares(d: Distribution) -> list[float]:
     return list(d.mu_float[np.triu_indices(d.n, 1)].tolist())
 
 
-def _best_sampling(planner: Planner, rank: Ranker, before: Sizes) -> BestSampling:
+def _best_sampling(planner: Planner, ranker: Ranker, before: Sizes) -> BestSampling:
     if planner.target.top is None and not GLN.holds(planner.d.P):
         raise InputError("the majorities of P cycle, so the best order depends on mu")
     if before.never:
-        raise InputError(f"{rank.name} converges to a wrong order")
-    if rank.algorithm is None:
-        raise InputError(f"{rank.name} has no risk to minimise: only an Algorithm's record holds one")
+        raise InputError(f"{ranker.name} converges to a wrong order")
+    if ranker.algorithm is None:
+        raise InputError(f"{ranker.name} has no risk to minimise: only an Algorithm's record holds one")
     even = Distribution(planner.d.P)
-    risk = algorithm_risk(rank.algorithm, even, planner.target)
+    risk = algorithm_risk(ranker.algorithm, even, planner.target)
     mu, m = best_design(risk, len(_shares(even)), planner.delta)
     predicted = round(m)
     if not before.simulated or not before.interval:
-        return BestSampling(rank.name, mu.tolist(), predicted, None, None, None, False)
-    need = planner.need(rank, Distribution(even.P, mu), predicted)
+        return BestSampling(ranker.name, mu.tolist(), predicted, None, None, None, False)
+    need = planner.need(ranker, Distribution(even.P, mu), predicted)
     if not need.m or not need.interval or need.m >= before.simulated:  # too few games for the normal law
-        return BestSampling(rank.name, _shares(planner.d), None, before.simulated, before.interval, 0.0, False)
+        return BestSampling(ranker.name, _shares(planner.d), None, before.simulated, before.interval, 0.0, False)
     saving = 1 - need.m / before.simulated
     confirmed = need.interval[1] < before.interval[0]
-    return BestSampling(rank.name, mu.tolist(), predicted, need.m, need.interval, saving, confirmed)
+    return BestSampling(ranker.name, mu.tolist(), predicted, need.m, need.interval, saving, confirmed)
 
 
 def _needs_least(rows: dict[str, Sizes]) -> str:

@@ -1,4 +1,4 @@
-"""When is a target settled, and how does the doubt fall with further games?
+"""When is a target settled, and how does its p-value fall with further games?
 
 The target needs some gaps, and each is tested against an error by its likelihood ratio, z². The normal tail Φ(-z) is a
 p-value only if nobody looked before. By Robbins's (1970) normal mixture, √(1 + N/ρ) exp(-z² N / (2N + 2ρ)) is one after
@@ -31,9 +31,9 @@ TUNED_GAMES = 200
 """ρ. The bound is tightest at about ten times this many games of an even pair, which decide a win rate of 53%."""
 
 
-def _threshold(size: Floats, share: float) -> Floats:
-    """The z² at which Robbins's p-value falls to `share`, for a gap that is known as well as from `size` games."""
-    return np.asarray((1 + TUNED_GAMES / size) * (np.log1p(size / TUNED_GAMES) - 2 * math.log(share)))
+def _threshold(even_games: Floats, share: float) -> Floats:
+    """The z² at which Robbins's p-value falls to `share`, for a gap that is known as well as from `even_games`."""
+    return np.asarray((1 + TUNED_GAMES / even_games) * (np.log1p(even_games / TUNED_GAMES) - 2 * math.log(share)))
 
 
 def likelihood_ratio(free: Group, a: int, b: int, margin: float) -> float:
@@ -61,9 +61,9 @@ class GapTests:
 
     def __init__(self, board: Leaderboard, target: Target, margin: float, delta: float, once: bool) -> None:
         group = board.model.groups[0]
-        if not board.model.main:
+        if not board.model.main_estimates:
             raise InputError(f"group 1 has no standard errors to plan with. {' '.join(board.notes)}")
-        self.fit, posterior, *_ = board.model.main
+        self.fit, posterior, *_ = board.model.main_estimates
         self.margin = margin
         self.once = once
         self.names = tuple(entry.item for entry in board.items if entry.group == 1)
@@ -78,24 +78,23 @@ class GapTests:
         self.played = games[np.ix_(order, order)][np.triu_indices(group.n, 1)]
 
         # A design effect is how many games weigh as one that is independent, and has no tie and no side.
-        plain = replace(group, retained=1)
-        independent = self._of_gaps(variance_table(plain.influence))
+        independent = self._of_gaps(variance_table(replace(group, retained=1).influence))
         self.design_effects = self._of_gaps(self.fit.variances) / independent
         from_terms = 0 if group.drift is None else ((group.drift[:, self.a] - group.drift[:, self.b]) ** 2).sum(0)
         # An error that rests on few clusters is itself in doubt, which costs as much as a larger one.
-        self.caution = (self.fit.critical(self.share / 2) / ndtri(self.share / 2)) ** 2
+        self.student_factor = (self.fit.critical(self.share / 2) / ndtri(self.share / 2)) ** 2
 
         self.resistances = Resistances(self.theta, self.needed)
         self.precision = 1 / self._variances(self.resistances, 0)
         # N counts games as if they were even. Otherwise a stronger record would count as a shorter one.
         even_games = 4 / self._variances(Resistances(0 * self.theta, self.needed), 0)
-        self.size = even_games / self.design_effects
-        ratios, self.squares = self._squares(group, posterior)
+        self.even_games = even_games / self.design_effects
+        ratios, self.z_squared = self._z_squared(group, posterior)
         self.gaps = self.resistances.gap + margin
         rates = np.maximum(ratios / self.precision, self.gaps**2 * _least_share(self.gaps))
-        self.rates = rates / (self.design_effects - from_terms / independent) / self.caution
+        self.rates = rates / (self.design_effects - from_terms / independent) / self.student_factor
         """What each z² gains as its gap's precision grows by 1."""
-        self.design_effect = float(self.design_effects[self.squares.argmin()])
+        self.design_effect = float(self.design_effects[self.z_squared.argmin()])
         """That of the weakest gap."""
 
     def _of_gaps(self, table: Floats) -> Floats:
@@ -104,27 +103,27 @@ class GapTests:
     def _variances(self, resistances: Resistances, more: Floats | float) -> Floats:
         return resistances.after(self.played + more + 1e-9)[0]  # under a normal prior, some items may not be linked
 
-    def _squares(self, group: Group, posterior: Uncertainty) -> tuple[Floats, Floats]:
+    def _z_squared(self, group: Group, posterior: Uncertainty) -> tuple[Floats, Floats]:
         """Each gap's z² so far: as if the games were independent, and as it counts."""
         free = replace(group, prior=0, ridge=1e-9, retained=1, start=group.theta)  # a prior's games are no evidence
         gaps = (free.theta[self.a] - free.theta[self.b] + self.margin).clip(1e-9)
         wald = gaps**2 / self._of_gaps(variance_table(free.influence))
         ratios = wald * _least_share(gaps)
-        needed = _threshold(self.size, self.share)
-        weights = 1 / (self.design_effects * self.caution)
+        threshold = _threshold(self.even_games, self.share)
+        weights = 1 / (self.design_effects * self.student_factor)
         if not self.once:
             # Pairs may have been chosen for their luck, so the posterior must agree. It need not pay for looking.
             agreement = self._wald(posterior) / (self._wald(self.fit) * self.design_effects.clip(1)).clip(1e-300)
-            weights *= np.minimum(agreement * needed / ndtri(self.share / 2) ** 2, 1)
+            weights *= np.minimum(agreement * threshold / ndtri(self.share / 2) ** 2, 1)
 
         # The bound gives way to the ratio itself for the weakest gaps, and for all others on which the verdict hangs.
         has_failed = False
-        for count, k in enumerate(np.argsort(ratios * weights / needed)):
-            if count >= 20 and (has_failed or ratios[k] * weights[k] >= needed[k]):
+        for count, k in enumerate(np.argsort(ratios * weights / threshold)):
+            if count >= 20 and (has_failed or ratios[k] * weights[k] >= threshold[k]):
                 break
             if gaps[k] > 1e-9:
                 ratios[k] = likelihood_ratio(free, self.a[k], self.b[k], self.margin)
-            has_failed |= ratios[k] * weights[k] < needed[k]
+            has_failed |= ratios[k] * weights[k] < threshold[k]
         return ratios, ratios * weights
 
     def _wald(self, of: Uncertainty) -> Floats:
@@ -134,40 +133,40 @@ class GapTests:
     def _after(self, games: Floats) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Each gap's z² after these further games, and what `Resistances.after` gives."""
         variances, in_games = self.resistances.after(self.played + games + 1e-9)
-        return (self.squares + self.rates * (1 / variances - self.precision)).clip(1e-12), variances, in_games
+        return (self.z_squared + self.rates * (1 / variances - self.precision)).clip(1e-12), variances, in_games
 
     def risk(self, games: Floats) -> tuple[float, Floats]:
         """A `Risk` of further games: the sum of the errors' chances at a single look. It may pass 1."""
-        squares, variances, in_games = self._after(games)
-        logs = log_ndtr(-np.sqrt(squares))
-        slopes = self.rates / (erfcx(np.sqrt(squares / 2)) * np.sqrt(2 * math.pi * squares))
+        z_squared, variances, in_games = self._after(games)
+        logs = log_ndtr(-np.sqrt(z_squared))
+        slopes = self.rates / (erfcx(np.sqrt(z_squared / 2)) * np.sqrt(2 * math.pi * z_squared))
         parts = np.exp(logs - logs.max())
         return float(logs.max()) + math.log(parts.sum()), in_games(parts / parts.sum() * slopes / variances**2)
 
-    def doubt(self, games: Floats) -> float:
+    def log_p_value(self, games: Floats) -> float:
         """The logarithm of what must fall to δ with further games: the greatest p-value, over its share of δ."""
         if self.once:
             return self.risk(games)[0]
-        squares, variances, _ = self._after(games)
-        size = self.size / self.precision / variances
-        logs = (np.log1p(size / TUNED_GAMES) - squares * size / (size + TUNED_GAMES)) / 2
+        z_squared, variances, _ = self._after(games)
+        even_games = self.even_games / self.precision / variances
+        logs = (np.log1p(even_games / TUNED_GAMES) - z_squared * even_games / (even_games + TUNED_GAMES)) / 2
         return float(logs.max()) + math.log(len(logs))
 
     def precisions(self, delta: float) -> Floats:
         """The precision at which each gap reaches its share of `delta`, or 0 if it already has."""
         share = delta / len(self.a)
-        start = self.squares - self.rates * self.precision
-        tuned = TUNED_GAMES * self.precision / self.size
+        start = self.z_squared - self.rates * self.precision
+        tuned = TUNED_GAMES * self.precision / self.even_games
         precision = self.precision
         for _ in range(12):  # `_threshold` gives a quadratic equation, but for a logarithm that hardly moves
             log = np.log1p(precision / tuned) - 2 * math.log(share)
             half = (log - start) / self.rates / 2
             precision = half + np.sqrt(half**2 + log * tuned / self.rates)
-        return np.where(self.squares < _threshold(self.size, share), precision, 0)
+        return np.where(self.z_squared < _threshold(self.even_games, share), precision, 0)
 
     def settles(self, delta: float, games: Floats | float = 0) -> bool:
         """Whether the target is settled after these further games."""
-        return self.doubt(games + 0 * self.played) <= math.log(delta)
+        return self.log_p_value(games + 0 * self.played) <= math.log(delta)
 
     def cluster_growth(self, more: Floats) -> list[float]:
         """For each kind of cluster, by what factor their number must grow along with `more` games.
@@ -177,8 +176,8 @@ class GapTests:
         growth = 1 / self._variances(self.resistances, more) / self.precision
         parts = np.array([self._of_gaps(part) for part in self.fit.between_clusters]).reshape(-1, len(growth))
         floor = parts.sum(0).clip(1e-300)  # the variance that would be left
-        needed = ndtri(self.share) ** 2 if self.once else _threshold(4 / floor, self.share)
-        is_stuck = self.gaps**2 / floor / self.caution < needed
+        threshold = ndtri(self.share) ** 2 if self.once else _threshold(4 / floor, self.share)
+        is_stuck = self.gaps**2 / floor / self.student_factor < threshold
         # A kind with under a tenth of that variance is not what holds a gap back.
         return [float(growth.max(where=is_stuck & (part > floor / 10), initial=1)) for part in parts]
 

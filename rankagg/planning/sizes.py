@@ -26,14 +26,16 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Sizes:
-    """One algorithm's numbers of comparisons. `why_not` has a reason for each of the first three that is None."""
+    """One algorithm's numbers of comparisons. `why_not` has a reason for each of the first three that is None.
+
+    `never` is two items, of which the first belongs above the second, that no number of comparisons reliably puts so.
+    """
 
     paper: int | None = None
     sharp: int | None = None
     simulated: int | None = None
     interval: tuple[int, int] | None = None
     never: tuple[str, str] | None = None
-    """Two items, of which the first belongs above the second, that no number of comparisons reliably puts so."""
     why_not: dict[str, str] = field(default_factory=dict)
 
 
@@ -54,26 +56,27 @@ def default_trials(n: int, delta: float) -> int:
 
 @dataclass(frozen=True)
 class Planner:
+    """Works out `Sizes` on `d`. All rankers start from one `seed`, so two that always agree get the same estimate."""
+
     d: Distribution
     items: tuple[str, ...]
     delta: float
     target: Target
     trials: int | None
     seed: int
-    """Every ranker starts from it, so two that agree on every sample get the same estimate."""
 
-    def need(self, rank: Ranker, d: Distribution, guess: int | None) -> Need:
-        if rank.algorithm:
-            Limit("its simulation", rank.algorithm.max_simulated).check(d.n)
+    def need(self, ranker: Ranker, d: Distribution, guess: int | None) -> Need:
+        if ranker.algorithm:
+            Limit("its simulation", ranker.algorithm.max_simulated).check(d.n)
         if self.delta < LEAST_DELTA and self.trials is None:
             raise InputError(f"a delta below {LEAST_DELTA} takes too many trials to simulate")
         truth = self.target.on(d)
-        refuse_unresolvable(rank, truth)
+        refuse_unresolvable(ranker, truth)
         trials = self.trials or default_trials(d.n, self.delta)
-        max_m = largest_sample(rank)
-        return simulate(shortcut(rank), truth, self.delta, trials=trials, max_m=max_m, guess=guess, rng=self.seed)
+        max_m = largest_sample(ranker)
+        return simulate(shortcut(ranker), truth, self.delta, trials=trials, max_m=max_m, guess=guess, rng=self.seed)
 
-    def sizes(self, rank: Ranker, *, simulated: bool) -> Sizes:
+    def sizes(self, ranker: Ranker, *, simulated: bool) -> Sizes:
         why_not = {"paper": NO_BOUND, "sharp": NO_BOUND, "simulated": TOO_MANY_ITEMS}
 
         def attempt(column: str, work: Callable[[], T]) -> T | None:
@@ -86,14 +89,14 @@ class Planner:
             del why_not[column]
             return found
 
-        algorithm = rank.algorithm
+        algorithm = ranker.algorithm
         paper = sharp = need = None
         if algorithm and algorithm.paper_bound:
             paper = attempt("paper", lambda: paper_bound(algorithm, self.d, self.delta))
         if algorithm and algorithm.sharp_bound:
             sharp = attempt("sharp", lambda: sharp_bound(algorithm, self.d, self.delta, top=self.target.top))
         if simulated:
-            need = attempt("simulated", lambda: self.need(rank, self.d, sharp))
+            need = attempt("simulated", lambda: self.need(ranker, self.d, sharp))
         if need is None:
             return Sizes(paper, sharp, why_not=why_not)
         if need.pair is None:
@@ -105,8 +108,8 @@ class Planner:
     def table(self, rankers: Sequence[Ranker], chosen: Ranker | None, progress: Progress | None) -> dict[str, Sizes]:
         self.target.on(self.d)  # a target that P does not define is one error, not a reason in each row
         rows = {}
-        for done, rank in enumerate(rankers):
+        for done, ranker in enumerate(rankers):
             if progress:
                 progress(done, len(rankers) + 1)  # the best sampling is one more step
-            rows[rank.name] = self.sizes(rank, simulated=self.d.n <= MAX_SIMULATED or rank is chosen)
+            rows[ranker.name] = self.sizes(ranker, simulated=self.d.n <= MAX_SIMULATED or ranker is chosen)
         return rows

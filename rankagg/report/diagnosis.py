@@ -11,8 +11,8 @@ from rich.text import Text
 
 from rankagg.algorithms.bradley_terry import BRADLEY_TERRY
 from rankagg.errors import option
-from rankagg.leaderboard.diagnosis import Diagnosis, Sampling
-from rankagg.leaderboard.findings import Finding, Record
+from rankagg.leaderboard.diagnosis import Diagnosis, PairCounts
+from rankagg.leaderboard.findings import Finding, HeadToHead
 from rankagg.report import leaderboard
 from rankagg.report.leaderboard import p_text
 from rankagg.report.pages import render
@@ -25,14 +25,14 @@ CONDITIONS = {
     "ln": ("Low noise (LN)", "Does each head-to-head winner also have the higher average win rate?"),
     "gln": ("Generalized low noise (GLN)", "Are the majorities free of cycles?"),
 }
-MOST_LINES = 5
+MAX_LINES = 5
 """The terminal lists so many pairs or cycles under one heading."""
 FEW_GAMES = 10
 """A win rate from fewer games is drawn faint."""
 _COLOURS = {"rejected": "red", "not rejected": "blue", "undecided": "yellow"}
 
 
-def _beat(record: Record) -> str:
+def _beat(record: HeadToHead) -> str:
     return f"{record.winner} beat {record.loser} {count(record.wins)}-{count(record.losses)}"
 
 
@@ -53,7 +53,7 @@ def verdict(finding: Finding) -> str:
     return finding.verdict + ("" if finding.p_value is None else f" ({p_text(finding.p_value)})")
 
 
-def sampling(found: Sampling) -> str:
+def sampling(found: PairCounts) -> str:
     said = f"{found.compared:,} of {plural(found.pairs, 'pair')} had a decisive vote"
     if found.compared:
         said += f", from {count(found.fewest)} to {count(found.most)} each (median {count(found.median)})"
@@ -77,27 +77,27 @@ def groupings(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _methods(diagnosis: Diagnosis) -> Table:
     rows = []
-    for name, opinion in diagnosis.algorithms.items():
-        needs = opinion.needs.upper() if opinion.needs else "-"
-        if opinion.ranks:
-            first = listed(opinion.first, 2)
-            if opinion.is_one_of_several:
+    for name, result in diagnosis.algorithms.items():
+        needs = result.needs.upper() if result.needs else "-"
+        if result.ranks:
+            first = listed(result.first, 2)
+            if result.is_one_of_several:
                 first += " (in one of several orders)"
-            results = [first, str(opinion.reversed_pairs), str(opinion.contradicted)]
+            figures = [first, str(result.reversed_pairs), str(result.contradicted)]
         else:
-            results = [f"(not run: {opinion.why_not})", "", ""]
-        status = Field(opinion.status, f"tone {opinion.status.replace(' ', '-')}")
-        rows.append([Field(name, "name"), needs, status, *results])
+            figures = [f"(not run: {result.why_not})", "", ""]
+        status = Field(result.status, f"tone {result.status.replace(' ', '-')}")
+        rows.append([Field(name, "name"), needs, status, *figures])
     return Table(["method", "needs", "theory", "puts first", "pairs unlike BT", "contradictions"], rows, "llllr")
 
 
 def _ranks(diagnosis: Diagnosis) -> Table:
     """Each method's ranks for the first items of the Bradley-Terry order."""
-    ranks = {name: opinion.ranks for name, opinion in diagnosis.algorithms.items() if opinion.ranks}
+    ranks = {name: result.ranks for name, result in diagnosis.algorithms.items() if result.ranks}
     rows = []
     for item, usual in list(ranks.get(BRADLEY_TERRY.name, {}).items())[:15]:
-        cells = [Field(str(own[item]), "" if own[item] == usual else "differs") for own in ranks.values()]
-        rows.append([Field(item, "name", hint=item), *cells])
+        fields = [Field(str(own[item]), "" if own[item] == usual else "differs") for own in ranks.values()]
+        rows.append([Field(item, "name", hint=item), *fields])
     return Table(["", *ranks], rows)
 
 
@@ -105,7 +105,7 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis) -> None:
     def section(title: str | Text, lines: list[str], total: int = 0) -> None:
         out.print()
         out.print(title, style="bold")
-        if total > MOST_LINES:
+        if total > MAX_LINES:
             lines = [*lines, "... and more, in --html or --format json."]
         for line in lines:
             out.print(Padding(Text(inert(line)), (0, 0, 0, 2), expand=False))
@@ -114,8 +114,8 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis) -> None:
     for key, finding in diagnosis.conditions.items():
         title = Text.assemble(f"{CONDITIONS[key][0]}: ", (verdict(finding), _COLOURS[finding.verdict]))
         lines = list(evidence(finding))
-        section(title, [finding.reason, *lines[:MOST_LINES]], len(lines))
-    records = [*map(leaderboard.contradiction, diagnosis.contradictions[:MOST_LINES])]
+        section(title, [finding.reason, *lines[:MAX_LINES]], len(lines))
+    records = [*map(leaderboard.contradiction, diagnosis.contradictions[:MAX_LINES])]
     section(
         "Records against the Bradley-Terry order", records or ["None beyond chance."], len(diagnosis.contradictions)
     )

@@ -121,12 +121,12 @@ def show_plan(out: Console, found: Plan, rows: int) -> None:
     out.print(_saving(found, design) + "\n")
     total = design.simulated or design.predicted
     shares = sorted(zip(design.mu, combinations(found.items, 2)), key=lambda pair: -pair[0])
-    cells = []
+    fields = []
     for share, pair in shares:
         comparisons = share * total
         if comparisons >= 0.5:  # fewer would round to none
-            cells.append([*pair, _percent(share), _size(round(comparisons))])
-    _show_first(out, Table(["item", "item", "share", "comparisons"], cells, "llr"), rows)
+            fields.append([*pair, _percent(share), _size(round(comparisons))])
+    _show_first(out, Table(["item", "item", "share", "comparisons"], fields, "llr"), rows)
 
 
 def _goal(found: NextPairs) -> str:
@@ -181,17 +181,17 @@ def show_next(out: Console, found: NextPairs, rows: int) -> None:
         outside = plural(sum(link.size for link in found.links), "item")
         out.print(f"Outside group 1: {outside}", style="bold")
         out.print("These have no finite gap. Compare each pair until both sides have won, then plan again.\n")
-        cells = [[link.outside, link.inside, link.size, _RELATIONS[link.relation]] for link in found.links]
-        _show_first(out, Table(["compare", "with", "group size", "standing"], cells, "llrl"), rows)
+        fields = [[link.outside, link.inside, link.size, _RELATIONS[link.relation]] for link in found.links]
+        _show_first(out, Table(["compare", "with", "group size", "standing"], fields, "llrl"), rows)
         out.print()
     out.print(inert(_verdict(found)), style="bold")
     if found.top is not None:
         out.print(inert(_leaders(found)))
     if found.pairs:
         headers = ["compare", "with", "more times", "so far", "estimated win rate"]
-        cells = [[s.first, s.second, _size(s.comparisons), count(s.so_far), f"{s.win_rate:.1%}"] for s in found.pairs]
+        fields = [[s.first, s.second, _size(s.comparisons), count(s.so_far), f"{s.win_rate:.1%}"] for s in found.pairs]
         out.print()
-        _show_first(out, Table(headers, cells, "llr"), rows)
+        _show_first(out, Table(headers, fields, "llr"), rows)
     said = (
         "This rests on an estimate: it takes the Bradley-Terry fit as the truth, so it is a plan and no guarantee."
         " A gap that is mostly noise may prove much wider or narrower."

@@ -1,4 +1,4 @@
-"""Head-to-head records, tested on decisive votes with allowance for testing many pairs at once."""
+"""Head-to-head majorities, tested on decisive votes with allowance for testing many pairs at once."""
 
 import math
 from dataclasses import dataclass
@@ -19,41 +19,41 @@ def at_least(wins: Floats, losses: Floats, p: Floats | float = 0.5) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Duels:
+class Majorities:
     """Each pair of the data, with the item that won more often first."""
 
     winner: Ints
     loser: Ints
     wins: Floats
     losses: Floats
-    inflation: Floats
+    design_effects: Floats
     """How many games weigh as one independent game."""
 
     @classmethod
-    def of(cls, data: Comparisons, clusterings: list[Clustering]) -> "Duels":
+    def of(cls, data: Comparisons, clusterings: list[Clustering]) -> "Majorities":
         """The decisive votes of `data`. The `clusterings` have ties dropped."""
-        inflation = np.ones(len(data.i))
+        design_effects = np.ones(len(data.i))
         if data.clusters:  # a ballot holds a pair only once, so it inflates nothing
-            inflation += sum(clustering.design_effects() - 1 for clustering in clusterings)
+            design_effects += sum(clustering.design_effects() - 1 for clustering in clusterings)
         i_ahead = data.wins_i >= data.wins_j
         return cls(
             winner=np.where(i_ahead, data.i, data.j),
             loser=np.where(i_ahead, data.j, data.i),
             wins=np.maximum(data.wins_i, data.wins_j),
             losses=np.minimum(data.wins_i, data.wins_j),
-            inflation=inflation,
+            design_effects=design_effects,
         )
 
     @cached_property
     def least_p(self) -> Floats:
         """What `p` would be for a perfect record."""
-        independent_games = (self.wins + self.losses) / self.inflation
+        independent_games = (self.wins + self.losses) / self.design_effects
         return np.asarray(0.5**independent_games)
 
     def p(self, edges: Ints | slice = slice(None)) -> Floats:
         """The one-sided sign test's p-values for the pairs `edges`, by default all."""
-        wins = self.wins[edges] / self.inflation[edges]
-        losses = self.losses[edges] / self.inflation[edges]
+        wins = self.wins[edges] / self.design_effects[edges]
+        losses = self.losses[edges] / self.design_effects[edges]
         return np.asarray(np.maximum(at_least(wins, losses), self.least_p[edges]))
 
     def promising(self, edges: Ints, level: float) -> Ints:
@@ -67,14 +67,14 @@ class Duels:
         divergence = np.zeros(len(edges))
         for side in (wins, losses):
             divergence += side * np.log(np.maximum(2 * side / games, 1e-300))  # so that 0 × log 0 is 0
-        roots = np.sqrt(np.maximum(divergence, 0) / self.inflation[edges])
+        roots = np.sqrt(np.maximum(divergence, 0) / self.design_effects[edges])
         bound = [math.erfc(root) / 2 for root in roots.tolist()]
         least = np.maximum(bound, self.least_p[edges])
         return np.asarray(edges[self.adjusted(least, sides=2) <= level])
 
-    def suspects(self, groups: Ints, ranks: Ints, level: float) -> Ints:
-        """The pairs that run against the `ranks` within their `groups`, and may do so clearly at this `level`."""
-        same_group = groups[self.winner] == groups[self.loser]
+    def suspects(self, labels: Ints, ranks: Ints, level: float) -> Ints:
+        """The pairs with equal `labels` that run against the `ranks`, and may do so clearly at this `level`."""
+        same_group = labels[self.winner] == labels[self.loser]
         inverted = same_group & (ranks[self.winner] > ranks[self.loser]) & (self.wins > self.losses)
         return self.promising(np.flatnonzero(inverted & (self.least_p <= level)), level)
 
@@ -99,25 +99,24 @@ class Contradiction:
 
 
 def contradictions(
-    data: Comparisons, duels: Duels, groups: Ints, ranks: Ints, level: float
+    data: Comparisons, majorities: Majorities, labels: Ints, ranks: Ints, level: float
 ) -> tuple[Contradiction, ...]:
-    """The `duels` of `data` that run against the ranks within a group, strongest first.
+    """The `majorities` of `data` that run against the ranks within a group, strongest first.
 
-    `groups` and `ranks` hold each item's, and `level` is the largest adjusted p-value that counts.
+    `labels` and `ranks` hold each item's group and rank, and `level` is the largest adjusted p-value that counts.
     """
-    winner, loser = duels.winner, duels.loser
-    suspects = duels.suspects(groups, ranks, level)
+    suspects = majorities.suspects(labels, ranks, level)
     if not len(suspects):
         return ()
 
     # Two-sided, since the same data chose the ranks, and so the direction in which each pair is tested.
-    p_values = duels.adjusted(duels.p(suspects), sides=2)
+    p_values = majorities.adjusted(majorities.p(suspects), sides=2)
     found = [
         Contradiction(
-            above=data.items[loser[edge]],
-            below=data.items[winner[edge]],
-            above_wins=float(duels.losses[edge]),
-            below_wins=float(duels.wins[edge]),
+            above=data.items[majorities.loser[edge]],
+            below=data.items[majorities.winner[edge]],
+            above_wins=float(majorities.losses[edge]),
+            below_wins=float(majorities.wins[edge]),
             p_value=p,
         )
         for edge, p in zip(suspects, p_values.tolist())
