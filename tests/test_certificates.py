@@ -14,7 +14,7 @@ from rankagg.algorithms.bradley_terry import fit_is_lower
 from rankagg.algorithms.registry import ALGORITHMS
 from rankagg.counterexamples.proofs import Scope
 from rankagg.counterexamples.proofs.certificates import OVER_K, Fact, Step, as_smtlib, contradiction, refutes, variable
-from rankagg.counterexamples.proofs.facts import ENCODINGS, certify
+from rankagg.counterexamples.proofs.facts import ENCODINGS, certify, log_odds
 from rankagg.model.conditions import CLASSES
 from rankagg.report import proof
 
@@ -60,6 +60,10 @@ def test_a_sum_is_never_multiplied():
 def test_a_certificate_is_found_only_for_a_contradiction():
     assert refutes(contradiction([step(X - 2, ">="), step(X * -1, ">="), step(X + 9, ">=")]))
     assert contradiction([step(X, ">="), step(X * -1, ">=")]) is None
+
+
+def test_log_odds_change_their_sign_with_the_side():
+    assert not (log_odds(0, 1) + log_odds(1, 0)).terms
 
 
 def test_an_equation_may_be_subtracted():
@@ -116,6 +120,7 @@ def test_each_algorithms_proof_compiles(tmp_path):
     [
         ("copeland", "gln", Scope(), None, True),
         ("copeland", "gln", Scope(ties=True), None, False),
+        ("copeland", "any", Scope(), 1, True),
         ("kemeny", "any", Scope(), 1, True),
         ("kemeny", "any", Scope(), 2, False),
         ("kemeny", "any", Scope(), None, False),

@@ -9,10 +9,11 @@ import scipy.special
 import z3
 
 import rankagg as ra
+from rankagg.algorithms.exact_forms import ExactScores
 from rankagg.counterexamples.proofs import Scope, Unproved, covering, symbols
 from rankagg.counterexamples.proofs.covering import CONSTRAINTS, Covering
 from rankagg.counterexamples.proofs.purity import Copy
-from rankagg.counterexamples.proofs.symbols import Symbol, Trace, maximum, minimum
+from rankagg.counterexamples.proofs.symbols import Contrary, Inversions, Symbol, Trace, maximum, minimum
 from rankagg.deadline import Deadline
 from rankagg.model.conditions import ANY, BTL, MST, SST
 from rankagg.model.decimals import Exact
@@ -160,9 +161,45 @@ def test_a_function_that_decides_nothing_covers_all_at_once(condition, logic):
     assert left.uncovered() is None
     assert left.proof().smtlib.startswith(f"(set-logic {logic})")
     assert left.proof().smtlib.endswith("(assert false)")
+    assert left.proof().size == 1
 
 
 def test_an_error_in_our_own_code_is_not_shown_as_the_users():
     left = cover(ANY, 2)
     with pytest.raises(Unproved, match=r"^the algorithm cannot be followed$"):
         left.cover(left.uncovered(), lambda d: d.P[0, 1].numerator, 1)
+
+
+@pytest.mark.parametrize(
+    "given", [[[0]], [[0, 1, 0], [0, 0, 1]], [[0, 2], [-1, 0]], [[0, math.pi / 4], [1 - math.pi / 4, 0]]]
+)
+def test_an_algorithm_is_followed_only_on_an_exact_input_of_its_own(given):
+    with pytest.raises(ValueError, match="this is no"):
+        ExactScores(ra.borda, given)
+
+
+def test_a_pair_that_does_not_add_up_is_no_input():
+    with pytest.raises(ValueError, match="this is no input"):
+        ExactScores(ra.borda, [[0, 0.25], [0.25, 0]])
+
+
+def test_a_failed_assertion_is_an_exact_answer():
+    names = {}
+    exec("def holds(p): assert p > 0.5", names)  # so that pytest does not rewrite it
+    assert Copy(names["holds"], "f").exact_answer(THIRD) is False
+
+
+@pytest.mark.parametrize("other", [False, True, 2, 3])
+@pytest.mark.parametrize("outcome", [False, True])
+def test_a_watched_comparison_combines_as_a_boolean_does(outcome, other):
+    watched = Inversions(ra.Distribution.btl([1, 2]), False).decide(lambda *_: outcome, THIRD, THIRD)
+    assert (watched & other, watched | other) == (outcome & other, outcome | other)
+    assert (~(watched & 3), ~(watched | 2)) == (~(outcome & 3), ~(outcome | 2))
+
+
+@pytest.mark.parametrize(
+    ("holds", "can_fail"),
+    [(lambda d: d.P[0, 1] < 2, True), (lambda d: False, True), (lambda d: d.P[0, 1] < 2 or 1 / 0, False)],
+)
+def test_a_lie_shows_that_a_function_can_fail_unless_it_crashes(holds, can_fail):
+    assert Contrary(ra.Distribution.btl([1, 2]), False).can_fail(holds) == can_fail
