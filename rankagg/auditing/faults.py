@@ -118,6 +118,12 @@ def widened(scores: np.ndarray, again: np.ndarray) -> Any:
     return np.array([0 < 1.01 * (scores[0] - scores[1]) < again[0] - again[1]], float)
 
 
+def moved_together(scores: np.ndarray, again: np.ndarray, players: list[int]) -> Any:
+    """Both `players` moved, and by the same amount."""
+    first, second = gains(scores, again, players)
+    return np.array([abs(first) > 1e-3 and abs(first - second) <= 1e-6], float)
+
+
 def as_narrow(scores: np.ndarray, again: np.ndarray) -> Any:
     """The lead of item 0 over item 1 is no wider in the first answer than in the second."""
     return np.array([scores[0] - scores[1] <= 1.001 * (again[0] - again[1])], float)

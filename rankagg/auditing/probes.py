@@ -372,20 +372,29 @@ def draws(session: Session) -> Relations:
     relations = (_unchanged(session, games, change, "draw-favours-a-side", once) for games in inputs)
     yield from _on_either_side(session, relations)
     if session.traits.online:
-        win = [(0, 1, X_WINS)]
-        if session.convention.input == "online":
-            detail = "a draw between two new players gives as much as a win"
-            drawn = Games.of(3, [(0, 1, DRAW)])
-            yield Relation(Games.of(3, win), faults.drew_as_well, "wrong-update", detail, change=lambda games: drawn)
-        detail = "draws between two players widen their gap"
-        longer = Games.of(2, 3 * win + 3 * [(0, 1, DRAW), (1, 0, DRAW)])
-        yield Relation(Games.of(2, 3 * win), faults.widened, "wrong-update", detail, change=lambda games: longer)
+        yield from _draws_bring_ratings_together(session)
 
     # A draw may also go to the lower number. That can be told only where numbers make no difference without draws.
     once = "the two items that drew exchange numbers"
     renaming = _unchanged(session, decided, lambda games: games.renamed([1, 0, 2]), "draw-favours-a-side", once)
     if session.traits.continuous and holds(session, replace(renaming, may_fade=False)):
         yield replace(renaming, games=among_twins, shrinks=False)
+
+
+def _draws_bring_ratings_together(session: Session) -> Relations:
+    def relation(before: Games, after: Games, found: Callable[..., Floats], detail: str, **given: Any) -> Relation:
+        return Relation(before, found, "wrong-update", detail, change=lambda games: after, given=given)
+
+    if session.convention.input == "online":
+        detail = "a draw between two new players gives as much as a win"
+        yield relation(Games.of(3, [(0, 1, X_WINS)]), Games.of(3, [(0, 1, DRAW)]), faults.drew_as_well, detail)
+    apart = Games.of(2, 3 * [(0, 1, X_WINS)])
+    detail = "draws between two players widen their gap"
+    yield relation(apart, apart.then(3 * [(0, 1, DRAW), (1, 0, DRAW)]), faults.widened, detail)
+    opening = Games.of(5, OPENING)
+    drawn = opening.then(3 * [(0, 3, DRAW), (3, 0, DRAW)])
+    detail = "draws move the leader, item 0, just as they move item 3, so they change the ratings but not the gap"
+    yield relation(opening, drawn, faults.moved_together, detail, players=[0, 3])
 
 
 @probe("draw-weight", "a draw counts for less than a win and a loss together")

@@ -77,6 +77,7 @@ PLANTED = [
     Bug("fits:unmet_pairs_are_lost", "fits:bradley_terry", "btl/sparse"),
     Bug("fits:first_side_counts_more", "fits:from_columns", "sides"),
     Bug("raters:EloDrawIsAWin", "raters:Elo", "draws"),
+    Bug("raters:EloDrawIsAFlatGain", "raters:Elo", "draws"),
     Bug("raters:loser_pays_half", "raters:elo_on_pairs", "sides"),
     Bug("fits:items_in_a_byte", "fits:from_pairs", "many-items"),
     Bug("fits:counts_wins_past_twenty", "fits:bradley_terry", "many-items"),

@@ -57,6 +57,12 @@ class EloWinAndDrawSwapped(Elo):
     WIN, DRAW = 0.5, 1
 
 
+class EloDrawIsAFlatGain(Elo):
+    def tied(self, other):
+        self.rating += 2
+        other.rating += 2
+
+
 class EloExponentReversed(Elo):
     def expected_score(self, other):
         return 0.5 + 0.5 * math.tanh(math.log(10) * (other.rating - self.rating) / 800)
