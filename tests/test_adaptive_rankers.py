@@ -94,6 +94,7 @@ def test_a_winner_is_judged_as_one_under_any_convention():
         (lambda: ra.recovery(ra.Ranker(lambda duel, n: -1, returns="winner"), D, 9), "one of the items 0 to 2"),
         (lambda: ra.recovery(lambda duel, n: np.argsort(round_robin(duel, n))[::-1], D, 10**4, 5), 'returns="order"'),
         (lambda: ra.recovery(lambda duel, n, gamma: 0, D, 9), "an adaptive ranker takes"),
+        (lambda: ra.recovery(lambda compare, n: compare(0, 1), D, 9), 'say so with input="duel"'),
         (lambda: ra.recovery("knockout", D, 9, top=2), "cannot give a top 2"),
         (lambda: ra.recovery("knockout", D, 9, design="chain"), "cannot follow the design chain"),
         (lambda: ra.recovery("borda", D, 9, design="adaptive"), "has no samples"),

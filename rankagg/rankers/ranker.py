@@ -9,7 +9,7 @@ import numpy as np
 
 from rankagg.algorithms.record import Algorithm
 from rankagg.algorithms.registry import find_algorithm
-from rankagg.errors import InputError, Limit, MessagePart
+from rankagg.errors import InputError, Limit, MessagePart, describe
 from rankagg.model.designs import ADAPTIVE, Design, DesignLike, as_design
 from rankagg.model.sampling import comparison_from_wins
 from rankagg.model.ties import above
@@ -141,7 +141,17 @@ class Ranker:
         if self.convention.has_rows and (wins % 1).any():
             raise InputError(f"{self.name} takes a row for each game, so it cannot take half wins: let it take `wins`")
         arguments, keywords = self.convention.arguments(wins, seed)
-        result = self.convention.bind(self.function, len(wins))(*arguments, **keywords)
+        try:
+            result = self.convention.bind(self.function, len(wins))(*arguments, **keywords)
+        except TypeError as error:
+            # A signature such as f(compare, n) looks just like f(games, n), until the function calls its list.
+            if self.convention.form != ("pairs", "n") or "callable" not in str(error):
+                raise
+            raise InputError(
+                f"{self.name} was given a list of games, and raised {describe(error)}. If it chooses its own pairs, "
+                "name its first parameter `duel`, or say so with ",
+                ("input", "duel"),
+            ) from error
         return self.convention.read(result, len(wins))
 
 
