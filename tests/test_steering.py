@@ -79,13 +79,22 @@ def test_zero_from_a_premise_is_not_silently_taken_for_met():
         ra.search_counterexample(lambda P: P[0, 1] < 0.6, premise=lambda P: int(P[0, 1] < 0.6), **SMALL)
 
 
-@pytest.mark.parametrize(
-    ("slack", "fails"), [(Fraction(0), False), (Fraction(-1, 10**30), True), (-1, True), (-1e-6, True)]
-)
-def test_a_predicate_may_mix_true_with_a_slack(slack, fails):
-    search = ra.search_counterexample(lambda P: True if P[0, 1] < 0.6 else slack, **SMALL)
-    assert (search.witness is not None) == fails
-    assert search.proved_up_to == (None if fails else 3)
+@pytest.mark.parametrize("zero", [Fraction(0), 0.0])
+@pytest.mark.parametrize("role", ["holds", "premise"])
+def test_a_zero_among_booleans_is_not_read_as_holding(role, zero):
+    asked = {"holds": lambda P: P[0, 1] > 0, role: lambda P: P[0, 1] < 0.6 or zero}
+    with pytest.raises(ra.InputError, match="no number but 0"):
+        ra.search_counterexample(**asked, **SMALL)
+
+
+@pytest.mark.parametrize("slack", [Fraction(-1, 10**30), -1, -1e-6])
+def test_a_predicate_may_mix_true_with_a_slack_that_fails(slack):
+    assert ra.find_counterexample(lambda P: P[0, 1] < 0.6 or slack, **SMALL).P[0, 1] >= 0.6
+
+
+def test_a_predicate_may_mix_true_with_a_slack_that_reaches_zero():
+    search = ra.search_counterexample(lambda P: P[0, 1] < 0.6 or P[0, 1] - 0.6, **SMALL)
+    assert (search.least_slack, search.proved_up_to) == (0, 3)
 
 
 def test_the_cases_that_meet_a_premise_are_counted():

@@ -55,7 +55,7 @@ def test_a_claim_that_is_false_only_at_a_decimal_is_refuted_there(stage):
     "holds",
     [
         lambda P: P[0, 1] < 0.7 or 3 * P[0, 1] >= 7 * (1 - P[0, 1]),
-        lambda P: all(0.1 * w + 0.2 * w <= 0.3 * w for w in (P > 0.5).sum(0)),
+        lambda P: all(0.1 * w + 0.2 * w <= 0.3 * w for w in (P > 0.5).sum(0)) and P[0, 1] > 0,
         lambda P: 0.1 * P[0, 1] + 0.2 * P[0, 1] <= 0.3 * P[0, 1],
         lambda P: (P - 0.5)[0, 1] == -(P - 0.5)[1, 0],
     ],
@@ -130,7 +130,7 @@ def test_a_count_is_not_a_slack(holds):
 
 
 def test_a_whole_number_is_a_slack_if_it_is_a_fraction_or_can_be_negative():
-    assert search(lambda P: Fraction(int((P > 0.9).sum()))).proved_up_to == 3
+    assert search(lambda P: Fraction(int((P > 0.5).sum()) - len(P) + 1)).proved_up_to == 3
     assert search(lambda P: 2 - (P > 0.5).sum()).witness.n == 3
 
 
@@ -161,6 +161,26 @@ def test_an_answer_that_never_depended_on_P_proves_nothing(holds):
     assert report.text(found).startswith("Inconclusive: the answer never depended on P")
     with pytest.raises(ra.InputError, match="never depended"):
         ra.find_counterexample(holds, **SMALL)
+
+
+def forgets_its_assert(P):
+    for i, j, k in permutations(range(len(P)), 3):
+        if P[j, i] > 0.5 and P[k, j] > 0.5:
+            _ = P[k, i] > 0.5
+    return True
+
+
+@pytest.mark.parametrize(
+    "holds",
+    [
+        forgets_its_assert,
+        lambda P: bool([p > 0.9 for p in P.flat]),  # a list that is not empty
+        lambda P: Fraction(int((P > 0.9).sum())),  # a count
+    ],
+)
+def test_nor_does_such_an_answer_on_several_paths(holds):
+    found = search(holds)
+    assert (found.inconclusive, found.proved_up_to) == (True, None)
 
 
 def climbs_to_a_winner(P):

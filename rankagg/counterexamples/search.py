@@ -172,7 +172,7 @@ def search_counterexample(
         record = _record(judged, assumed, condition, under, options=dict(options or {}), seed=seed, **asked, **ending)
         schedule.enter(record)
         for predicate in question.predicates:
-            predicate.refuse_count()
+            predicate.refuse_false_slack()
         return record
 
     def report() -> None:

@@ -111,7 +111,7 @@ class Solving(Stage):
             raise too_many
         one_labelling = question.ignores_labels and question.is_built_in
         covering = Covering(condition, self.n, question.scope, question.deadline, one_labelling=one_labelling)
-        judged = None
+        judged = []
         while (d := covering.uncovered()) is not None:
             if covering.paths == most:
                 raise too_many
@@ -126,23 +126,22 @@ class Solving(Stage):
                 yield None
             covering.cover(d, outcome, (applies, False))
             question.refuse_inversions(d)
-            judged = d if applies else judged
-        if judged and self._is_constant(condition, judged):
+            if applies:
+                judged.append(d)
+        if judged and self._is_constant(judged):
             self.vacuous = CONSTANT
         return covering.proof()
 
-    def _is_constant(self, condition: Condition, d: Distribution) -> bool:
-        """Whether a predicate takes the path of `d` on the whole class, and would hold off that path too."""
-        from rankagg.counterexamples.proofs.covering import Covering
+    def _is_constant(self, points: list[Distribution]) -> bool:
+        """Whether a predicate would hold however its comparisons came out. Each of the `points` has its own path."""
         from rankagg.counterexamples.proofs.symbols import Contrary
 
         question = self.question
-        holds = question.subject.on_symbols()
-        if not isinstance(question.subject, Predicate) or Contrary(d, question.scope.vary_mu).can_fail(holds):
+        if not isinstance(question.subject, Predicate):
             return False
-        alone = Covering(condition, self.n, question.scope, question.deadline, one_labelling=False)
-        alone.cover(d, holds, True)
-        return alone.uncovered() is None
+        holds = question.subject.on_symbols()
+        stride = 1 + len(points) // 30  # each point costs 60 calls
+        return not any(Contrary(d, question.scope.vary_mu).can_fail(holds) for d in points[::stride])
 
     def _applies_outside(self, d: Distribution) -> bool:
         """Judge a case that the question does not admit. Whatever goes wrong there is no fault of the conjecture."""

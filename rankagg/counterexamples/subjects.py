@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from numbers import Integral, Rational, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -140,8 +140,8 @@ class Predicate(Subject):
         if inspect.isfunction(function):
             self.statement = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
         self._call = exact_decimals(function, **options)
-        self._has_counted = False
-        self._has_given_slack = False
+        self._answers: set[Literal["boolean", "count", "zero", "slack"]] = set()
+        """The kinds that it has given."""
 
     def _arguments(self, d: Distribution) -> list[Numbers]:
         return [d.P.copy(), d.mu.copy()] if self.takes_mu else [d.P.copy()]
@@ -184,18 +184,26 @@ class Predicate(Subject):
                 f"but returned {answer!r:.80} on P = {texts(d.P)}"
             )
         if isinstance(answer, bool | np.bool_):
+            self._answers.add("boolean")
             return (None if answer else Violation("the predicate is false", exact=False)), None
         slack: Any = answer
         if isinstance(answer, Integral) and slack >= 0:
-            self._has_counted = True
+            self._answers.add("count")
         else:
-            self._has_given_slack = True
+            self._answers.add("slack" if slack else "zero")
         violation = None if is_true(answer) else Violation(f"the slack is {answer}, which is below 0", exact=False)
         return violation, -float(min(max(slack, -1e300), 1e300))  # an exact slack may be too large for a float
 
-    def refuse_count(self) -> None:
-        """As a slack, a count always holds. So a count of failures, or 0 for False, would even be proved."""
-        if self._has_counted and not self._has_given_slack:
+    def refuse_false_slack(self) -> None:
+        """As a slack, 0 holds, and so does any count. So 0 for False, or a count of failures, would even be proved."""
+        if "slack" in self._answers:
+            return
+        if {"boolean", "zero"} <= self._answers:
+            raise InputError(
+                f"{self.name} has returned booleans, and no number but 0, which as a slack would hold: "
+                "return False if that is a failure, and True if it is not"
+            )
+        if "count" in self._answers and "zero" not in self._answers:
             raise InputError(
                 f"{self.name} has returned integers and never a negative one, and a count k is not a slack: "
                 "return False if that is a failure, as `k == 0` or `bool(k)` does, or Fraction(k) for a slack"
