@@ -28,7 +28,7 @@ def round_robin(duel, n, games=400):
         (lambda duel, n: duel(1, 0), 0.6),
         (lambda duel, n: 1 - duel(np.int64(0), 1), 0.6),
         (lambda duel, n: int(duel(1, 0, 3.0) >= 2), 0.648),
-        (lambda duel, n: int(duel(1, 0, games=10**20) > 0.6e20), 0.5),
+        (lambda duel, n: int(0.5e20 < duel(1, 0, games=10**20) < 0.6e20), 0.75),
     ],
 )
 def test_duels_have_the_law_of_P(ranker, chance):
@@ -84,7 +84,8 @@ def test_it_is_told_what_it_takes_and_keeps_its_own_defaults():
 
 def test_a_winner_is_judged_as_one_under_any_convention():
     assert ra.recovery(ra.Ranker(lambda wins: wins.sum(1).argmax(), returns="winner"), D, 10**4, 10).rate == 1
-    assert ra.recovery(ra.Ranker(lambda ask, k: 1, input="duel", returns="winner"), D, 0, 10).rate == 0
+    guess = ra.Ranker(lambda ask, k: 1, input="duel", returns="winner")
+    assert consistent(ra.recovery(guess, D, 0, 900, rng=0).successes, 900, 1 / 3)
 
 
 @pytest.mark.parametrize(

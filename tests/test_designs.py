@@ -10,7 +10,6 @@ from scipy.stats import binom, poisson
 
 import rankagg as ra
 from rankagg.checking.evidence import consistent
-from rankagg.checking.recovery import Batches
 from rankagg.json_values import as_plain
 from rankagg.model import tables
 from rankagg.model.designs import as_design
@@ -114,8 +113,14 @@ def test_a_long_run_is_the_same_for_any_workers_and_calls_a_users_function_in_on
 
 
 def test_the_batches_of_a_long_run_differ():
-    first, second, *_ = Batches(D, 10**6, 50_000, np.random.default_rng(0))
-    assert not np.array_equal(first.wins, second.wins)
+    firsts = []
+
+    def event(sample):
+        firsts.append(sample.wins[0].tobytes())
+        return np.zeros(len(sample), bool)
+
+    ra.occurrences(event, D, 10**6)(50_000, np.random.default_rng(0))
+    assert len(set(firsts)) == len(firsts) > 1
 
 
 def test_names_units_and_equality():

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from scipy.stats import binom
 
 import rankagg as ra
-from rankagg.checking.evidence import at_least
+from rankagg.checking.evidence import at_least, consistent
 from rankagg.checking.need import samples_needed
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
@@ -69,6 +69,37 @@ def test_a_ranker_that_breaks_on_large_samples(bad_until, lasts):
 
     need = samples_needed(ra.Ranker(fickle, returns="scores"), Distribution.btl([1, 2]), trials=400, rng=0)
     assert (need.m, need.pair) == ((pytest.approx(bad_until, rel=0.3), None) if lasts else (None, (1, 0)))
+
+
+@pytest.mark.parametrize("ranker", [lambda wins: np.arange(3.0) / 2, lambda duel, n: np.arange(n) / 2])
+def test_the_order_of_the_labels_is_no_answer(ranker):
+    d = Distribution.btl([1, 2, 3])
+    assert consistent(ra.recovery(ranker, d, 100, 1200, rng=0).successes, 1200, 1 / 6)
+    assert samples_needed(ranker, d, rng=0).m is None
+
+
+@pytest.mark.parametrize("weights", [[1, 2], [2, 1]])
+def test_a_tie_that_is_broken_by_label_is_right_half_of_the_time(weights):
+    found = ra.recovery(lambda wins: wins.sum(1) + np.array([0, 0.1]), Distribution.btl(weights), 2, 2000, rng=0)
+    assert consistent(found.successes, 2000, 4 / 9 + 2 / 9)
+
+
+def test_a_ranker_that_ignores_labels_gets_the_samples_that_ours_do():
+    assert samples_needed(lambda p_hat: p_hat.sum(0), ONE_TO_FIVE, trials=200, rng=0).m == (
+        samples_needed("borda", ONE_TO_FIVE, trials=200, rng=0).m
+    )
+
+
+def test_a_ranker_that_never_stops_is_given_up_after_a_few_budgets():
+    played = []
+
+    def endless(duel, n):
+        while True:
+            duel(0, 1, 100)
+            played.append(100)
+
+    assert samples_needed(endless, ONE_TO_FIVE, max_m=10**5, rng=0).m is None
+    assert sum(played) <= 5 * 10**5
 
 
 def test_tied_pairs_that_cycle_in_samples_are_never():

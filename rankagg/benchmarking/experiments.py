@@ -17,7 +17,7 @@ from rankagg.algorithms.registry import PAPER_ALGORITHMS, paper_bound, sharp_bou
 from rankagg.benchmarking.sweeps import Folder, run_points, stream
 from rankagg.benchmarking.trials import NanOnError
 from rankagg.checking.need import simulate
-from rankagg.checking.recovery import Batches, Recovery
+from rankagg.checking.recovery import Misses, Recovery
 from rankagg.errors import InputError, Limit
 from rankagg.model.distribution import Distribution, btl_matrix
 from rankagg.model.exact import upper
@@ -150,8 +150,7 @@ def recoveries(d: Distribution, m: int, trials: int, seed: int) -> list[Row]:
     rows = []
     for name in PAPER_ALGORITHMS:
         rank = NanOnError(Ranker(name))
-        samples = Batches(d, m, trials, np.random.default_rng(seed))
-        successes = sum(int(optimum.recovered_by(rank(sample.wins)).sum()) for sample in samples)
+        successes = trials - Misses(rank, optimum)(m, trials, np.random.default_rng(seed))
         rows.append(_share(name, "successes", Recovery(successes, trials)) | {"unsolved": rank.unsolved})
     return rows
 

@@ -13,8 +13,9 @@ from rankagg.benchmarking.sweeps import stream
 from rankagg.deadline import Deadline
 from rankagg.errors import ConvergenceError, InputError, MessagePart, describe
 from rankagg.model.ties import above
-from rankagg.model.types import Bools, Floats, Ints
+from rankagg.model.types import Bools, Floats
 from rankagg.rankers.duels import Runs
+from rankagg.rankers.labels import Labels
 from rankagg.rankers.serving import set_timer
 
 
@@ -124,7 +125,7 @@ class Trials:
         self.meter = None if timeout is None else Meter(self.rank, pays_by_game, timeout)
         self.block_size = max(1, min(100, 2**15 // problem.d.n**2))
         """Samples come in numbered blocks, so a ranker with fewer trials gets the first of the same."""
-        self._latest: dict[tuple[int, int], tuple[Floats, Ints]] = {}
+        self._latest: dict[tuple[int, int], tuple[Floats, Labels]] = {}
         """A search takes a block's samples a few at a time."""
         self.calls = 0
         self.errors = 0
@@ -132,11 +133,10 @@ class Trials:
     def _stream(self, *name: object) -> np.random.Generator:
         return np.random.default_rng(stream(self.seed, "samples", self.problem.place, self.problem.instance, *name))
 
-    def _labels(self, rng: np.random.Generator) -> Ints:
-        """`[t, k]`: the item that has the label k in sample t of a block."""
-        return rng.permuted(np.tile(np.arange(self.problem.d.n), (self.block_size, 1)), axis=1)
+    def _labels(self, rng: np.random.Generator) -> Labels:
+        return Labels.shuffled(self.problem.d.n, self.block_size, rng)
 
-    def _block(self, m: int, start: int) -> tuple[Floats, Ints]:
+    def _block(self, m: int, start: int) -> tuple[Floats, Labels]:
         """What the ranker gets in the block that holds the trial numbered `start`, and its `_labels`."""
         name = m, start // self.block_size
         if name not in self._latest:
@@ -145,12 +145,12 @@ class Trials:
             self._latest = {name: (wins, self._labels(rng))}
         return self._latest[name]
 
-    def _shuffled(self, m: int, start: int, count: int) -> tuple[Floats, Ints]:
+    def _shuffled(self, m: int, start: int, count: int) -> tuple[Floats, Labels]:
         """So many samples from the one numbered `start`, or the rest of its block, under their labels; and those."""
-        wins, items = self._block(m, start)
-        samples = np.arange(start % self.block_size, self.block_size)[:count]
-        items = items[samples]
-        return wins[samples[:, None, None], items[:, :, None], items[:, None, :]], items
+        wins, labels = self._block(m, start)
+        first = start % self.block_size
+        samples = slice(first, first + count)
+        return labels[samples].by_label(wins[samples]), labels[samples]
 
     def warm_up(self) -> None:
         """A first call may import or compile, and is not charged."""
@@ -160,7 +160,7 @@ class Trials:
             self.meter.call(wins[0], 1)
             self.meter.used = self.meter.price = 0
 
-    def _answers(self, scores: Floats, items: Ints) -> Answers:
+    def _answers(self, scores: Floats, labels: Labels) -> Answers:
         n = self.problem.d.n
         given = np.asarray(~np.isnan(scores).any(1))
         self.calls += len(given)
@@ -168,19 +168,17 @@ class Trials:
         with np.errstate(all="ignore"):  # scores may be infinite
             level = above(np.where(given[:, None], scores, 0)).sum(-1)
         by_label = level * n - np.arange(n)  # one level outweighs any difference of labels, which only breaks ties
-        strict = np.empty(scores.shape)
-        np.put_along_axis(strict, items, by_label, axis=1)
-        return Answers(strict, given)
+        return Answers(labels.by_item(by_label), given)
 
     def answers(self, m: int, start: int, count: int, *, at_least_one: bool = False) -> Iterator[Answers]:
         """Those to `count` samples of size `m`, from the one numbered `start`; or to fewer, if time runs out."""
         end = start + count
         games = self.problem.design.comparisons(self.problem.d, m)
         while start < end:
-            wins, items = self._shuffled(m, start, end - start)
+            wins, labels = self._shuffled(m, start, end - start)
             scores = self.meter.calls(wins, games, at_least_one) if self.meter else self.rank(wins)
             if len(scores):
-                yield self._answers(scores, items[: len(scores)])
+                yield self._answers(scores, labels[: len(scores)])
             if len(scores) < len(wins):
                 return
             start += len(wins)
@@ -195,7 +193,7 @@ class AdaptiveTrials(Trials):
         self.has_budget = "budget" in runs.rank.convention.told
         super().__init__(self._play, problem, seed, timeout, pays_by_game=self.has_budget)
 
-    def _block(self, m: int, start: int) -> tuple[Floats, Ints]:
+    def _block(self, m: int, start: int) -> tuple[Floats, Labels]:
         # A ranker that is not told its budget plays the same games under any that it stays within.
         size = m if self.has_budget else None
         self._budget = m

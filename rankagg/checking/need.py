@@ -10,13 +10,14 @@ then tried too, and the search starts again from any that fails.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from rankagg.checking.evidence import at_least
-from rankagg.checking.recovery import Batches, adaptive_scores, missed, refuse_unresolvable
+from rankagg.checking.recovery import Misses, Scorer, misses_of
 from rankagg.errors import InputError, option
 from rankagg.model.designs import ADAPTIVE, DRAWS, Design, DesignLike
 from rankagg.model.distribution import Distribution
@@ -121,6 +122,13 @@ class Crossing:
         # To call a small δ safe at the strict level would take more trials than the whole search.
         level = 1e-4 if self.delta > 0.01 else 0.01
         return self._too_few(self.max_m, trials, level)
+
+    def always_fails(self) -> bool:
+        """Whether the trials at `max_m` fail, one by one, until that is no chance. It spares dear trials a search."""
+        while True:
+            failed, total = self._run(self.max_m, 1)
+            if failed < total or self._verdict(self.max_m, 1e-4):
+                return failed == total
 
     def _bracket(self, low: int, first: int, most_trials: int) -> int:
         """Roughly a crossing above `low`, or `max_m`."""
@@ -267,38 +275,6 @@ class Crossing:
         return Need(m, (low, high), None, self.trials, self.max_m)
 
 
-class _Misses:
-    """Counts the samples that miss the target, and remembers how the latest of them did."""
-
-    def __init__(self, rank: Callable[[Floats], Floats] | Runs, truth: Truth, design: Design, rng: Seed) -> None:
-        self.design = design
-        self.rank = rank
-        self.truth = truth
-        self.rng = np.random.default_rng(rng)
-        self.latest_misses = np.empty((0, truth.d.n))
-
-    def _scores(self, m: int, trials: int) -> Iterator[Floats]:
-        if isinstance(self.rank, Runs):
-            return adaptive_scores(self.rank, self.truth.d, m, trials, self.rng)
-        return map(self.rank, (sample.wins for sample in Batches(self.truth.d, m, trials, self.rng, self.design)))
-
-    def __call__(self, m: int, trials: int) -> int:
-        failed = 0
-        for scores in self._scores(m, trials):
-            wrong = missed(self.truth, scores)
-            if wrong.any():
-                failed += int(wrong.sum())
-                self.latest_misses = scores[wrong & ~np.isnan(scores).all(-1)]
-        return failed
-
-    def wrong_without_noise(self) -> bool:
-        if isinstance(self.rank, Runs):
-            return False  # it cannot be given exact win rates
-        d = self.truth.d
-        wins = MAX_M_WITH_TIES * self.design.rates(d) * d.P_float.T
-        return not self.truth.recovered_by(self.rank(wins[None]))[0]
-
-
 def shortcut(rank: Ranker) -> Callable[[Floats], Floats]:
     """The same order, but where the majorities form one, an algorithm that follows them is not run."""
     if rank.algorithm is None or not rank.algorithm.follows_majorities:
@@ -332,8 +308,15 @@ def sparse_until(d: Distribution, design: Design) -> float:
     return 20 / float(chances[chances > 0].min(initial=1))
 
 
+def _is_wrong_without_noise(rank: Scorer, truth: Truth, design: Design) -> bool:
+    if isinstance(rank, Runs):
+        return False  # it cannot be given exact win rates
+    wins = MAX_M_WITH_TIES * design.rates(truth.d) * truth.d.P_float.T
+    return not truth.recovered_by(rank(wins[None]))[0]
+
+
 def simulate(
-    rank: Callable[[Floats], Floats] | Runs,
+    rank: Scorer,
     truth: Truth,
     delta: float,
     *,
@@ -343,7 +326,7 @@ def simulate(
     design: Design = DRAWS,
     rng: Seed = None,
 ) -> Need:
-    """`samples_needed`, for a function of batched wins, or an adaptive ranker's runs.
+    """`samples_needed`, once the ranker and its target are settled.
 
     Without `max_m`, its cost must not depend on m. A `guess` only says where the search starts.
     """
@@ -362,10 +345,14 @@ def simulate(
     if delta == 1 or not (truth.decisive.any() or isinstance(rank, Runs)):  # a run must still end
         return Need(0, (0, 0), None, 0, max_m)
 
-    failures = _Misses(rank, truth, design, rng)
-    search = Crossing(failures, delta, max_m, sparse_until(truth.d, design))
-    need = search.need(trials, guess or truth.d.n, doubtful=size_is_free and failures.wrong_without_noise())
-    return need if need.m else replace(need, pair=truth.worst_pair(failures.latest_misses))
+    misses = Misses(rank, truth, design)
+    search = Crossing(partial(misses, rng=np.random.default_rng(rng)), delta, max_m, sparse_until(truth.d, design))
+    if isinstance(rank, Runs) and search.always_fails():  # one that never stops uses up every budget that is tried
+        need = Need(None, None, None, search.trials, max_m)
+    else:
+        doubtful = size_is_free and _is_wrong_without_noise(rank, truth, design)
+        need = search.need(trials, guess or truth.d.n, doubtful=doubtful)
+    return need if need.m else replace(need, pair=truth.worst_pair(misses.latest))
 
 
 def samples_needed(
@@ -398,12 +385,8 @@ def samples_needed(
     (1, 2)
     """
     rank = Ranker(ranker)
-    design = rank.design(design)
-    target = rank.target(top, epsilon)
-    truth = target.on(design.judged(d))
-    refuse_unresolvable(rank, truth)
+    misses = misses_of(rank, d, top, epsilon, design, 1, delta)
     most = largest_sample(rank)
     if max_m is None and most:
-        max_m = design.size_for(d, most)
-    scorer = Runs(rank, target, delta) if rank.convention.is_adaptive else rank
-    return simulate(scorer, truth, delta, trials=trials, max_m=max_m, design=design, rng=rng)
+        max_m = misses.design.size_for(d, most)
+    return simulate(misses.rank, misses.truth, delta, trials=trials, max_m=max_m, design=misses.design, rng=rng)

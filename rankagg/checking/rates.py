@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -19,7 +19,7 @@ from scipy.special import ndtri
 from rankagg.algorithms.registry import sharp_bound
 from rankagg.bounds.information import information_bound
 from rankagg.checking.need import shortcut, simulate
-from rankagg.checking.recovery import occurrences
+from rankagg.checking.recovery import Misses
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.model.conditions import Choices, ConditionLike, as_condition
 from rankagg.model.conditions.registry import candidate
@@ -304,13 +304,11 @@ class Formula:
         if m is None:
             return
         self.check.count(cases=1)
-        rank = shortcut(self.rank)
-        truth = self.target.on(d)
+        misses = Misses(shortcut(self.rank), self.target.on(d))
         try:
             if by_simulation and delta >= LEAST_SIMULATED_DELTA:
-                misses = occurrences(lambda sample: ~truth.recovered_by(rank(sample.wins)), d, m)
                 # A true formula may be nearly exact, and then no affordable run could support it.
-                self.check.not_refuted(delta, misses, looks=4)
+                self.check.not_refuted(delta, partial(misses, m), looks=4)
             if by_bound and m < (least := _lower_bound(d, delta, self.top)):
                 raise AssertionError(f"a ranker that ignores the items' labels provably needs {least:.3g} there")
         except AssertionError as reason:

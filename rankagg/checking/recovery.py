@@ -1,10 +1,11 @@
 """How often an algorithm recovers an optimal order from m comparisons."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from rankagg.model.ties import above, first_pair, majority
 from rankagg.model.types import Bools, Floats, Ints, Seed
 from rankagg.model.validation import check_count, check_trials
 from rankagg.rankers.duels import Runs
+from rankagg.rankers.labels import Labels
 from rankagg.rankers.ranker import Ranker, RankerLike
 from rankagg.targets import Truth
 
@@ -50,33 +52,72 @@ class Batches:
         if self.is_long and design.uses_mu and tables_pay(d, m, trials):
             self.draw = Tables(d, m).sample
 
-    def _batch(self, start: int) -> Sample:
-        rng = self.rng if self.entropy is None else np.random.default_rng([self.entropy, start])
-        return self.draw(min(self.size, self.trials - start), rng)
+    def total(self, count: Callable[[Sample, np.random.Generator], int], workers: int | None = 1) -> int:
+        """The sum of `count` over the batches, each with its stream.
 
-    def __iter__(self) -> Iterator[Sample]:
-        return map(self._batch, self.starts)
+        A long run calls it from `workers` threads, or with None one a core.
+        """
 
-    def total(self, count: Callable[[Sample], int], workers: int | None = 1) -> int:
-        """The sum of `count` over the batches. A long run calls it from `workers` threads, or with None one a core."""
+        def in_batch(start: int) -> int:
+            rng = self.rng if self.entropy is None else np.random.default_rng([self.entropy, start])
+            return count(self.draw(min(self.size, self.trials - start), rng), rng)
+
         workers = workers or cores()
         if workers == 1 or not self.is_long:
-            return sum(map(count, self))
+            return sum(map(in_batch, self.starts))
         from threadpoolctl import threadpool_limits
 
         found = 0
         queued = 256  # the batches that wait for a thread at one time
         with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:  # BLAS's threads would compete with ours
             for first in range(0, len(self.starts), queued):
-                found += sum(pool.map(lambda start: count(self._batch(start)), self.starts[first : first + queued]))
+                found += sum(pool.map(in_batch, self.starts[first : first + queued]))
         return found
 
 
-def adaptive_scores(runs: Runs, d: Distribution, m: int, trials: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """The scores of `trials` runs with the budget `m`, in batches."""
-    size = max(1, BATCH_ENTRIES // d.n**2)
-    for start in range(0, trials, size):
-        yield runs(d.P_float, m, min(size, trials - start), rng)
+Scorer: TypeAlias = Callable[[Floats], Floats] | Runs
+"""A function of batched wins, or an adaptive ranker's runs."""
+
+
+class Misses:
+    """Counts the trials in which a ranker misses the target. One with no answer does, even if any order is right.
+
+    A user's ranker gets each trial with its labels shuffled. Ours make no use of labels, so they are spared the work.
+    """
+
+    def __init__(self, rank: Scorer, truth: Truth, design: Design = DRAWS, workers: int | None = 1) -> None:
+        self.rank = rank
+        self.truth = truth
+        self.design = design
+        self.workers = workers
+        ranker = rank.rank if isinstance(rank, Runs) else rank
+        self.shuffles = isinstance(ranker, Ranker) and not ranker.is_built_in
+        self.latest = np.empty((0, truth.d.n))
+        """The scores that missed, in the latest batch that had any."""
+
+    def __call__(self, m: int, trials: int, rng: np.random.Generator) -> int:
+        d = self.truth.d
+        rank = self.rank
+        if not isinstance(rank, Runs):
+            batches = Batches(d, m, trials, rng, self.design)
+            return batches.total(lambda sample, rng: self._count(rank, sample.wins, len(sample), rng), self.workers)
+        size = max(1, BATCH_ENTRIES // d.n**2)
+        counts = [min(size, trials - start) for start in range(0, trials, size)]
+        return sum(self._count(partial(rank, budget=m, trials=k, rng=rng), d.P_float, k, rng) for k in counts)
+
+    def _count(self, rank: Callable[[Floats], Floats], given: Floats, trials: int, rng: np.random.Generator) -> int:
+        """The misses in one batch, in which the ranker is `given` a matrix for each trial, or one for all."""
+        if self.shuffles:
+            [apart] = rng.spawn(1)  # so that a seed gives every ranker the same samples
+            labels = Labels.shuffled(self.truth.d.n, trials, apart)
+            scores = labels.by_item(rank(labels.by_label(given)))
+        else:
+            scores = rank(given)
+        is_blank = np.isnan(scores).all(-1)
+        is_wrong = ~self.truth.recovered_by(scores)
+        if is_wrong.any():
+            self.latest = scores[is_wrong & ~is_blank]
+        return int(np.count_nonzero(is_wrong | is_blank))
 
 
 @dataclass(frozen=True)
@@ -104,12 +145,16 @@ class Recovery:
         return proportion_interval(self.successes, self.trials)
 
 
-def _counter(
-    event: Callable[[Sample], Bools], d: Distribution, m: int, design: Design, workers: int | None
-) -> Failures:
-    m = check_count(m, "m")
+def occurrences(event: Callable[[Sample], Bools], d: Distribution, m: int, *, design: DesignLike = None) -> Failures:
+    """A counter of the samples of size `m` from `d` in which `event` happens, for a claim's `check`.
 
-    def in_batch(sample: Sample) -> int:
+    - `event`: a function that takes a `Sample` of many trials, and gives a boolean for each.
+    - `d`, `m`, `design`: as in `recovery`.
+    """
+    m = check_count(m, "m")
+    chosen = as_design(design)
+
+    def count(sample: Sample, rng: np.random.Generator) -> int:
         happened = event(sample)
         if np.shape(happened) != (len(sample),):
             raise InputError(
@@ -118,19 +163,7 @@ def _counter(
             )
         return int(np.count_nonzero(happened))
 
-    def count(trials: int, rng: np.random.Generator) -> int:
-        return Batches(d, m, trials, rng, design).total(in_batch, workers)
-
-    return count
-
-
-def occurrences(event: Callable[[Sample], Bools], d: Distribution, m: int, *, design: DesignLike = None) -> Failures:
-    """A counter of the samples of size `m` from `d` in which `event` happens, for a claim's `check`.
-
-    - `event`: a function that takes a `Sample` of many trials, and gives a boolean for each.
-    - `d`, `m`, `design`: as in `recovery`.
-    """
-    return _counter(event, d, m, as_design(design), workers=1)
+    return lambda trials, rng: Batches(d, m, trials, rng, chosen).total(count)
 
 
 def misses(
@@ -147,37 +180,30 @@ def misses(
 
     - `ranker`, `d`, `m`, `top`, `epsilon`, `design`, `workers`: as in `recovery`.
     """
-    return _misses(Ranker(ranker), d, m, top, epsilon, design, workers)[0]
+    return partial(misses_of(Ranker(ranker), d, top, epsilon, design, workers), check_count(m, "m"))
 
 
-def _misses(
-    rank: Ranker, d: Distribution, m: int, top: int | None, epsilon: float, design: DesignLike, workers: int | None
-) -> tuple[Failures, Runs | None]:
-    """The counter and, for an adaptive ranker, the record of its runs."""
+def misses_of(
+    rank: Ranker,
+    d: Distribution,
+    top: int | None,
+    epsilon: float,
+    design: DesignLike,
+    workers: int | None,
+    delta: float = 0.05,
+) -> Misses:
+    """From the parameters of `recovery`. An adaptive ranker that requires `delta` is told this one."""
     design = rank.design(design)
     target = rank.target(top, epsilon)
     truth = target.on(design.judged(d))
     refuse_unresolvable(rank, truth)
-    m = check_count(m, "m")
     if workers is not None:
         workers = check_count(workers, "workers", least=1)
-    if rank.convention.is_adaptive:
-        runs = Runs(rank, target)
-
-        def count(trials: int, rng: np.random.Generator) -> int:
-            return sum(int(missed(truth, scores).sum()) for scores in adaptive_scores(runs, d, m, trials, rng))
-
-        return count, runs
     if rank.algorithm is None or not rank.is_built_in:
         workers = workers or 1  # a user's function may not be safe in threads
     elif rank.algorithm.slow:
         workers = 1  # the solvers are not
-    return _counter(lambda sample: ~truth.recovered_by(rank(sample.wins)), d, m, design, workers), None
-
-
-def missed(truth: Truth, scores: Floats) -> Bools:
-    """Which trials miss. One with no answer does, even where any order would be right."""
-    return np.asarray(~truth.recovered_by(scores) | np.isnan(scores).all(-1))
+    return Misses(Runs(rank, target, delta) if rank.convention.is_adaptive else rank, truth, design, workers)
 
 
 def refuse_unresolvable(rank: Ranker, truth: Truth) -> None:
@@ -209,7 +235,8 @@ def recovery(
 ) -> Recovery:
     """Draw `trials` samples of `m` comparisons from `d`, and count those from which the ranker reaches the target.
 
-    - `ranker`: an algorithm's name, a function, or anything else that `Ranker` takes.
+    - `ranker`: an algorithm's name, a function, or anything else that `Ranker` takes. It gets each sample with the
+      items' labels shuffled, so their order cannot help it.
     - `d`: the `Distribution` of one comparison.
     - `m`: the comparisons in a sample. For an adaptive ranker it is the budget, and to ask for more is a miss.
     - `trials`: the number of samples.
@@ -225,8 +252,8 @@ def recovery(
     100
     """
     trials = check_trials(trials)
-    failures, runs = _misses(Ranker(ranker), d, m, top, epsilon, design, workers)
-    failed = failures(trials, np.random.default_rng(rng))
-    if runs is None:
-        return Recovery(trials - failed, trials)
-    return Recovery(trials - failed, trials, np.array(runs.comparisons), runs.overruns)
+    counter = misses_of(Ranker(ranker), d, top, epsilon, design, workers)
+    successes = trials - counter(check_count(m, "m"), trials, np.random.default_rng(rng))
+    if isinstance(counter.rank, Runs):
+        return Recovery(successes, trials, np.array(counter.rank.comparisons), counter.rank.overruns)
+    return Recovery(successes, trials)

@@ -72,7 +72,10 @@ class Runs:
         """How many of those runs asked for more than their budget."""
 
     def __call__(self, P: Floats, budget: int, trials: int, rng: np.random.Generator) -> Floats:
-        """The scores of each trial. They are NaN, and so a miss, if it asked for more than the `budget`."""
+        """The scores of each trial. They are NaN, and so a miss, if it asked for more than the `budget`.
+
+        `P` is one matrix for all the trials, or one for each.
+        """
         scores, comparisons, overruns = self._play(P, budget, trials, rng)
         self.comparisons += comparisons
         self.overruns += overruns
@@ -83,14 +86,14 @@ class Runs:
                 [answer], _, _ = self._play(np.asarray(wins < wins.T, float), budget, 1, np.random.default_rng(0))
                 return np.asarray(answer)
 
-            refuse_misread(self.rank.name, without_upsets, len(P))
+            refuse_misread(self.rank.name, without_upsets, P.shape[-1])
             self._is_vetted = True
         return scores
 
     def _play(self, P: Floats, budget: int, trials: int, rng: np.random.Generator) -> tuple[Floats, list[int], int]:
-        n = len(P)
+        n = P.shape[-1]
         convention = self.rank.convention
-        chances = np.where(np.eye(n, dtype=bool), np.array(None), P.T).tolist()
+        chances = np.where(np.eye(n, dtype=bool), np.array(None), P.mT).tolist()
         seeds = rng.integers(2**63, size=3).tolist()
         ours = np.random.default_rng(seeds[0])
         uniform = random.Random(seeds[1]).random
@@ -100,7 +103,7 @@ class Runs:
         comparisons = []
         overruns = 0
         for trial in range(trials):
-            duel, account = oracle(chances, budget, ours, uniform)
+            duel, account = oracle(chances[trial] if P.ndim == 3 else chances, budget, ours, uniform)
             with suppress(OverBudget):
                 result = convention.bind(self.rank.function, n)(duel, n, **keywords)
             played, is_over = account()  # the ranker may have caught the exception, and answered all the same
