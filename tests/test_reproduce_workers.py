@@ -34,7 +34,7 @@ def after(points, action):
 @pytest.fixture(scope="module")
 def expected():
     """The rows with no worker and no record."""
-    return {name: [row for point in SWEEPS[name](name, SETTINGS) for row in point.rows()] for name in FIGURES}
+    return {name: [row for point in SWEEPS[name](name, SETTINGS) for row in point.result()] for name in FIGURES}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_local_processes(tmp_path, expected):
 def test_a_need_does_not_depend_on_its_process():
     points = list(SWEEPS["slack"]("slack", SETTINGS))[:5]
     with Pool() as pool:
-        assert [point.run(pool) for point in points[::-1]][::-1] == [point.rows() for point in points]
+        assert [point.run(pool) for point in points[::-1]][::-1] == [point.result() for point in points]
 
 
 def test_a_dead_local_worker_stops_the_run_and_loses_nothing(tmp_path, expected, monkeypatch):

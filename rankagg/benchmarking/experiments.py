@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from rankagg.algorithms.copeland import COPELAND
 from rankagg.algorithms.registry import PAPER_ALGORITHMS, paper_bound, sharp_bound
-from rankagg.benchmarking.sweeps import Folder, run_points, stream
+from rankagg.benchmarking.results import Row
+from rankagg.benchmarking.sweeps import Folder, Task, run_tasks, stream
 from rankagg.benchmarking.trials import NanOnError
 from rankagg.checking.need import simulate
 from rankagg.checking.recovery import Misses, Recovery
@@ -86,8 +86,6 @@ DELTA = 0.05
 NEED_FACTOR = 20
 """Placing the 95% point of a curve takes more trials than drawing the curve: only one in 20 fails there."""
 
-Row: TypeAlias = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -113,7 +111,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class FigurePoint:
+class FigurePoint(Task):
     figure: str
     place: Row
     """The columns that say where on the figure the point lies."""
@@ -127,13 +125,7 @@ class FigurePoint:
         """All that the rows depend on, besides the code."""
         return repr((self.figure, self.place, self.settings.seed, self.settings.trials))
 
-    def is_reusable(self, result: list[Row]) -> bool:
-        return True
-
-    def run(self, pool: Pool) -> list[Row]:
-        return pool.call(self.rows)
-
-    def rows(self) -> list[Row]:
+    def result(self) -> list[Row]:
         """All algorithms share a stream, and so rank the same samples, as in the paper."""
         place = [item for item in self.place.items() if item[0] != "algorithm"]
         rows = self.measure(self.settings.trials, self.settings.stream(self.figure, place))
@@ -283,7 +275,7 @@ def measure(
     # Sizes mix in a fixed shuffle, so that the bar moves evenly and no worker is left with all the slow points.
     shuffled = sorted(points, key=lambda point: settings.stream(point.key))
     with Pool() as pool:
-        rows, resumed = run_points(shuffled, pool, folder, workers=workers, scheduler=scheduler, progress=progress)
+        rows, resumed = run_tasks(shuffled, pool, folder, workers=workers, scheduler=scheduler, progress=progress)
 
     result = Reproduction(settings, {name: [] for name in figures}, {}, len(points), resumed)
     for point in points:

@@ -6,19 +6,27 @@ An adaptive ranker that stops by itself is just run, and its games are counted.
 import math
 import signal
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankagg.benchmarking.entrants import Entrant, load
 from rankagg.benchmarking.problems import Problem
-from rankagg.benchmarking.sweeps import stream
+from rankagg.benchmarking.results import mean_and_error
+from rankagg.benchmarking.sweeps import Task, stream
 from rankagg.benchmarking.trials import AdaptiveTrials, Trials
-from rankagg.checking.need import LEAST_FAILURES, MAX_M_OF_FUNCTION, Crossing, OutOfTrials, largest_sample, sparse_until
+from rankagg.checking.need import (
+    LEAST_FAILURES,
+    MAX_M_OF_FUNCTION,
+    Crossing,
+    OutOfTrials,
+    largest_sample,
+    shortcut,
+    sparse_until,
+)
 from rankagg.deadline import Deadline
 from rankagg.errors import InputError
-from rankagg.model.types import Bools, Floats, Ints
+from rankagg.model.types import Bools, Floats
 from rankagg.rankers.duels import Runs
 from rankagg.rankers.ranker import Ranker
 from rankagg.rankers.serving import seed_globals
@@ -41,20 +49,18 @@ class Allowance:
     """For one call."""
 
 
-def _mean_and_error(values: Floats | Ints) -> list[float | None]:
-    error = float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else None
-    return [float(values.mean()), error]
-
-
 class _Measurement:
     def __init__(self, ranker: Ranker, problem: Problem, allowance: Allowance, timed: bool) -> None:
         self.problem = problem
         self.allowance = allowance
         timeout = allowance.timeout if timed else None
-        self.trials = Trials(ranker, problem, allowance.seed, timeout, ranker.convention.has_rows)
+        self.trials: Trials
         if ranker.convention.is_adaptive:
             [target] = problem.targets.values()
             self.trials = AdaptiveTrials(Runs(ranker, target, allowance.delta), problem, allowance.seed, timeout)
+        else:
+            rank = ranker if timed else shortcut(ranker)
+            self.trials = Trials(rank, problem, allowance.seed, timeout, ranker.convention.has_rows)
         self.gives_order = ranker.convention.returns != "winner"
         self.trials.warm_up()
         self.meter = self.trials.meter
@@ -111,7 +117,7 @@ class _Measurement:
         least_error = float(d.error(optimum.order))
         # A right order has no excess, and no order has a negative one, whatever rounding says.
         excess = np.where(reversed_pairs > 0, np.maximum(errors - least_error, 0), 0)
-        return {"kendall": _mean_and_error(reversed_pairs), "excess_error": _mean_and_error(excess)}
+        return {"kendall": mean_and_error(reversed_pairs), "excess_error": mean_and_error(excess)}
 
     def need(self, target: str, curve: list[dict[str, Any]], targets_left: int) -> dict[str, Any]:
         """The estimate `m` with its interval; or, without one, the `largest` size that was tried."""
@@ -166,8 +172,7 @@ class _Measurement:
         self._reseed()
         rung, runs = self._runs(trials, target, budget, start=0)
         trials.errors -= runs["overruns"]  # they are misses, and no fault
-        mean, error = _mean_and_error(np.array(trials.runs.comparisons or [0]))
-        assert mean is not None
+        mean, error = mean_and_error(trials.runs.comparisons or [0])
         reach = mean if error is None else 1.96 * error  # for 95%; one run shows no spread
         found = [max(1, round(end)) for end in (mean, mean - reach, mean + reach)]
         is_held_back = runs["overruns"] > 0 and budget < MAX_M_OF_FUNCTION
@@ -217,7 +222,7 @@ def measure(entrant: Entrant, problem: Problem, allowance: Allowance) -> dict[st
 
 
 @dataclass(frozen=True, eq=False)
-class BenchmarkPoint:
+class BenchmarkPoint(Task):
     entrant: Entrant
     problem: Problem
     allowance: Allowance
@@ -227,6 +232,9 @@ class BenchmarkPoint:
         """An algorithm that is entered under two names is measured once."""
         ranker = self.entrant.source if self.entrant.is_built_in else ("a user's", self.entrant.name)
         return repr((ranker, self.problem.key, self.allowance.seed, self.allowance.delta, self.allowance.trials))
+
+    def result(self) -> dict[str, Any]:
+        return measure(self.entrant, self.problem, self.allowance)
 
     def is_reusable(self, result: dict[str, Any]) -> bool:
         """A user's ranker may depend on anything, such as a database. A death may have been the machine's doing."""
@@ -243,7 +251,7 @@ class BenchmarkPoint:
             # Even on a slow machine, a point that takes 20 times its seconds has hung, and has silenced the timer.
             patience = 20 * allowance.seconds + allowance.timeout + LOAD_SECONDS
         try:
-            return pool.call(partial(measure, entrant, self.problem, allowance), entrant.owner, patience)
+            return pool.call(self.result, entrant.owner, patience)
         except InputError as error:
             return {"lost": error.parts}
         except (Lost, Raised) as error:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from rankagg.benchmarking.problems import Problem, is_even
@@ -46,13 +47,17 @@ def _disagreements(first: Hits, second: Hits) -> tuple[int, int, int]:
     return samples, only_first, only_second
 
 
-def _mean_and_error(values: Sequence[float]) -> tuple[float, float]:
-    return statistics.fmean(values), statistics.stdev(values) / math.sqrt(len(values))
+def mean_and_error(values: ArrayLike) -> tuple[float, float | None]:
+    """The mean, and its standard error if there are two values or more."""
+    numbers = np.asarray(values, float)
+    error = float(numbers.std(ddof=1) / math.sqrt(len(numbers))) if len(numbers) > 1 else None
+    return float(numbers.mean()), error
 
 
 def _mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """Student's, at 95%."""
-    mean, error = _mean_and_error(values)
+    mean, error = mean_and_error(values)
+    assert error is not None
     reach = float(stdtrit(len(values) - 1, 0.975)) * error
     return mean - reach, mean + reach
 
@@ -66,11 +71,10 @@ def paired(first: Sequence[Hits], second: Sequence[Hits]) -> dict[str, Any]:
     counts = list(map(_disagreements, first, second))
     samples, only_first, only_second = map(sum, zip(*counts))
     one_side = float(at_least(max(only_first, only_second), only_first + only_second, 0.5))
-    if len(counts) > 1:
-        lead, error = _mean_and_error([(ours - theirs) / max(total, 1) for total, ours, theirs in counts])
-        if error:
-            towards_leader = lead if only_first > only_second else -lead
-            one_side = max(one_side, float(stdtr(len(counts) - 1, -towards_leader / error)))
+    lead, error = mean_and_error([(ours - theirs) / max(total, 1) for total, ours, theirs in counts])
+    if error:
+        towards_leader = lead if only_first > only_second else -lead
+        one_side = max(one_side, float(stdtr(len(counts) - 1, -towards_leader / error)))
     return {"samples": samples, "only_first": only_first, "only_second": only_second, "p_value": min(1.0, 2 * one_side)}
 
 
@@ -298,9 +302,7 @@ def _pooled(rungs: Sequence[Result], target: str) -> Row:
     row: Row = {"trials": trials, "rate": rate, "low": low, "high": high}
     for loss in ("kendall", "excess_error"):
         means = [rung[loss][0] for rung in rungs]
-        row[loss], row[f"{loss}_se"] = (
-            _mean_and_error(means) if len(rungs) > 1 and None not in means else rungs[0][loss]
-        )
+        row[loss], row[f"{loss}_se"] = mean_and_error(means) if len(rungs) > 1 and None not in means else rungs[0][loss]
     return row
 
 

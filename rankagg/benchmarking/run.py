@@ -16,7 +16,7 @@ from rankagg.benchmarking import problems, results
 from rankagg.benchmarking.entrants import REFERENCES, Entrant, by_name, entrants
 from rankagg.benchmarking.measuring import LEAST_TRIALS, Allowance, BenchmarkPoint
 from rankagg.benchmarking.problems import DATA, FAMILIES, FITTED, Problem
-from rankagg.benchmarking.sweeps import open_folder, run_points, versions
+from rankagg.benchmarking.sweeps import open_folder, run_tasks, versions
 from rankagg.deadline import check_seconds
 from rankagg.errors import InputError, Limit, option
 from rankagg.model.designs import ADAPTIVE, DRAWS, Design, DesignLike, as_design
@@ -24,7 +24,7 @@ from rankagg.model.types import Floats, Seed
 from rankagg.model.validation import check_count, check_delta
 from rankagg.rankers.ranker import RankerLike, RankerSpec
 from rankagg.rankers.worker import Pool
-from rankagg.report.benchmark_files import file_names, files
+from rankagg.report import benchmark_files
 from rankagg.targets import Target, check_epsilon
 
 
@@ -250,14 +250,16 @@ def benchmark(
             reasons = (why for group in groups for why in group[0].undefined.values())
             raise InputError(f"there is nothing to measure: {next(reasons, 'no ranker suits the designs and targets')}")
 
-        target_names = [problems.target_name(target) for target in targets]
         sections = _distinct((group[0].d.n, group[0].design.name) for group in groups)
+        plots = benchmark_files.plot_names(sections, [problems.target_name(target) for target in targets])
         folder = None if out is None else stack.enter_context(open_folder(Path(out), "benchmark"))
         if folder:
-            folder.reserve(file_names(sections, target_names))
+            folder.reserve(benchmark_files.file_names(plots.values()))
         distinct = list({point.key: point for point in points.values()}.values())
-        done, resumed = run_points(distinct, pool, folder, workers=workers, scheduler=scheduler, progress=progress)
+        done, resumed = run_tasks(distinct, pool, folder, workers=workers, scheduler=scheduler, progress=progress)
         result = _result(settings, entered, groups, {at: done[point.key] for at, point in points.items()}, resumed)
         if folder:
-            folder.write(files(result, sections, target_names, progress))
+            drawings = list(benchmark_files.drawings(result, plots))
+            images, _ = run_tasks(drawings, pool, workers=workers, progress=progress)
+            folder.write(benchmark_files.files(result, drawings, images))
     return result

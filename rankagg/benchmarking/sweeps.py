@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
@@ -11,7 +12,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from rankagg.checking.recovery import cores
 from rankagg.errors import InputError
@@ -131,16 +132,24 @@ def open_folder(path: Path, command: str = "reproduce") -> Iterator[Folder]:
         raise InputError(f"cannot use {error.filename}: {error.strerror}") from error
 
 
-class Runnable(Protocol):
+class Task(ABC):
+    """A piece of work for `run_tasks`, such as one point of a sweep."""
+
     @property
+    @abstractmethod
     def key(self) -> str:
         """All that the result depends on, besides our code."""
 
+    @abstractmethod
+    def result(self) -> Any:
+        """The work itself, which a worker does. To be kept in a folder, it must give JSON values."""
+
     def run(self, pool: Pool) -> Any:
-        """The result, as JSON values, from a worker of the `pool`."""
+        return pool.call(self.result)
 
     def is_reusable(self, result: Any) -> bool:
         """Whether a later run would get the same `result`."""
+        return True
 
 
 def stream(seed: int, *name: object) -> int:
@@ -164,41 +173,41 @@ def fingerprint() -> str:
     return hashlib.sha256(repr((versions(), sources)).encode()).hexdigest()
 
 
-def _run(point: Runnable, pool: Pool, code: str | None) -> Any:
+def _run(task: Task, pool: Pool, code: str | None) -> Any:
     if code not in (None, fingerprint()):
         raise InputError(f"a Dask worker has another rankagg or other libraries than this machine: it has {versions()}")
     try:
-        return point.run(pool)
+        return task.run(pool)
     except Lost as error:
         raise WorkersLost("a worker process died") from error
 
 
-def run_points(
-    points: Sequence[Runnable],
+def run_tasks(
+    tasks: Sequence[Task],
     pool: Pool,
-    folder: Folder | None,
+    folder: Folder | None = None,
     *,
     workers: int | None,
-    scheduler: str | None,
+    scheduler: str | None = None,
     progress: Callable[[int, int], None],
 ) -> tuple[dict[str, Any], int]:
-    """Each point's result by its key, and how many an earlier run had measured. They start in the order given.
+    """Each task's result by its key, and how many an earlier run had done. They start in the order given.
 
     A reusable result is saved in `folder` as soon as it is done.
     """
     code = fingerprint()
-    saved = {point.key: folder.recall(code + point.key) for point in points} if folder else {}
+    saved = {task.key: folder.recall(code + task.key) for task in tasks} if folder else {}
     results = {key: result for key, result in saved.items() if result is not None}
     resumed = len(results)
-    progress(resumed, len(points))
-    missing = [point for point in points if point.key not in results]
+    progress(resumed, len(tasks))
+    missing = [task for task in tasks if task.key not in results]
     if missing:
-        with _threads(workers) if scheduler is None else _cluster(scheduler) as tasks:
-            futures = {tasks.submit(_run, point, pool, code if scheduler else None): point for point in missing}
+        with _threads(workers) if scheduler is None else _cluster(scheduler) as executor:
+            futures = {executor.submit(_run, task, pool, code if scheduler else None): task for task in missing}
             for future in as_completed(futures):
-                point = futures[future]
-                result = results[point.key] = future.result()
-                if folder and point.is_reusable(result):
-                    folder.keep(code + point.key, result)
-                progress(len(results), len(points))
+                task = futures[future]
+                result = results[task.key] = future.result()
+                if folder and task.is_reusable(result):
+                    folder.keep(code + task.key, result)
+                progress(len(results), len(tasks))
     return results, resumed

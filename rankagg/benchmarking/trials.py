@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ class Answers(NamedTuple):
     """Where this is false the ranker failed, and the scores are a random order."""
 
 
-def _blockings() -> int:
+def _waits() -> int:
     """How often this process has stopped to wait for something."""
     import resource  # Windows has none, and must get as far as our own refusal
 
@@ -60,36 +61,36 @@ class Meter:
     A call that waits, as for a server or another process, is charged all its time.
     """
 
-    def __init__(self, rank: NanOnError, pays_by_game: bool, timeout: float) -> None:
+    def __init__(self, rank: NanOnError, pays_per_game: bool, timeout: float) -> None:
         self.rank = rank
-        self.pays_by_game = pays_by_game
+        self.pays_per_game = pays_per_game
         self.timeout = timeout
         self.used = 0.0
         self.deadline = Deadline()
         """No call starts that is expected to end after this."""
         self.price = 0.0
-        """The least that a call of the present size has cost, or each of its games if it `pays_by_game`."""
+        """The least that a call of the present size has cost, or each of its games if it `pays_per_game`."""
         self.size = 0
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # so the timer ends the process, even in compiled code
 
     def expected(self, games: float) -> float:
-        return self.price * max(games, 1) if self.pays_by_game else self.price
+        return self.price * max(games, 1) if self.pays_per_game else self.price
 
     def call(self, wins: Floats, games: int) -> Floats:
         modules = len(sys.modules)
-        blockings = _blockings()
+        waits = _waits()
         wall = time.perf_counter()
         processor = time.process_time()
         set_timer(signal.ITIMER_REAL, self.timeout)
         scores = self.rank(wins[None])
         set_timer(signal.ITIMER_REAL, 0)
         seconds = time.process_time() - processor
-        if _blockings() > blockings:
+        if _waits() > waits:
             seconds = max(seconds, time.perf_counter() - wall)
         if len(sys.modules) > modules:  # an import is paid once, by whichever problem comes first
             return scores
         self.used += seconds
-        price = seconds / max(games, 1) if self.pays_by_game else seconds
+        price = seconds / max(games, 1) if self.pays_per_game else seconds
         self.price = min(self.price, price) if games == self.size else price
         self.size = games
         return scores
@@ -117,16 +118,16 @@ class Trials:
         problem: Problem,
         seed: int,
         timeout: float | None,
-        pays_by_game: bool = False,
+        pays_per_game: bool = False,
     ) -> None:
         self.problem = problem
         self.seed = seed
         self.rank = NanOnError(rank) if timeout is None else NanOnError(rank, BaseException)
-        self.meter = None if timeout is None else Meter(self.rank, pays_by_game, timeout)
+        self.meter = None if timeout is None else Meter(self.rank, pays_per_game, timeout)
         self.block_size = max(1, min(100, 2**15 // problem.d.n**2))
         """Samples come in numbered blocks, so a ranker with fewer trials gets the first of the same."""
-        self._latest: dict[tuple[int, int], tuple[Floats, Labels]] = {}
-        """A search takes a block's samples a few at a time."""
+        self._block = lru_cache(64)(self._draw_block)
+        """A search takes a block's samples a few at a time, and the next target's search takes many of them again."""
         self.calls = 0
         self.errors = 0
 
@@ -136,18 +137,17 @@ class Trials:
     def _labels(self, rng: np.random.Generator) -> Labels:
         return Labels.shuffled(self.problem.d.n, self.block_size, rng)
 
-    def _block(self, m: int, start: int) -> tuple[Floats, Labels]:
-        """What the ranker gets in the block that holds the trial numbered `start`, and its `_labels`."""
-        name = m, start // self.block_size
-        if name not in self._latest:
-            rng = self._stream(*name)
-            wins = self.problem.design.sample(self.problem.d, m, self.block_size, rng).wins
-            self._latest = {name: (wins, self._labels(rng))}
-        return self._latest[name]
+    def _draw_block(self, m: int, number: int) -> tuple[Floats, Labels]:
+        rng = self._stream(m, number)
+        return self.problem.design.sample(self.problem.d, m, self.block_size, rng).wins, self._labels(rng)
+
+    def _matrices(self, m: int, start: int) -> tuple[Floats, Labels]:
+        """What the ranker gets in the block that holds the trial numbered `start`, and the labels for it."""
+        return self._block(m, start // self.block_size)
 
     def _shuffled(self, m: int, start: int, count: int) -> tuple[Floats, Labels]:
         """So many samples from the one numbered `start`, or the rest of its block, under their labels; and those."""
-        wins, labels = self._block(m, start)
+        wins, labels = self._matrices(m, start)
         first = start % self.block_size
         samples = slice(first, first + count)
         return labels[samples].by_label(wins[samples]), labels[samples]
@@ -191,9 +191,9 @@ class AdaptiveTrials(Trials):
     def __init__(self, runs: Runs, problem: Problem, seed: int, timeout: float | None) -> None:
         self.runs = runs
         self.has_budget = "budget" in runs.rank.convention.told
-        super().__init__(self._play, problem, seed, timeout, pays_by_game=self.has_budget)
+        super().__init__(self._play, problem, seed, timeout, pays_per_game=self.has_budget)
 
-    def _block(self, m: int, start: int) -> tuple[Floats, Labels]:
+    def _matrices(self, m: int, start: int) -> tuple[Floats, Labels]:
         # A ranker that is not told its budget plays the same games under any that it stays within.
         size = m if self.has_budget else None
         self._budget = m

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from rankagg.benchmarking.problems import SUMMARIES
 from rankagg.benchmarking.results import LEVEL, Benchmark, Row, key_of
+from rankagg.benchmarking.sweeps import Task
 from rankagg.report.benchmark import (
     INTERVALS,
     bound_title,
@@ -52,12 +53,26 @@ _BOUND_LINES: Looks = {
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Drawing(Task):
+    """One figure. A run's figures take longer than most rankers do, so the workers draw them."""
+
     name: str
     setting: tuple[int, str]
     caption: str
-    images: dict[str, bytes]
-    """As "svg" and "pdf"."""
+    rankers: list[str]
+    draw: Callable[[], Figure]
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    def result(self) -> dict[str, bytes]:
+        """As "svg" and "pdf"."""
+        with matplotlib.style.context(["default", _STYLE]), legible(self.rankers, "pdf") as spell:
+            figure = self.draw()
+            for name in figure.legends[0].get_texts():
+                name.set_text(spell(name.get_text()))
+            return {kind: saved(figure, kind) for kind in ("svg", "pdf")}
 
 
 def _looks(result: Benchmark) -> Looks:
@@ -184,7 +199,7 @@ def _needs(looks: Looks, rows: Sequence[Row], label: str) -> Figure:
 
 
 def plot_names(settings: Sequence[tuple[int, str]], targets: Sequence[str]) -> dict[tuple[int, str, str], str]:
-    """The stem of each figure's file, by its size, design and subject."""
+    """The stem of each figure's file, by its size, design and subject. A setting is a size and a design's name."""
     subjects = [f"{kind}-{target}" for target in targets for kind in ("need", "recovery")] + list(_LOSSES)
     designs = list(dict.fromkeys(design for _, design in settings))
     names = {}
@@ -196,11 +211,14 @@ def plot_names(settings: Sequence[tuple[int, str]], targets: Sequence[str]) -> d
     return names
 
 
-def _planned(result: Benchmark) -> Iterator[tuple[tuple[int, str, str], str, Callable[[], Figure]]]:
+def drawings(result: Benchmark, names: Mapping[tuple[int, str, str], str]) -> Iterator[Drawing]:
     looks = _looks(result)
+    with legible(looks, "pdf"):  # a worker's word on a missing font would not be heard
+        pass
     delta = result.settings["delta"]
     curves = by_columns(result.curves, "ranker", "family", "n", "design", "target")
     for (n, design), tables in grouped_by(side_by_side(result).items(), lambda table: table[0][:2]).items():
+        figures: dict[str, tuple[str, Callable[[], Figure]]] = {}
         losses = []
         for (_, _, target), needs in tables:
             own = [point for row in needs for point in curves.get(key_of(row), ())]
@@ -209,35 +227,18 @@ def _planned(result: Benchmark) -> Iterator[tuple[tuple[int, str, str], str, Cal
             goal = target_title(target)
             label = f"comparisons to find {goal} {percent(1 - delta)} of the time"
             shown = [row for row in needs if row["status"] != "skipped" and row["ranker"] in looks]
-            yield (n, design, f"need-{target}"), f"The {label}", partial(_needs, looks, shown, label)
+            figures[f"need-{target}"] = f"The {label}", partial(_needs, looks, shown, label)
             label = f"runs that find {goal}"
             draw = partial(_curves, looks, own, needs, "rate", label, delta)
-            yield (n, design, f"recovery-{target}"), f"The share of {label}", draw
+            figures[f"recovery-{target}"] = f"The share of {label}", draw
             if ordered := [point for point in own if point["kendall"] is not None]:
                 losses.append((ordered, needs))
-        if losses:  # Under a fixed design they are the same for every target.
-            own, needs = losses[0]
+        if losses:  # under a fixed design they are the same for every target
             for column, label in _LOSSES.items():
-                yield (
-                    (n, design, column),
-                    f"The mean {label}",
-                    partial(_curves, looks, own, needs, column, label, delta),
-                )
-
-
-def drawings(
-    result: Benchmark, names: Mapping[tuple[int, str, str], str], progress: Callable[[int, int], None]
-) -> Iterator[Drawing]:
-    planned = list(_planned(result))
-    for done, (key, caption, draw) in enumerate(planned):
-        progress(done, len(planned))
-        with matplotlib.style.context(["default", _STYLE]), legible(_looks(result), "pdf") as spell:
-            figure = draw()
-            for name in figure.legends[0].get_texts():
-                name.set_text(spell(name.get_text()))
-            images = {kind: saved(figure, kind) for kind in ("svg", "pdf")}
-        n, design, _ = key
-        yield Drawing(names[key], (n, design), f"{caption}: {setting_title(n, design)}.", images)
+                figures[column] = f"The mean {label}", partial(_curves, looks, *losses[0], column, label, delta)
+        for subject, (caption, figure) in figures.items():
+            caption += f": {setting_title(n, design)}."
+            yield Drawing(names[n, design, subject], (n, design), caption, list(looks), figure)
 
 
 FILES = ("results.json", "needs.csv", "curves.csv", "differences.csv", "needs.tex", "index.html")
@@ -254,17 +255,13 @@ def _flat(row: Row) -> Row:
     return flat
 
 
-def file_names(settings: Sequence[tuple[int, str]], targets: Sequence[str]) -> list[str]:
-    """All that `files` may give. Each of the `settings` is a number of items and a design's name."""
-    stems = plot_names(settings, targets).values()
+def file_names(stems: Iterable[str]) -> list[str]:
+    """All that `files` may give, with these `plot_names`."""
     return [*FILES, *(f"{stem}.{kind}" for stem in stems for kind in ("svg", "pdf"))]
 
 
-def files(
-    result: Benchmark, settings: Sequence[tuple[int, str]], targets: Sequence[str], progress: Callable[[int, int], None]
-) -> dict[str, bytes]:
-    """Their contents, by name. The page comes last, and needs none of the others."""
-    drawn = list(drawings(result, plot_names(settings, targets), progress))
+def files(result: Benchmark, drawn: Sequence[Drawing], images: Mapping[str, Mapping[str, bytes]]) -> dict[str, bytes]:
+    """Their contents, by name, given each drawing's `images`. The page comes last, and needs none of the others."""
     written = {
         "results.json": to_json(result.to_dict()).encode(),
         "needs.csv": csv_file([_flat(row) for row in result.rows]),
@@ -273,7 +270,7 @@ def files(
         "needs.tex": latex(result).encode(),
     }
     for drawing in drawn:
-        written |= {f"{drawing.name}.{kind}": image for kind, image in drawing.images.items()}
+        written |= {f"{drawing.name}.{kind}": image for kind, image in images[drawing.name].items()}
     sections: dict[tuple[int, str], list[Table]] = {}
     key = f"{INTERVALS} In green, no ranker is clearly better."
     for (n, design, target), table in need_tables(result, key).items():
@@ -288,6 +285,7 @@ def files(
         head_to_heads=head_to_head_table(result),
         sections=sections,
         drawings=drawn,
+        images=images,
         families={row["family"]: SUMMARIES[row["family"]] for row in result.rows},
         level=LEVEL,
         downloads={name: written[name] for name in ("needs.csv", "needs.tex")},

@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from rankagg.algorithms.registry import ALGORITHMS, PAPER_ALGORITHMS
-from rankagg.benchmarking.experiments import BORDA_GAP, DELTA, NEED_FACTOR, Reproduction, Row
+from rankagg.benchmarking.experiments import BORDA_GAP, DELTA, NEED_FACTOR, Reproduction
+from rankagg.benchmarking.results import Row
 from rankagg.benchmarking.sweeps import versions
 from rankagg.checking.ledger import Ledger
 from rankagg.report.ledger import ledger_section, tally
