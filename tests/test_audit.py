@@ -16,7 +16,7 @@ from rankagg.auditing.run import audit
 from rankagg.errors import InputError
 from rankagg.model.conditions import classify
 from rankagg.rankers.conventions import Convention
-from rankagg.rankers.pasted import calling_code
+from rankagg.rankers.pasted import PastedTest, caller
 from rankagg.report.audit import pytest_module
 
 pytestmark = pytest.mark.usefixtures("shared_workers")
@@ -312,7 +312,9 @@ def test_every_convention_keeps_the_orientation_in_the_call_and_in_its_source(ra
     wins, convention = np.array([[0.0, 9, 6], [1, 0, 7], [4, 3, 0]]), Convention.of(ranker, input)
     arguments, _ = convention.arguments(wins, 5)
     assert convention.read(ranker(*arguments), 3) == pytest.approx([15, 8, 7])
-    exec("\n".join(line for part in calling_code(convention) for line in part), names := {})
+    test = PastedTest("call")
+    test.add(["pass"], [caller(convention)])
+    exec(test.source, names := {})
     assert names["run_ranker"](ranker, wins.tolist(), 5) == pytest.approx([15, 8, 7])
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import rankagg as ra
 from rankagg.rankers.loading import label, load
-from rankagg.rankers.pasted import calling_code
+from rankagg.rankers.pasted import PastedTest, caller
 
 pytestmark = pytest.mark.usefixtures("shared_workers")
 AMPLE = {"budget": 3600, "timeout": 120}
@@ -67,7 +67,9 @@ def test_it_is_called_alike_here_in_an_audit_and_in_a_pasted_test(ranker):
     assert adapter.one(WINS.T).argmax() == 2  # and this call must leave nothing behind
     scores = adapter.one(WINS, 5)
     assert np.argsort(-scores).tolist() == [1, 0, 2]
-    exec("\n".join(line for part in calling_code(adapter.convention) for line in part), names := {})
+    test = PastedTest("call")
+    test.add(["pass"], [caller(adapter.convention)])
+    exec(test.source, names := {})
     assert names["run_ranker"](load(ranker), WINS.tolist(), 5) == pytest.approx(scores)
     checks = "two-items,mutates-input,draws,sides"
     assert not ra.audit(ranker, only=checks, **AMPLE).unmet(checks)

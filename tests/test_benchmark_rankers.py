@@ -119,7 +119,7 @@ def test_a_slow_ranker_gets_no_more_calls_than_its_time_allows():
 
 def test_a_rerun_reuses_the_built_in_results_and_measures_a_users_ranker_afresh(tmp_path, monkeypatch, no_plots):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(
+    Path("mine.PY").write_text(
         "import sqlite3\n"
         "[SIGN] = sqlite3.connect('settings.db').execute('PRAGMA user_version').fetchone()\n"
         "def f(p_hat): return SIGN * p_hat.sum(0)"
@@ -128,7 +128,7 @@ def test_a_rerun_reuses_the_built_in_results_and_measures_a_users_ranker_afresh(
     def run(sign):
         with closing(sqlite3.connect("settings.db")) as settings:
             settings.execute(f"PRAGMA user_version = {sign}")
-        return ra.benchmark("mine.py:f", "out", **SMALL, workers=1)
+        return ra.benchmark("mine.PY:f", "out", **SMALL, workers=1)
 
     first, second = run(+1), run(-1)
     assert [(result.rows[0]["status"], result.resumed) for result in (first, second)] == [("ok", 0), ("never", 1)]
@@ -170,7 +170,9 @@ def test_the_command_with_a_file(cli, tmp_path, monkeypatch, no_plots):
     games = ["Ann,Bo"] * 3 + ["Bo,Ann"] * 2 + ["Ann,Cy"] * 3 + ["Cy,Ann"] * 2 + ["Bo,Cy"] * 9 + ["Cy,Bo"]
     Path("games.csv").write_text("\n".join(["winner,loser", *games]))
     options = ["benchmark", "--out", "out", "--quick", "--data", "games.csv", "--family", "data", "--top", 1]
-    rows = json.loads(cli(*options, "copeland", "--reference", "borda", "--format", "json").stdout)["rows"]
+    done = cli(*options, "copeland", "--reference", "borda", "--format", "json")
+    assert str(ra.read("games.csv").reading) in done.stderr
+    rows = json.loads(done.stdout)["rows"]
     assert [(row["ranker"], row["status"]) for row in rows] == [("copeland", "ok"), ("borda", "never")]
     assert rows[1]["reason"].endswith("puts Bo above Ann")
     missing = cli(*options, "absent.py:f")

@@ -31,7 +31,7 @@ from rankagg.benchmarking.experiments import (
 from rankagg.benchmarking.sweeps import open_folder
 from rankagg.checking.evidence import consistent
 from rankagg.checking.ledger import Ledger, Row
-from rankagg.checking.verify import catalogue, verify
+from rankagg.checking.verify import claims_named, verify
 from rankagg.cli.reproduce import PARTS
 from rankagg.errors import ConvergenceError, InputError
 from rankagg.model.conditions import classify, is_ln
@@ -61,7 +61,7 @@ def errata_only(monkeypatch):
     """The suite has just checked every claim, so only one erratum runs again. The other rows stand as expected."""
 
     def abridged(ids, seed, **options):
-        rows = {row.id: replace(row, verdict=row.expected) for row in catalogue(ids)}
+        rows = {key: replace(claim.blank_row(), verdict=claim.expected) for key, claim in claims_named(ids).items()}
         rows["rates/corollary-15"].rates = {"gap": RATE}
         rows |= {row.id: row for row in verify("equation-8/objective", seed, **options).rows}
         return Ledger(rows.values(), seed, False)

@@ -115,6 +115,15 @@ def test_a_witness_at_a_decimal_pastes_and_replays_under_a_condition_with_one(us
     pasted["test_below_fails_under_any"]()
 
 
+def test_a_witness_pastes_with_an_option_that_is_no_literal():
+    def is_small(P, measure):
+        return measure(P.flat) < 0.9
+
+    found = search(is_small, options={"measure": max})
+    exec(report.pytest_module(found), pasted := {"holds": is_small})
+    next(test for name, test in pasted.items() if name.startswith("test_"))()
+
+
 @pytest.mark.parametrize(
     "holds",
     [

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import rankagg as ra
 from rankagg import InputError, strategies
-from rankagg.checking.ledger import Ledger, Row, selects
-from rankagg.checking.verify import catalogue, claims_named
+from rankagg.checking.ledger import Ledger, Row, in_order, selects
+from rankagg.checking.verify import claims_named
 from rankagg.report.ledger import ledger_page, ledger_text
 
 CLAIMS = '''
@@ -125,7 +125,7 @@ def test_headroom_is_the_size_over_the_need():
 
 
 def test_the_papers_rows_are_fair_and_fit_a_screen():
-    rows = [row for row in catalogue() if row.paper]
+    rows = in_order(claim.blank_row() for claim in claims_named().values() if claim.about.paper)
     errata = [row.id for row in rows if row.expected == "refuted"]
     assert errata == [row.id for row in rows if row.kind == "erratum"]
     assert errata == ["equation-8/objective", "theorem-16", "lemma-24"]

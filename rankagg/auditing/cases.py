@@ -15,7 +15,7 @@ from rankagg.model.conditions.registry import members
 from rankagg.model.distribution import Distribution
 from rankagg.model.exact import fractions
 from rankagg.model.graphs import reachable
-from rankagg.model.types import Floats, Ints, Numbers
+from rankagg.model.types import Floats, Ints
 from rankagg.targets import WHOLE_ORDER, Target, Truth
 
 LEAST_ITEMS = 3
@@ -96,8 +96,10 @@ class Case:
         return round(float(abs(self.shares - self.shares.T)[self.games > 0].min()), 6)
 
     @property
-    def P(self) -> Numbers:
-        return np.asarray(fractions(self.odds.T) / (self.odds + self.odds.T).clip(1).astype(object))
+    def P(self) -> list[list[str]]:
+        """In exact fractions, as a witness shows it."""
+        exact = fractions(self.odds.T) / (self.odds + self.odds.T).clip(1).astype(object)
+        return list(exact.astype(str).tolist())
 
     @cached_property
     def truth(self) -> Truth:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankagg.auditing.cases import MILD_SKEW, Case, cases, sparse_cases
-from rankagg.auditing.convergence import Finding, first_look, on_plain_data, settle, shrunk_failure, without_scores
+from rankagg.auditing.convergence import CaseOutcome, first_look, on_plain_data, settle, shrunk_failure, without_scores
 from rankagg.auditing.faults import levels
 from rankagg.auditing.results import NESTED_CELLS, PLAINEST_CELL, SPARSE_CELL, Coverage, Outcome
 from rankagg.auditing.session import STEP_SHARE, CutShort, Session, objection
@@ -134,7 +134,7 @@ class CellSearch:
             self.failure = failure  # it stands even if the time runs out while it is shrunk
             self._record(case, shrunk_failure(session, case, answer, failure, self._contains))
 
-    def _record(self, case: Case, finding: Finding) -> None:
+    def _record(self, case: Case, finding: CaseOutcome) -> None:
         seen = self.coverage
         seen.skipped -= 1
         if finding == "right":

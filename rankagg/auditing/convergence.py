@@ -20,7 +20,7 @@ from scipy.special import fdtrc
 
 from rankagg.auditing.cases import LEAST_ITEMS, MILD_SKEW, PLAIN, Case, btl_odds
 from rankagg.auditing.faults import levels
-from rankagg.auditing.results import Cause, Example, Outcome
+from rankagg.auditing.results import AuditWitness, Cause, Outcome
 from rankagg.auditing.session import Session, cause_of
 from rankagg.auditing.worker import Answer
 from rankagg.checking.evidence import weigh
@@ -31,7 +31,7 @@ SAME_SHUFFLE = 0
 """One row order serves a case at every size, since an iteration may visit items in the order that they first appear."""
 
 
-Finding = Outcome | Literal["right", "unsettled"]
+CaseOutcome = Outcome | Literal["right", "unsettled"]
 """What one case shows: a failure, the right order, or a wrong order that could not be confirmed."""
 
 
@@ -57,19 +57,19 @@ def is_right(case: Case, answer: Answer) -> bool:
     return bool(case.truth.recovered_by(answer.scores))
 
 
-def _example(case: Case, wins: Floats, answer: Answer) -> Example:
+def _witness(case: Case, wins: Floats, answer: Answer) -> AuditWitness:
     """The witness that `wins`, counts of `case`, led to `answer`. It names the pair that is furthest out of order."""
     scores = answer.scores
     pairs = case.truth.wrong_pairs(scores) if answer.finite else []
     worst = min(pairs, key=lambda pair: scores[pair[0]] - scores[pair[1]], default=None)
-    return Example(wins, answer.row_order, scores, case.truth.order, worst, P=case.P.astype(str).tolist())
+    return AuditWitness(wins, answer.row_order, scores, case.truth.order, worst, P=case.P)
 
 
 def without_scores(case: Case, wins: Floats, answer: Answer) -> Outcome | None:
     """The failure, if `answer` holds no usable scores. `wins` are counts of `case`, so no refusal is justified."""
     if not np.isnan(answer.scores).any():
         return None
-    return Outcome("fails", answer.detail or "returned NaN", cause_of(answer), _example(case, wins, answer))
+    return Outcome("fails", answer.detail or "returned NaN", cause_of(answer), _witness(case, wins, answer))
 
 
 def _on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
@@ -85,7 +85,7 @@ def _on_fewest_games(session: Session, case: Case, failure: Outcome) -> Outcome:
             if again and again.cause == failure.cause:
                 return again
         elif pair in case.truth.wrong_pairs(answer.scores, strict=failure.cause != "ties-or-nan"):
-            return replace(failure, witness=replace(_example(case, wins, answer), pair=pair))
+            return replace(failure, witness=replace(_witness(case, wins, answer), pair=pair))
         scale *= 10
     return failure
 
@@ -168,7 +168,7 @@ def _misordered(session: Session, case: Case, scales: list[int], detail: str) ->
         wins = case.wins(scale)
         answer = session.ask(wins)
         if answer.finite and not is_right(case, answer):
-            return Outcome("fails", detail, "noise", _example(case, wins, answer))
+            return Outcome("fails", detail, "noise", _witness(case, wins, answer))
     return None
 
 
@@ -222,7 +222,7 @@ class _Suspicion:
     pair: tuple[int, int]
     gaps: list[float]
     """The pair's gap at each scale so far."""
-    witness: Example
+    witness: AuditWitness
 
     @property
     def games(self) -> int:
@@ -251,7 +251,7 @@ def _has_stopped(suspicion: _Suspicion, continuous: bool) -> bool:
     return bool(moves[-1] <= moves[-2] / 3 and moves[-1] <= gap / 20)
 
 
-def _climb(session: Session, case: Case) -> _Suspicion | Literal["right", "unsettled"]:
+def _scale_up(session: Session, case: Case) -> _Suspicion | Literal["right", "unsettled"]:
     """Give the case ever more games, until the ranker is right or there is no point in going on."""
     traits = session.traits
     history: list[Floats] = []
@@ -264,7 +264,7 @@ def _climb(session: Session, case: Case) -> _Suspicion | Literal["right", "unset
         if np.isnan(answer.scores).any():
             break
         history.append(answer.scores)
-        witness = _example(case, wins, answer)
+        witness = _witness(case, wins, answer)
         pair = witness.pair or case.truth.wrong_pairs(answer.scores)[0]
         gaps = [_gap(scores, pair) for scores in history]
         suspicion = _Suspicion(case, scale, pair, gaps, replace(witness, pair=pair))
@@ -295,7 +295,7 @@ def _failure(session: Session, suspicion: _Suspicion, evidence: str = "") -> Out
     return _on_fewest_games(session, suspicion.case, Outcome("fails", detail, cause, suspicion.witness))
 
 
-def _confirm_on_samples(session: Session, suspicion: _Suspicion) -> Finding:
+def _confirm_on_samples(session: Session, suspicion: _Suspicion) -> CaseOutcome:
     """Where games cost nothing, the three-way test must find the ranker wrong on true samples of the largest size."""
     case = suspicion.case
     repeats = _repeats_nearby(session, suspicion)
@@ -318,9 +318,9 @@ def _confirm_on_samples(session: Session, suspicion: _Suspicion) -> Finding:
     return _failure(session, suspicion, f"; wrong in {found.failures} of {found.trials} samples of that size")
 
 
-def _confirm(session: Session, case: Case) -> Finding:
+def _confirm(session: Session, case: Case) -> CaseOutcome:
     """Follow `case`, on which the ranker of `session` was wrong once, up through ever more games."""
-    suspicion = _climb(session, case)
+    suspicion = _scale_up(session, case)
     if not isinstance(suspicion, _Suspicion):
         return suspicion
     if session.traits.unlimited:
@@ -335,7 +335,7 @@ def _confirm(session: Session, case: Case) -> Finding:
     return _failure(session, suspicion)
 
 
-def settle(session: Session, case: Case, answer: Answer, in_cell: Callable[[Case], bool]) -> Finding:
+def settle(session: Session, case: Case, answer: Answer, in_cell: Callable[[Case], bool]) -> CaseOutcome:
     """What `case` shows, given the scores in the `answer` at its first look. A failure is shrunk within its cell."""
     scales = _scales(session, case)
     if is_right(case, answer):
@@ -372,7 +372,7 @@ def _reversed_order(session: Session) -> Outcome | None:
     for case in clear * 3:  # a random ranker is not backwards so often
         if not case.truth.recovered_by(-session.ask(many_games(case)).scores):
             return None
-    witness = _example(PLAIN, many_games(PLAIN), session.ask(many_games(PLAIN)))
+    witness = _witness(PLAIN, many_games(PLAIN), session.ask(many_games(PLAIN)))
     if witness.pair is None:
         return None
     detail = "it puts the worst item first: higher scores must be better, and wins[i, j] counts the wins of i over j"

@@ -9,14 +9,14 @@ from scipy.special import stdtrit
 
 from rankagg.auditing.cases import Case, btl_odds
 from rankagg.auditing.faults import outside
-from rankagg.auditing.results import Example, Outcome
+from rankagg.auditing.results import AuditWitness, Outcome
 from rankagg.auditing.session import CutShort, Session
 from rankagg.checking.evidence import at_least
 from rankagg.model.types import Floats
 
 SPREAD = Case.of(btl_odds([2, 8, 1]))
 """Its win rates are 2/3, 4/5 and 8/9."""
-TOLERANCE = 0.05
+ALLOWED_BIAS = 0.05
 """A scale that is off by a factor of √2 misses by 0.07 here. A Gaussian curve for the logistic misses by about 0.01."""
 
 
@@ -34,9 +34,9 @@ def _bias(session: Session, wins: Floats, looks: tuple[int, ...] = (4, 8, 16, 32
         errors += [_forecast(session, wins) - SPREAD.shares for _ in range(shuffles - len(errors))]
         mean = np.mean(errors, axis=0) * (SPREAD.games > 0)
         standard_error = np.std(errors, axis=0, ddof=1) / np.sqrt(shuffles)
-        margin = -stdtrit(shuffles - 1, 1e-7) * standard_error  # that of a t-test at this level
-        is_sure = bool((abs(mean) - margin > TOLERANCE).any())
-        if is_sure or (abs(mean) + 2 * standard_error).max() <= TOLERANCE:
+        reach = -stdtrit(shuffles - 1, 1e-7) * standard_error  # that of a t-test at this level
+        is_sure = bool((abs(mean) - reach > ALLOWED_BIAS).any())
+        if is_sure or (abs(mean) + 2 * standard_error).max() <= ALLOWED_BIAS:
             break
     return mean, is_sure
 
@@ -51,8 +51,8 @@ def calibration(session: Session) -> Outcome:
         mean, is_sure = _bias(session, wins)
         i, j = np.unravel_index(np.argmax(abs(mean)), mean.shape)
         error = abs(mean[i, j])
-        if error <= TOLERANCE:
-            return Outcome("passes", f"its win probabilities are within {TOLERANCE} of the true ones")
+        if error <= ALLOWED_BIAS:
+            return Outcome("passes", f"its win probabilities are within {ALLOWED_BIAS} of the true ones")
         # A prior, or small steps, can hold a probability near 1/2 for long. Neither pushes it beyond the true one.
         is_too_sharp = mean[i, j] * (SPREAD.shares[i, j] - 0.5) > 0
         is_lasting = is_sure and error >= 0.9 * earlier  # one that shrinks faster may be a prior's
@@ -67,10 +67,10 @@ def calibration(session: Session) -> Outcome:
         return Outcome("inconclusive", f"{detail}, which chance or too few games might explain")
     claim = (
         "p = np.mean([run_probabilities(ranker, wins, seed) for seed in range(16)], axis=0)\n"
-        f"assert abs(p[{i}, {j}] - {true:.4f}) <= {TOLERANCE}"
+        f"assert abs(p[{i}, {j}] - {true:.4f}) <= {ALLOWED_BIAS}"
     )
     answer = session.ask(wins, large=True)
-    witness = Example(wins, answer.row_order, answer.scores, P=SPREAD.P.astype(str).tolist(), claim=claim)
+    witness = AuditWitness(wins, answer.row_order, answer.scores, P=SPREAD.P, claim=claim)
     # Less than a scale that is off by √2 can come from the method's curve, or from its expecting many draws.
     return Outcome("fails", detail, "miscalibrated", witness, of_the_method=bool(error < 0.07))
 
@@ -127,7 +127,6 @@ def coverage(session: Session) -> Outcome:
         tests = len(looks) * INTERVAL_CASE.n
         if at_least(misses[item], samples, allowed) <= 1e-9 / tests:
             claim = _COVERAGE_TEST.format(item=item, samples=max(samples, 200), least=1 - allowed)
-            P = INTERVAL_CASE.P.astype(str).tolist()
-            witness = Example(expected, first.row_order, first.scores, P=P, claim=claim)
+            witness = AuditWitness(expected, first.row_order, first.scores, P=INTERVAL_CASE.P, claim=claim)
             return Outcome("fails", detail, "undercovers", witness)
     return Outcome("inconclusive", f"{detail}, which is too few to pass and too many to fail")

@@ -17,7 +17,6 @@ from rankagg.algorithms.registry import exact_scores
 from rankagg.auditing import faults, forecasts
 from rankagg.auditing.cases import PLAIN, Case, btl_odds, league
 from rankagg.auditing.relations import (
-    Check,
     Games,
     NotApplicable,
     Relation,
@@ -27,7 +26,7 @@ from rankagg.auditing.relations import (
     judge,
     reshuffled,
 )
-from rankagg.auditing.results import Cause, Example, Outcome
+from rankagg.auditing.results import AuditWitness, Cause, Outcome
 from rankagg.auditing.session import CutShort, Session
 from rankagg.auditing.traits import OPENING, gives_places
 from rankagg.auditing.worker import Extra
@@ -39,7 +38,7 @@ from rankagg.rankers import shapes
 from rankagg.rankers.ranker import plain_wins
 from rankagg.rankers.shapes import DRAW, X_WINS, Y_WINS, Log
 
-PROBES: dict[str, Check] = {}
+PROBES: dict[str, Callable[[Session], Outcome]] = {}
 LARGE = ("many-items", "large-counts")
 """These come last, and may take a slow ranker longer than all the others together."""
 
@@ -175,7 +174,7 @@ def mutates_input(session: Session) -> Relations:
     for wins in (PLAIN.wins(), with_a_zero):
         answer = session.ask(wins, watch_input=True)
         if answer.mutated:
-            witness = Example(wins, answer.row_order, answer.scores)
+            witness = AuditWitness(wins, answer.row_order, answer.scores)
             yield Outcome("fails", "it changes the data that it is given", "mutates-input", witness)
 
 
@@ -194,7 +193,7 @@ def disconnected(session: Session) -> Relations:
     if settled := judge(session, _gives_scores(TWO_GROUPS)):
         yield settled
         return
-    witness = Example(TWO_GROUPS.wins, 0, session.ask(TWO_GROUPS.wins, 0).scores, refusable=True)
+    witness = AuditWitness(TWO_GROUPS.wins, 0, session.ask(TWO_GROUPS.wins, 0).scores, refusable=True)
     detail = "it silently puts on one scale two groups that never met"
     yield Outcome("fails", detail, "ranks-across-groups", witness, of_the_method=True)
 

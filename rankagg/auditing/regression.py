@@ -6,11 +6,11 @@ import numpy as np
 
 from rankagg.auditing import faults, worker
 from rankagg.auditing.cases import league
-from rankagg.auditing.results import Example, Outcome, RegressionTest
+from rankagg.auditing.results import AuditWitness, Outcome
 from rankagg.auditing.session import Isolated, plain_controls
 from rankagg.rankers.conventions import Convention
 from rankagg.rankers.naming import Function
-from rankagg.rankers.pasted import arguments_source, binding, call_source, caller, support
+from rankagg.rankers.pasted import PastedTest, arguments_source, call_source, caller
 
 _HELPERS: list[Function] = [worker.calls_own_extension, worker.is_refusal, worker.remarks, worker.heard, league]
 _HELPERS += filter(inspect.isfunction, vars(faults).values())
@@ -57,7 +57,7 @@ watch({arguments})"""
 _NEVER_MET = 'raise AssertionError(f"items 0 and 1 never met items 2 and 3, yet the scores are {scores}")'
 
 
-def _claim(check: str, outcome: Outcome, witness: Example) -> str:
+def _claim(check: str, outcome: Outcome, witness: AuditWitness) -> str:
     """The line that fails on the witness's `scores`."""
     if check == "disconnected" and outcome.cause != "time-out":
         return _NEVER_MET
@@ -70,7 +70,7 @@ def _claim(check: str, outcome: Outcome, witness: Example) -> str:
     return f"{claim}  # item {i} beats item {j}"
 
 
-def _assertions(check: str, outcome: Outcome, witness: Example, convention: Convention) -> list[str]:
+def _assertions(check: str, outcome: Outcome, witness: AuditWitness, convention: Convention) -> list[str]:
     call = "scores = run_ranker(ranker, wins, seed)"
     if outcome.cause == "mutates-input":
         watched = call_source(convention, "*arguments, **keywords")
@@ -87,12 +87,11 @@ def _assertions(check: str, outcome: Outcome, witness: Example, convention: Conv
     return [_UNLESS_REFUSED.format(controls=controls), claim]
 
 
-def regression_test(ranker: Isolated, convention: Convention, check: str, outcome: Outcome) -> RegressionTest:
+def regression_test(ranker: Isolated, convention: Convention, check: str, outcome: Outcome) -> PastedTest:
     """The test for `outcome`, a failure of `check`. It finds `ranker`, and calls it by `convention`."""
     witness = outcome.witness
     assert witness
     assert ranker.path
-    ranker_imports, find_ranker = binding(ranker.path, "ranker")
     wins = witness.recipe or witness.wins.astype(np.int64).tolist()
     meaning = (
         "(x, y, winner): 1 for x, 2 for y, 0 for a draw" if isinstance(witness.seed, list) else "it orders any rows"
@@ -106,10 +105,7 @@ def regression_test(ranker: Isolated, convention: Convention, check: str, outcom
     callers = [caller(convention, name, reading) for name, reading in _READINGS.items() if f"{name}(" in code]
     if "run_state(" in code:
         callers.append(_RUN_STATE.format(call=call_source(convention, "seed, start")))
-    imports, helpers = support("\n".join([code, *callers]), _HELPERS)
-    return RegressionTest(
-        name=f"{ranker.name.rpartition(':')[2]} {check}",
-        body=[find_ranker, *body],
-        imports=[*ranker_imports, *imports],
-        helpers=[*helpers, *callers],
-    )
+    test = PastedTest(f"{ranker.name.rpartition(':')[2]} {check}")
+    test.bind(ranker.path, "ranker")
+    test.add(body, callers, _HELPERS)
+    return test

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rankagg.auditing.faults import below, not_above, opposed
-from rankagg.auditing.results import Cause, Example, Outcome
+from rankagg.auditing.results import AuditWitness, Cause, Outcome
 from rankagg.auditing.session import CutShort, Session, cause_of, objection, wins_in
 from rankagg.auditing.worker import Answer, Extra
 from rankagg.model.graphs import reachable
@@ -113,7 +113,7 @@ class Relation:
     """These two go to the witness."""
 
 
-class _Look(NamedTuple):
+class _Observation(NamedTuple):
     """One answer, or two, and the faults in them."""
 
     inputs: list[Games]
@@ -122,7 +122,7 @@ class _Look(NamedTuple):
     faults: Floats
 
 
-def _look(session: Session, relation: Relation, games: Games, *, recall: bool = False) -> _Look:
+def _observe(session: Session, relation: Relation, games: Games, *, recall: bool = False) -> _Observation:
     calls = [(session, games)]
     if relation.change or relation.rival:
         calls.append((relation.rival or session, relation.change(games) if relation.change else games))
@@ -137,10 +137,10 @@ def _look(session: Session, relation: Relation, games: Games, *, recall: bool = 
     unread = relation.reads and any(answer.extra is None for answer in answers)
     missing = any(np.isnan(found).any() for found in values) and relation.no_scores != "judge"
     faults = np.zeros(()) if unread or missing else relation.faults(*values, **relation.given) * relation.where
-    return _Look([each for _, each in calls], answers, values, np.nan_to_num(faults))
+    return _Observation([each for _, each in calls], answers, values, np.nan_to_num(faults))
 
 
-def _lasting(session: Session, relation: Relation, first: _Look) -> Bools:
+def _lasting(session: Session, relation: Relation, first: _Observation) -> Bools:
     """The rule against chance: the faults that show `REPEATS` times in a row, and that more games do not halve."""
     games = first.inputs[0]
     lasting = np.asarray(first.faults > 0)
@@ -149,7 +149,7 @@ def _lasting(session: Session, relation: Relation, first: _Look) -> Bools:
         # Scores that move with every game, and yet come back the same each time, owe nothing to chance.
         if not lasting.any() or (same_answers == repeat - 1 == 2 and session.traits.continuous and not relation.rival):
             break
-        again = _look(session, relation, relation.redraw(relation.games, session.rng) if relation.redraw else games)
+        again = _observe(session, relation, relation.redraw(relation.games, session.rng) if relation.redraw else games)
         lasting = lasting & (again.faults > 0)
         same_answers += bool(lasting.any()) and all(map(_same, first.values, again.values))
 
@@ -157,7 +157,7 @@ def _lasting(session: Session, relation: Relation, first: _Look) -> Bools:
     # The small multiples give fresh luck to a ranker whose seed is fixed, and the large ones outweigh a prior.
     for count in (2, 3, 4, 5, 6, 7, 8, 10, 100, 1000, 10**6) if relation.may_fade else ():
         if lasting.any() and games.wins.sum() * count <= most_games:
-            lasting = lasting & (_look(session, relation, games.times(count)).faults >= first.faults / 2)
+            lasting = lasting & (_observe(session, relation, games.times(count)).faults >= first.faults / 2)
     return lasting
 
 
@@ -181,33 +181,33 @@ def _parts(games: Games) -> Iterator[Games]:
         size //= 2
 
 
-def _shrunk(session: Session, relation: Relation, look: _Look) -> _Look:
-    """The look at a part of the games that still shows a fault, and from which no item and no game can go."""
+def _shrunk(session: Session, relation: Relation, seen: _Observation) -> _Observation:
+    """What is seen on a part of the games that still shows a fault, and from which no item and no game can go."""
     is_fit = not session.traits.online or relation.rival
     while True:
-        parts = (part for part in _parts(look.inputs[0]) if (part.has_scores if is_fit else part.log))
-        looks = (_look(session, relation, part) for part in parts)
-        smaller = next((found for found in looks if (found.faults > 0).any()), None)
+        parts = (part for part in _parts(seen.inputs[0]) if (part.has_scores if is_fit else part.log))
+        observations = (_observe(session, relation, part) for part in parts)
+        smaller = next((found for found in observations if (found.faults > 0).any()), None)
         if smaller is None:
-            return look
-        look = smaller
+            return seen
+        seen = smaller
 
 
-def _claim(session: Session, relation: Relation, look: _Look, entry: tuple[int, ...]) -> str:
+def _claim(session: Session, relation: Relation, seen: _Observation, entry: tuple[int, ...]) -> str:
     """The body of a test that fails on this `entry` of the faults. `wins` and `seed` hold the first input."""
 
     def call(games: Games, arguments: str) -> str:
         start = f", {list(games.start)}" if relation.reads == "state" else ""
         return f"run_{relation.reads or 'ranker'}(ranker, {arguments}{start}){[games.labels] if games.labels else ''}"
 
-    found = call(look.inputs[0], "wins, seed")
+    found = call(seen.inputs[0], "wins, seed")
     if relation.redraw is reshuffled and session.traits.online:  # one shuffle may go against a mended rater too
         found = f"np.mean([{found} for seed in range({REPEATS})], axis=0)"
     lines = [f"found = {found}"]
     if relation.rival:
-        lines.append(f"again = np.array({look.values[1].astype(str).tolist()}, float)  # the other ranker's answer")
+        lines.append(f"again = np.array({seen.values[1].astype(str).tolist()}, float)  # the other ranker's answer")
     elif relation.change:
-        other = look.inputs[1]
+        other = seen.inputs[1]
         lines.append(f"again = {call(other, f'{other.wins.astype(np.int64).tolist()}, {other.rows!r}')}")
     arguments = ["found", "again"][: len(lines)] + [f"{name}={value!r}" for name, value in relation.given.items()]
     if relation.no_scores != "judge":
@@ -215,9 +215,9 @@ def _claim(session: Session, relation: Relation, look: _Look, entry: tuple[int, 
     return "\n".join([*lines, f"assert not {relation.faults.__name__}({', '.join(arguments)}){list(entry)} > 0"])
 
 
-def _witness(relation: Relation, games: Games, answer: Answer) -> Example:
+def _witness(relation: Relation, games: Games, answer: Answer) -> AuditWitness:
     refusable = relation.no_scores == "fail if silent" and not relation.large
-    return Example(
+    return AuditWitness(
         games.wins,
         games.rows,
         answer.scores,
@@ -228,39 +228,39 @@ def _witness(relation: Relation, games: Games, answer: Answer) -> Example:
     )
 
 
-def _failure(session: Session, relation: Relation, look: _Look, lasting: Bools) -> Outcome:
+def _failure(session: Session, relation: Relation, seen: _Observation, lasting: Bools) -> Outcome:
     """It names the largest of the `lasting` faults."""
-    entry = tuple(map(int, np.unravel_index(np.argmax(look.faults * lasting), lasting.shape)))
+    entry = tuple(map(int, np.unravel_index(np.argmax(seen.faults * lasting), lasting.shape)))
     i, j = (0, *entry)[-2:]
-    witness = _witness(relation, look.inputs[0], look.answers[0])
-    witness = replace(witness, claim=_claim(session, relation, look, entry))
-    if len(look.values) > 1:
-        witness = replace(witness, other_scores=look.answers[1].scores if relation.reads else look.values[1])
-    if lasting.ndim == 2 and len(look.values) == 1 and not relation.reads:  # the fault is in a pair
+    witness = _witness(relation, seen.inputs[0], seen.answers[0])
+    witness = replace(witness, claim=_claim(session, relation, seen, entry))
+    if len(seen.values) > 1:
+        witness = replace(witness, other_scores=seen.answers[1].scores if relation.reads else seen.values[1])
+    if lasting.ndim == 2 and len(seen.values) == 1 and not relation.reads:  # the fault is in a pair
         if witness.read:
             i, j = witness.read[i], witness.read[j]
         witness = replace(witness, pair=(i, j))
     elif relation.faults is opposed:
         witness = replace(witness, pair=(i, j))
     detail = relation.detail.format(i=i, j=j)
-    if start := look.inputs[0].start:
+    if start := seen.inputs[0].start:
         detail = f"starting from {', '.join(f'{rating:.6g}' for rating in start)}, {detail}"
-    if relation.reads and len(look.values) > 1:
+    if relation.reads and len(seen.values) > 1:
         part = ("rating", "deviation", "volatility")[i]
-        detail += f": the {part} of item {j} is {look.values[0][i, j]:.8g} against {look.values[1][i, j]:.8g}"
+        detail += f": the {part} of item {j} is {seen.values[0][i, j]:.8g} against {seen.values[1][i, j]:.8g}"
     if relation.faults not in (not_above, below):
         return Outcome("fails", detail, relation.cause, witness, of_the_method=relation.of_the_method)
 
     # A correct method may tie two items, as PageRank does, and its solver may leave either just ahead.
-    ranks_nothing = len(witness.wins) > 2 and not below(look.values[0]).any()
-    is_bug = ranks_nothing or look.faults[entry] > 1e-3 or relation.large or relation.cause == "different-order"
-    is_tie = relation.cause == "wrong-order" and not below(look.values[0])[entry]
+    ranks_nothing = len(witness.wins) > 2 and not below(seen.values[0]).any()
+    is_bug = ranks_nothing or seen.faults[entry] > 1e-3 or relation.large or relation.cause == "different-order"
+    is_tie = relation.cause == "wrong-order" and not below(seen.values[0])[entry]
     return Outcome("fails", detail, "ties-or-nan" if is_tie else relation.cause, witness, of_the_method=not is_bug)
 
 
-def _without_scores(session: Session, relation: Relation, look: _Look) -> Outcome | None:
+def _without_scores(session: Session, relation: Relation, seen: _Observation) -> Outcome | None:
     """The outcome, if a refusal, a warning, a crash or NaN settles the relation."""
-    for games, answer, found in zip(look.inputs, look.answers, look.values):
+    for games, answer, found in zip(seen.inputs, seen.answers, seen.values):
         if relation.no_scores == "fail if silent" and (answer.trouble == "refused" or not relation.large):
             said = objection(session, games.wins, answer)
             if said:
@@ -272,7 +272,7 @@ def _without_scores(session: Session, relation: Relation, look: _Look) -> Outcom
             return Outcome("not applicable", f"it gives no scores on this check's inputs: {what}")
         witness = _witness(relation, games, answer)
         if games.start:
-            witness = replace(witness, claim=_claim(session, relation, look, (0, 0)))
+            witness = replace(witness, claim=_claim(session, relation, seen, (0, 0)))
         size = f"{len(games.rows) if isinstance(games.rows, list) else games.wins.sum():,.0f} games"
         return Outcome("fails", f"{what}, on {size} among {games.n} items", cause_of(answer), witness)
     return None
@@ -281,17 +281,17 @@ def _without_scores(session: Session, relation: Relation, look: _Look) -> Outcom
 def judge(session: Session, relation: Relation) -> Outcome | None:
     """None if the ranker of `session` gives scores with no lasting fault."""
     games = relation.redraw(relation.games, session.rng) if relation.redraw else relation.games
-    look = _look(session, relation, games, recall=True)
-    if settled := _without_scores(session, relation, look):
+    seen = _observe(session, relation, games, recall=True)
+    if settled := _without_scores(session, relation, seen):
         return settled
-    lasting = _lasting(session, relation, look)
+    lasting = _lasting(session, relation, seen)
     if not lasting.any():
         return None
-    failure = _failure(session, relation, look, lasting)
+    failure = _failure(session, relation, seen, lasting)
     if not relation.shrinks:
         return failure
     try:
-        smallest = _shrunk(session, relation, look)
+        smallest = _shrunk(session, relation, seen)
         lasting = _lasting(session, relation, smallest)
     except CutShort as reason:
         return failure.unfinished(str(reason))
@@ -303,7 +303,6 @@ def holds(session: Session, relation: Relation) -> bool:
     return judge(session, replace(relation, shrinks=False)) is None
 
 
-Check = Callable[[Session], Outcome]
 Relations = Iterator[Relation | Outcome | None]
 """A check that judges for itself yields what it found: an `Outcome`, or None for nothing wrong."""
 
@@ -327,6 +326,6 @@ def _run(relations: Callable[[Session], Relations], passed: str, session: Sessio
     return min(outcomes, key=lambda outcome: (ranks.index(outcome.verdict), outcome.detail == passed))
 
 
-def check_of(relations: Callable[[Session], Relations], passed: str) -> Check:
+def check_of(relations: Callable[[Session], Relations], passed: str) -> Callable[[Session], Outcome]:
     """The check that runs these `relations` up to the first bug. `passed` is its detail if there is none."""
     return functools.partial(_run, relations, passed)

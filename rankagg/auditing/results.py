@@ -7,12 +7,12 @@ import numpy as np
 
 from rankagg.json_values import as_plain
 from rankagg.model.types import Floats
-from rankagg.rankers.pasted import pytest_source
+from rankagg.rankers.pasted import PastedTest
 from rankagg.rankers.shapes import RowOrder
 
-CLASSES = ("btl", "ln", "gln")
+CELL_CONDITIONS = ("btl", "ln", "gln")
 SAMPLINGS = ("uniform", "skewed")
-NESTED_CELLS = tuple(f"{under}/{sampling}" for under in CLASSES for sampling in SAMPLINGS)
+NESTED_CELLS = tuple(f"{under}/{sampling}" for under in CELL_CONDITIONS for sampling in SAMPLINGS)
 """The cells in which every pair meets. None contains a later one."""
 SPARSE_CELL = "btl/sparse"
 CELLS = (*NESTED_CELLS, SPARSE_CELL)
@@ -20,7 +20,7 @@ PLAINEST_CELL = CELLS[0]
 COMPARISONS = ("same-order", "same-gaps", "same-state")
 """The checks against another ranker. Only two online raters have the last."""
 
-Verdict = Literal["passes", "fails", "inconclusive", "not applicable"]
+AuditVerdict = Literal["passes", "fails", "inconclusive", "not applicable"]
 Cause = Literal[
     "wrong-limit",
     "extreme-skew",
@@ -56,7 +56,7 @@ Cause = Literal[
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class AuditWitness:
     """A witness: counts on which the ranker was seen to fail."""
 
     wins: Floats
@@ -105,33 +105,18 @@ class Coverage:
     unsettled: int = 0
 
 
-@dataclass(frozen=True)
-class RegressionTest:
-    """The parts of a pytest module with one test."""
-
-    name: str
-    body: list[str]
-    imports: list[str]
-    helpers: list[str]
-    """The source of each function that the body calls."""
-
-    @property
-    def source(self) -> str:
-        return pytest_source(self.name, self.body, self.imports, self.helpers)
-
-
 @dataclass
 class Outcome:
     """The result of one check."""
 
-    verdict: Verdict
+    verdict: AuditVerdict
     detail: str
     cause: Cause | None = None
-    witness: Example | None = None
+    witness: AuditWitness | None = None
     coverage: Coverage | None = None
     found_in: str | None = None
     """The narrower cell whose witness this is, if it is not the cell's own."""
-    regression: RegressionTest | None = None
+    regression: PastedTest | None = None
     of_the_method: bool = False
     """Whether a correct ranker of this kind may fail a probe in this way, so that it is no bug."""
     cut_short: bool = False
@@ -145,7 +130,7 @@ class Outcome:
     def unfinished(self, reason: str) -> "Outcome":
         """What stands if the search was cut short for `reason`: a failure does, and a pass does not."""
         remark = f"; the search did not finish, since {reason}"
-        verdict: Verdict = "fails" if self.verdict == "fails" else "inconclusive"
+        verdict: AuditVerdict = "fails" if self.verdict == "fails" else "inconclusive"
         return replace(self, verdict=verdict, detail=self.detail.removesuffix(remark) + remark, cut_short=True)
 
     def to_dict(self) -> dict[str, Any]:

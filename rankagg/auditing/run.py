@@ -22,8 +22,8 @@ from rankagg.auditing.comparison import compare
 from rankagg.auditing.probes import LARGE, PROBES, note_newcomer
 from rankagg.auditing.regression import regression_test
 from rankagg.auditing.results import (
+    CELL_CONDITIONS,
     CELLS,
-    CLASSES,
     COMPARISONS,
     NESTED_CELLS,
     PLAINEST_CELL,
@@ -35,6 +35,7 @@ from rankagg.auditing.results import (
 from rankagg.auditing.session import STEP_SHARE, CutShort, Isolated, Session
 from rankagg.auditing.traits import learn_traits
 from rankagg.checking.need import samples_needed
+from rankagg.checking.recovery import whole_seed
 from rankagg.deadline import Deadline, check_seconds
 from rankagg.errors import InputError, option
 from rankagg.json_values import as_plain
@@ -51,7 +52,7 @@ CHECKS = (*CELLS, *PROBES)
 def promised_cells(method: Algorithm | None) -> tuple[str, ...]:
     """The cells in which `method` is proved to converge. Each class contains the ones before it."""
     needs = method.condition.name if method and method.condition else None
-    return NESTED_CELLS[: len(SAMPLINGS) * (CLASSES.index(needs) + 1)] if needs in CLASSES else ()
+    return NESTED_CELLS[: len(SAMPLINGS) * (CELL_CONDITIONS.index(needs) + 1)] if needs in CELL_CONDITIONS else ()
 
 
 def words(names: str | Iterable[str]) -> list[str]:
@@ -71,7 +72,7 @@ def named(names: str | Iterable[str], method: Algorithm | None = None) -> list[s
     }
     for check in CHECKS + COMPARISONS:
         groups[check] = (check,)
-    for part in CLASSES + SAMPLINGS:
+    for part in CELL_CONDITIONS + SAMPLINGS:
         groups[part] = tuple(cell for cell in NESTED_CELLS if part in cell.split("/"))
 
     chosen: set[str] = set()
@@ -114,7 +115,7 @@ def _simulate(session: Session, d: Distribution, need: SampleNeed) -> None:
     need.m = found.m
     if found.interval:
         need.interval = list(found.interval)
-    if found.m is None:
+    else:
         need.reason = f"it still fails too often on {found.max_m:,} comparisons"
 
 
@@ -192,10 +193,14 @@ class Audit:
         return self.cells | self.probes | self.comparisons
 
     @property
+    def bug_checks(self) -> dict[str, Outcome]:
+        """The checks that can find a bug, and were run."""
+        return {name: self.outcomes[name] for name in named("bugs", self.method) if name in self.outcomes}
+
+    @property
     def bugs(self) -> list[str]:
         """The failed checks that no correct ranker of this kind fails."""
-        found = {name: self.outcomes[name] for name in named("bugs", self.method) if name in self.outcomes}
-        return [name for name, outcome in found.items() if outcome.verdict == "fails" and not outcome.of_the_method]
+        return [name for name, found in self.bug_checks.items() if found.verdict == "fails" and not found.of_the_method]
 
     def unmet(self, required: str | Iterable[str]) -> list[str]:
         """Those of the `required` checks that failed, were inconclusive, or did not run.
@@ -302,9 +307,7 @@ def audit(
     checks = _chosen(only, against is not None, algorithm)
     if against is None and against_python is not None:
         raise InputError(f"{option('against_python')} needs {option('against')}")
-    if rng is not None:
-        seed = int(rng if isinstance(rng, int | np.integer) else np.random.default_rng(rng).integers(2**32))
-    seed = check_count(seed, "seed" if rng is None else "rng")
+    seed = check_count(seed, "seed") if rng is None else whole_seed(rng)
     target = Target(top)
     if target.min_items > MOST_ITEMS:
         raise InputError(f"top must be less than {MOST_ITEMS}, the items of the audit's largest case, but is {top}")

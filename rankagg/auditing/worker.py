@@ -25,7 +25,7 @@ import numpy as np
 
 from rankagg.errors import InputError, describe
 from rankagg.rankers.conventions import Convention, UnknownConvention
-from rankagg.rankers.naming import OURS, Function, can_rank, named, not_a_ranker
+from rankagg.rankers.naming import OURS, Function, can_rank, is_file, named, not_a_ranker
 from rankagg.rankers.serving import seed_globals, set_timer
 from rankagg.rankers.shapes import RowOrder, intervals_of, part, probabilities_of, state_of
 
@@ -260,7 +260,7 @@ def answer_to(packed: dict[str, Any]) -> dict[str, Any]:
 def _version(spec: str) -> str:
     """The version of the installed package that `spec` names, or nothing."""
     place = spec.rpartition(":")[0]
-    if place.endswith(".py"):
+    if is_file(place):
         return ""
     import importlib.metadata  # a quarter of a worker's start
 

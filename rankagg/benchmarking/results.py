@@ -22,7 +22,7 @@ from rankagg.json_values import as_plain
 from rankagg.model.designs import ADAPTIVE
 from rankagg.model.types import Bools
 
-LEVEL = 0.05
+FALSE_DISCOVERY_RATE = 0.05
 """Of the differences that a benchmark calls real, at most this share are expected to be false."""
 
 
@@ -79,10 +79,10 @@ def paired(first: Sequence[Hits], second: Sequence[Hits]) -> dict[str, Any]:
 
 
 def discoveries(p_values: Sequence[float]) -> Bools:
-    """The tests that Benjamini and Yekutieli's method rejects at `LEVEL`, however they depend on each other."""
+    """The tests that Benjamini and Yekutieli's method rejects, however they depend on each other."""
     from scipy.stats import false_discovery_control
 
-    return np.atleast_1d(false_discovery_control(p_values, method="by")) <= LEVEL
+    return np.atleast_1d(false_discovery_control(p_values, method="by")) <= FALSE_DISCOVERY_RATE
 
 
 Row: TypeAlias = dict[str, Any]

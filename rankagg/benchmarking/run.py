@@ -10,13 +10,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rankagg.benchmarking import problems, results
 from rankagg.benchmarking.entrants import REFERENCES, Entrant, by_name, entrants
 from rankagg.benchmarking.measuring import LEAST_TRIALS, Allowance, BenchmarkPoint
 from rankagg.benchmarking.problems import DATA, FAMILIES, FITTED, Problem
 from rankagg.benchmarking.sweeps import open_folder, run_tasks, versions
+from rankagg.checking.recovery import whole_seed
 from rankagg.deadline import check_seconds
 from rankagg.errors import InputError, Limit, option
 from rankagg.model.designs import ADAPTIVE, DRAWS, Design, DesignLike, as_design
@@ -81,12 +80,6 @@ def _read(data: Any) -> tuple[Floats, Sequence[str]]:
         data = read(data)
     _size(data.n)
     return data.matrix(), data.items
-
-
-def _seed(rng: Seed) -> int:
-    if isinstance(rng, np.random.Generator | np.random.SeedSequence | None):
-        return int(np.random.default_rng(rng).integers(2**32))
-    return check_count(rng, "rng")
 
 
 def _designs(given: Sequence[Design], entered: Sequence[Entrant]) -> list[Design]:
@@ -212,7 +205,7 @@ def benchmark(
         workers = check_count(workers, "workers", least=1)
     specs = [(name, RankerSpec(ranker, input, options, returns)) for name, ranker in by_name(rankers)]
     preset = QUICK if quick else USUAL
-    seed = _seed(rng)
+    seed = whole_seed(rng)
     delta = check_delta(delta)
     # With less, a need takes too many trials. With more, a guess at the winner nearly meets the target.
     if not 0.001 <= delta <= 0.25:

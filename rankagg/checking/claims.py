@@ -19,7 +19,7 @@ from rankagg.checking.evidence import Failures
 from rankagg.checking.ledger import MEILA, PROPERTY, RAJKUMAR, Kind, Row
 from rankagg.checking.rates import WALKS
 from rankagg.checking.recovery import misses
-from rankagg.checking.running import Case, Run
+from rankagg.checking.running import Arguments, Run
 from rankagg.checking.verify import is_ours
 from rankagg.errors import InputError
 from rankagg.model.distribution import Distribution
@@ -66,11 +66,11 @@ class Claim:
     id: str
     body: Callable[..., Any]
     strategies: Mapping[str, st.SearchStrategy[Any]]
-    constants: Case
+    constants: Arguments
     cases: int
     climb: int | None
-    examples: Sequence[Case]
-    witness: Case | None
+    examples: Sequence[Arguments]
+    witness: Arguments | None
     expected: str
     about: About
 
@@ -83,7 +83,7 @@ class Claim:
         return f"{self.file}:{self.body.__code__.co_firstlineno}"
 
     @property
-    def fixed_cases(self) -> list[Case]:
+    def fixed_cases(self) -> list[Arguments]:
         """A claim with no cases of any kind has one, with no arguments."""
         fixed = list(self.examples) if self.witness is None else [self.witness, *self.examples]
         return fixed if fixed or self.strategies else [{}]
@@ -203,9 +203,9 @@ def claim(
     *,
     cases: int = 30,
     climb: int | None = None,
-    examples: Sequence[Case] = (),
-    refuted_by: Case | None = None,
-    shown_by: Case | None = None,
+    examples: Sequence[Arguments] = (),
+    refuted_by: Arguments | None = None,
+    shown_by: Arguments | None = None,
     about: About | None = None,
     **arguments: Any,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from rankagg.checking.evidence import at_least
-from rankagg.checking.recovery import Misses, Scorer, misses_of
+from rankagg.checking.recovery import BatchRanker, Misses, misses_of
 from rankagg.errors import InputError, option
 from rankagg.model.designs import ADAPTIVE, DRAWS, Design, DesignLike
 from rankagg.model.distribution import Distribution
@@ -308,7 +308,7 @@ def sparse_until(d: Distribution, design: Design) -> float:
     return 20 / float(chances[chances > 0].min(initial=1))
 
 
-def _is_wrong_without_noise(rank: Scorer, truth: Truth, design: Design) -> bool:
+def _is_wrong_without_noise(rank: BatchRanker, truth: Truth, design: Design) -> bool:
     if isinstance(rank, Runs):
         return False  # it cannot be given exact win rates
     wins = MAX_M_WITH_TIES * design.rates(truth.d) * truth.d.P_float.T
@@ -316,7 +316,7 @@ def _is_wrong_without_noise(rank: Scorer, truth: Truth, design: Design) -> bool:
 
 
 def simulate(
-    rank: Scorer,
+    rank: BatchRanker,
     truth: Truth,
     delta: float,
     *,

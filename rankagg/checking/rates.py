@@ -126,7 +126,7 @@ STEPS: dict[str, tuple[Any, ...]] = {
     "n": (8, 32),
     "delta": (0.2, 1e-70, 1e-100),
 }
-FAMILIES = {
+WALK_TITLES = {
     "gap": "two weights close in",
     "mu_min": "the two closest items are compared ever less",
     "p_min": "one item draws away",
@@ -165,10 +165,10 @@ WALKS = [
     # A tiny δ keeps a formula's ln(n/δ) from passing for a power of n.
     *(
         Walk(parameter, family, replace(MILD, delta=EXTREME.delta) if parameter == "n" else MILD)
-        for parameter, family in FAMILIES.items()
+        for parameter, family in WALK_TITLES.items()
     ),
-    Walk("n", f"{FAMILIES['n']}, at a mild δ", MILD),
-    *(Walk(parameter, f"{family}, with the others extreme", EXTREME) for parameter, family in FAMILIES.items()),
+    Walk("n", f"{WALK_TITLES['n']}, at a mild δ", MILD),
+    *(Walk(parameter, f"{family}, with the others extreme", EXTREME) for parameter, family in WALK_TITLES.items()),
     Walk("gap", "one majority narrows, while the scores stay apart", NarrowMajority()),
     Walk("gap", "two scores close in, while the majorities stay clear", CloseScores()),
     Walk("mu_min", "one pair alone is compared ever less", RarePair()),

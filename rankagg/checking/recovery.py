@@ -35,6 +35,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def whole_seed(rng: Seed) -> int:
+    """The number that `rng` is, or one drawn from it, for a report that must say how to run it again."""
+    if isinstance(rng, np.random.Generator | np.random.SeedSequence | None):
+        return int(np.random.default_rng(rng).integers(2**32))
+    return check_count(rng, "rng")
+
+
 class Batches:
     """`trials` samples of size `m`. In a long run each batch has a stream of its own, and so can be drawn anywhere."""
 
@@ -75,7 +82,7 @@ class Batches:
         return found
 
 
-Scorer: TypeAlias = Callable[[Floats], Floats] | Runs
+BatchRanker: TypeAlias = Callable[[Floats], Floats] | Runs
 """A function of batched wins, or an adaptive ranker's runs."""
 
 
@@ -85,7 +92,7 @@ class Misses:
     A user's ranker gets each trial with its labels shuffled. Ours make no use of labels, so they are spared the work.
     """
 
-    def __init__(self, rank: Scorer, truth: Truth, design: Design = DRAWS, workers: int | None = 1) -> None:
+    def __init__(self, rank: BatchRanker, truth: Truth, design: Design = DRAWS, workers: int | None = 1) -> None:
         self.rank = rank
         self.truth = truth
         self.design = design

@@ -39,7 +39,7 @@ from rankagg.model.types import Seed
 if TYPE_CHECKING:
     from rankagg.checking.claims import Claim
 
-Case: TypeAlias = Mapping[str, Any]
+Arguments: TypeAlias = Mapping[str, Any]
 T = TypeVar("T")
 
 SETTINGS = hypothesis.settings(
@@ -202,7 +202,7 @@ class Run:
     def _rng(self, key: bytes) -> np.random.Generator:
         return np.random.default_rng(list(key))
 
-    def _attempt(self, case: Case) -> Check:
+    def _attempt(self, case: Arguments) -> Check:
         values = shown(dict(case))
         key = self._key(values)
         if key in self.checks:
@@ -224,7 +224,7 @@ class Run:
         self.checks[key] = check
         return check
 
-    def _attempt_drawn(self, case: Case, wanted: float = math.inf) -> Check:
+    def _attempt_drawn(self, case: Arguments, wanted: float = math.inf) -> Check:
         """Attempt it, unless the `wanted` cases have been tried, or 30 were undecided: each such runs every trial."""
         is_enough = len(self.checks) >= wanted or len(self.undecided) >= 30
         if is_enough and not self.failed:  # a failure is shrunk to the end
@@ -242,7 +242,7 @@ class Run:
         return list(dict.fromkeys(line for check in self.checks.values() for line in check.closeness))
 
     def _climb(self, line: Line, rng: np.random.Generator) -> None:
-        def height(case: Case) -> tuple[float, ...] | None:
+        def height(case: Arguments) -> tuple[float, ...] | None:
             return _height(self._attempt_drawn(case), line)
 
         steps = self.claim.climb

@@ -14,7 +14,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rankagg.checking.ledger import STREAM_PREFIX, UNKNOWN_CLAIM, Ledger, Row, in_order, selects, unmatched
+from rankagg.checking.ledger import STREAM_PREFIX, UNKNOWN_CLAIM, Ledger, Row, selects, unmatched
 from rankagg.errors import InputError, describe
 from rankagg.files import write_whole
 
@@ -75,11 +75,6 @@ def claims_named(names: Sequence[str | Path] = ()) -> dict[str, "Claim"]:
     if error := unmatched(ids, list(claims)):
         raise InputError(error)
     return {key: claim for key, claim in claims.items() if not ids or any(selects(each, key) for each in ids)}
-
-
-def catalogue(names: Sequence[str | Path] = ()) -> list[Row]:
-    """The blank rows of those claims."""
-    return in_order(claim.blank_row() for claim in claims_named(names).values())
 
 
 def _processes(ids: Sequence[str], thorough: bool, workers: int | None) -> str:

@@ -87,9 +87,11 @@ def command(
     """
     from rankagg.benchmarking.run import benchmark
     from rankagg.report import benchmark as report
-    from rankagg.report.terminal import progress, to_json
+    from rankagg.report.terminal import inert, progress, to_json
 
     data = None if source.file is None else source.read()
+    if data is not None:
+        click.echo(inert(data.reading), err=True)
     beside = [name for name in references or REFERENCES if name.lower() != "none"]
     with resumable("The built-in algorithms' finished points"), progress("Benchmarking") as update:
         result = benchmark(rankers, out, data=data, references=beside, rng=seed, progress=update, **settings)

@@ -237,8 +237,8 @@ def replay_counterexample(
     - `time_limit`, `input`, `options`, `returns`, `so_far`: as in `search_counterexample`.
     """
     path, document, d = path if isinstance(path, Saved) else read_saved(path)
-    if holds is None and document["subject"] not in ALGORITHMS:
-        raise InputError(f"{path} is about {document['subject']}: name that function too, since a file runs no code")
+    if holds is None and document["subject"].lower() not in ALGORITHMS:
+        raise InputError(f"{path} is about {document['subject']!r}: name that function too, since a file runs no code")
     if under is None and document["under"] not in CLASSES:
         raise InputError(
             f'{path}: "under" must be one of {", ".join(CLASSES)}, or else give that condition as {option("under")}'

@@ -13,11 +13,11 @@ from rankagg.model.distribution import Distribution
 PATHS = 500
 """The most that are followed on one size, by default. Five items have 120 orders, and six have 720."""
 
-Outcome = tuple[bool, bool]
+Judge = Callable[[Distribution], tuple[bool, bool]]
 """Whether a case is one that the conjecture speaks of, and whether the conjecture then fails."""
 
 
-def _on_symbols(question: Question) -> Callable[[Distribution], Outcome]:
+def _on_symbols(question: Question) -> Judge:
     holds = question.subject.on_symbols()
     premises = [question.premise.on_symbols()] if question.premise else []
     if not question.is_built_in:
@@ -25,11 +25,11 @@ def _on_symbols(question: Question) -> Callable[[Distribution], Outcome]:
         test = Predicate(written, written, {})
         premises.insert(0, test.on_symbols())
 
-    def outcome(d: Distribution) -> Outcome:
+    def judge(d: Distribution) -> tuple[bool, bool]:
         applies = all(premise(d) for premise in premises)
         return applies, applies and not holds(d)
 
-    return outcome
+    return judge
 
 
 class _Outside(Unproved):
@@ -74,33 +74,31 @@ class Solving(Stage):
             if self.unproved.endswith(GENERATOR):
                 self.vacuous = f"{CONSTANT} where {self.unproved}"
 
-    def _solve(self, outcome: Callable[[Distribution], Outcome]) -> Iterator[Witness | None]:
+    def _solve(self, judge: Judge) -> Iterator[Witness | None]:
         from rankagg.counterexamples.proofs.covering import LINEAR_HULL
 
         question = self.question
         if question.is_built_in:
             if question.condition in LINEAR_HULL:
                 try:
-                    self.proof = yield from self._cover(LINEAR_HULL[question.condition], outcome)
+                    self.proof = yield from self._cover(LINEAR_HULL[question.condition], judge)
                     return
                 except _Outside:
                     pass
-            self.proof = yield from self._cover(question.condition, outcome)
+            self.proof = yield from self._cover(question.condition, judge)
             return
         # What a user's condition says that it implies is not taken on trust, so only its test may narrow a proof.
         try:
-            self.proof = yield from self._cover(ANY, outcome)
+            self.proof = yield from self._cover(ANY, judge)
         except _Outside:
             bounds = next((known for known in question.lineage if known in CLASSES.values()), ANY)
-            yield from self._cover(bounds, outcome)  # for a witness alone
+            yield from self._cover(bounds, judge)  # for a witness alone
             raise Unproved(
                 f"the test of {question.condition} also passes matrices outside {bounds}, on which this fails: "
                 f"for a proof, give {option('under', bounds.name)}, and the test as {option('premise')}"
             ) from None
 
-    def _cover(
-        self, condition: Condition, outcome: Callable[[Distribution], Outcome]
-    ) -> Generator[Witness | None, None, Proof]:
+    def _cover(self, condition: Condition, judge: Judge) -> Generator[Witness | None, None, Proof]:
         """Each point is judged on `Fraction`s first, so a witness owes nothing to the symbols."""
         from rankagg.counterexamples.proofs.covering import IRRATIONAL, Covering
 
@@ -124,7 +122,7 @@ class Solving(Stage):
             else:
                 applies = self._applies_outside(d)
                 yield None
-            covering.cover(d, outcome, (applies, False))
+            covering.cover(d, judge, (applies, False))
             question.refuse_inversions(d)
             if applies:
                 judged.append(d)

@@ -1,6 +1,7 @@
 """What a search tries to break: an algorithm, a user's ranker, or a predicate."""
 
 import inspect
+import math
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -217,9 +218,6 @@ class Predicate(Subject):
         return replace(violation, exact=answer is not None and not is_true(answer))
 
 
-GAMES = (10**3, 10**4, 10**6)
-GAMES_AS_ROWS = (20, 200, 2000)
-"""A ranker must fail with about each of these numbers of games a pair, so that a prior is not blamed."""
 CLEAR_ORDER = np.array([[0.0, 10, 12], [5, 0, 10], [3, 5, 0]])
 """Wins for a trial call."""
 
@@ -310,7 +308,7 @@ class AlgorithmSubject(_Scoring):
         if pair := first_pair(above(_without_noise(scores)) & above(limit).T):
             raise InputError(
                 f"the function of {self.name} puts item {pair[0]} above item {pair[1]}, but its limit does the "
-                f"reverse, on P = {d.P.astype(str).tolist()}"
+                f"reverse, on P = {texts(d.P)}"
             )
 
     def confirmed(self, d: Distribution, violation: Violation) -> Violation:
@@ -354,7 +352,8 @@ class RankerSubject(_Scoring):
     def __init__(self, ranker: Ranker, target: Target, strict: bool) -> None:
         super().__init__(ranker, target, strict)
         self.convention = ranker.convention
-        self.games = GAMES_AS_ROWS if self.convention.has_rows else GAMES
+        self.games = (20, 200, 2000) if self.convention.has_rows else (10**3, 10**4, 10**6)
+        """It must fail with about each of these numbers of games a pair, so that a prior is not blamed."""
 
     def scores(self, wins: Floats, seed: int = 0) -> Floats:
         where = f"on wins = {wins.astype(np.int64).tolist()}"
@@ -387,11 +386,11 @@ class RankerSubject(_Scoring):
 
     def _counts(self, d: Distribution, games: int) -> tuple[Floats, bool]:
         """Noise-free counts with at least this many games for each unit of μ, and whether they realise P exactly."""
-        unit = denominator(d.P)
+        period = denominator(d.P)
         first_look = games == self.games[0]  # most cases end there, so it gets at most about ten times the games
-        exact = unit <= (10 * games if first_look else 100_000)
+        exact = period <= (10 * games if first_look else 100_000)
         if exact:
-            games = unit * -(-games // unit)  # the next multiple
+            games = period * math.ceil(games / period)  # the next multiple
         else:
             games *= 10 if first_look else 50  # which keeps the rounded counts near P
         weights = (d.mu * denominator(d.mu)).astype(float)

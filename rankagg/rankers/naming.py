@@ -2,10 +2,10 @@
 
 import functools
 import importlib
-import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rankagg.errors import InputError, describe
@@ -20,14 +20,18 @@ def is_spec(text: str) -> bool:
     return bool(place) and all(part.isidentifier() for part in name.split("."))
 
 
+def is_file(place: str) -> bool:
+    """Whether the part of a spec before its colon is a file, and not a module."""
+    return place.lower().endswith(".py")
+
+
 def _module(place: str) -> Any:
     """As when Python runs a script, modules beside the file, or in the working folder, can be imported."""
     path = Path(place).resolve()
-    is_file = place.endswith(".py")
-    folder = str(path.parent if is_file else Path.cwd())
+    folder = str(path.parent if is_file(place) else Path.cwd())
     if folder not in sys.path:
         sys.path.insert(0, folder)
-    if not is_file:
+    if not is_file(place):
         return importlib.import_module(place)
     return _run_file(path, path.read_bytes())
 
@@ -38,11 +42,10 @@ def _run_file(path: Path, source: bytes) -> Any:
     name = path.stem
     while name in sys.modules:  # a file must not displace a loaded module
         name = f"_{name}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
     try:
-        # The loader would trust old bytecode, if the file was edited within a second and kept its size.
+        # An import would trust old bytecode, if the file was edited within a second and kept its size.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except BaseException:
         sys.modules.pop(name, None)  # or a later import would find the half that ran

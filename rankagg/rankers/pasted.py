@@ -3,7 +3,8 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from rankagg.errors import InputError
 from rankagg.rankers import shapes
 from rankagg.rankers.conventions import PLAYERS, THREE_COLUMNS, TWO_COLUMNS, WEIGHTED_COLUMNS, Convention
 from rankagg.rankers.loading import split
-from rankagg.rankers.naming import OURS, Function
+from rankagg.rankers.naming import OURS, Function, is_file
 from rankagg.rankers.worker import pickled
 
 _ROWS = "games(wins, seed)"
@@ -44,8 +45,7 @@ _IMPORTS = {
 """The import that goes with each pattern in a test's source."""
 
 
-def binding(path: str, variable: str) -> tuple[list[str], str]:
-    """The imports and the Python that give `variable` the function at this `loading.import_path`."""
+def _binding(path: str, variable: str) -> tuple[list[str], str]:
     if ":" not in path:
         if path.isidentifier():
             return [], f"{variable} = globals()[{path!r}]  # paste this test beside that function"
@@ -53,7 +53,7 @@ def binding(path: str, variable: str) -> tuple[list[str], str]:
     place, attribute = split(path)
     if place == OURS:
         return ["import rankagg as ra"], f"{variable} = ra.{attribute}"
-    if not place.endswith(".py"):
+    if not is_file(place):
         return ["import pkgutil"], f"{variable} = pkgutil.resolve_name({path!r})"
     first, dot, rest = attribute.partition(".")
     file = Path(place).resolve()
@@ -75,9 +75,13 @@ def _value_source(value: Any) -> str:
     return repr(value)
 
 
+def keywords_source(options: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={_value_source(value)}" for name, value in options.items()]
+
+
 def call_source(convention: Convention, arguments: str) -> str:
     """The call of `ranker` by `convention`, on the source `arguments`."""
-    keywords = [f"{name}={_value_source(value)}" for name, value in convention.options.items()]
+    keywords = keywords_source(convention.options)
     if convention.size_keyword:
         keywords.insert(0, f"{convention.size_keyword}=len(wins)")
     model = f"fresh({', '.join(['ranker', *keywords])})"
@@ -96,35 +100,46 @@ def caller(convention: Convention, name: str = "run_ranker", reading: str | None
     return _CALLER.format(name=name, call=call_source(convention, arguments_source(convention)), reading=reading)
 
 
-def support(code: str, more_helpers: Iterable[Function] = ()) -> tuple[list[str], list[str]]:
-    """The imports and the functions that `code` needs, from this package's helpers and `more_helpers`."""
-    sources: list[str] = []
-    # A helper calls only earlier ones, so one pass from the last finds them all.
-    for helper in reversed([*_HELPERS, *more_helpers]):
-        if re.search(rf"\b{helper.__name__}\(", code):
-            sources.insert(0, re.sub(r" +# type: ignore.*", "", inspect.getsource(helper)))
-            code += sources[0]
-    return [line for pattern, line in _IMPORTS.items() if re.search(pattern, code)], sources
-
-
-def calling_code(convention: Convention) -> tuple[list[str], list[str]]:
-    """The imports and functions of a test, the last of which is `run_ranker(ranker, wins, seed)`."""
-    run_ranker = caller(convention)
-    imports, helpers = support(run_ranker)
-    return imports, [*helpers, run_ranker]
-
-
 def _import_order(line: str) -> tuple[bool, bool, str]:
     """The standard library comes first, and has no aliases."""
     return " as " in line, line.startswith("from"), line
 
 
-def pytest_source(name: str, body: list[str], imports: list[str], helpers: list[str]) -> str:
-    """The source of a pytest module with one test."""
-    header = "".join(f"{line}\n" for line in sorted(set(imports), key=_import_order))
-    identifier = re.sub("[^0-9a-zA-Z]+", "_", name).strip("_").lower()
-    lines = "".join(f"    {line}".rstrip() + "\n" for part in body for line in part.split("\n"))
-    return "\n\n".join([header, *helpers, f"def test_{identifier}():\n{lines}"])
+@dataclass
+class PastedTest:
+    """The parts of a pytest module with one test, as they are gathered."""
+
+    name: str
+    body: list[str] = field(default_factory=list)
+    imports: list[str] = field(default_factory=list)
+    helpers: list[str] = field(default_factory=list)
+    """The source of each function that the body calls."""
+
+    def bind(self, path: str, variable: str) -> None:
+        """Add the lines that give `variable` the function at this `loading.import_path`."""
+        imports, line = _binding(path, variable)
+        self.imports += imports
+        self.body.append(line)
+
+    def add(self, lines: list[str], callers: list[str], more_helpers: Iterable[Function] = ()) -> None:
+        """Add these `lines` and the `callers` that they use, with the imports and the helpers that either needs."""
+        code = "\n".join([*lines, *callers])
+        sources: list[str] = []
+        # A helper calls only earlier ones, so one pass from the last finds them all.
+        for helper in reversed([*_HELPERS, *more_helpers]):
+            if re.search(rf"\b{helper.__name__}\(", code):
+                sources.insert(0, re.sub(r" +# type: ignore.*", "", inspect.getsource(helper)))
+                code += sources[0]
+        self.imports += [line for pattern, line in _IMPORTS.items() if re.search(pattern, code)]
+        self.helpers += [*sources, *callers]
+        self.body += lines
+
+    @property
+    def source(self) -> str:
+        header = "".join(f"{line}\n" for line in sorted(set(self.imports), key=_import_order))
+        identifier = re.sub("[^0-9a-zA-Z]+", "_", self.name).strip("_").lower()
+        lines = "".join(f"    {line}".rstrip() + "\n" for part in self.body for line in part.split("\n"))
+        return "\n\n".join([header, *self.helpers, f"def test_{identifier}():\n{lines}"])
 
 
 _ANY = '''def rank(wins):
@@ -180,7 +195,7 @@ def wrapper_source(path: str) -> str:
     if not re.fullmatch(r"[\w.]+", name):
         name = "your_ranker"
     body = _BY_PACKAGE.get(place.partition(".")[0], "\n\n" + _ANY).format(name=name)
-    module = place.removesuffix(".py").rpartition("/")[2]
+    module = Path(place).stem if is_file(place) else place
     if not re.fullmatch(r"[\w.]+", module):
         return body.lstrip()
     return f"from {module} import {name.partition('.')[0]}\n{body}"

@@ -6,16 +6,15 @@ from dataclasses import replace
 from rich.console import Console
 
 from rankagg import __version__
-from rankagg.auditing.results import CLASSES, SAMPLINGS, SPARSE_CELL, Example, Outcome, SampleNeed
+from rankagg.auditing.results import CELL_CONDITIONS, SAMPLINGS, SPARSE_CELL, AuditWitness, Outcome, SampleNeed
 from rankagg.auditing.run import Audit, named
 from rankagg.report.tables import Field, Table
 from rankagg.report.terminal import inert
 from rankagg.targets import Target
+from rankagg.wording import plural
 
 _STYLES = {"passes": "green", "fails": "bold red", "inconclusive": "yellow", "not applicable": "dim"}
 _MARKS = {"passes": "yes", "fails": "no", "inconclusive": "?", "not applicable": "n/a"}
-_MOST_COLUMNS = 9
-"""A Markdown table with more checks than this is split."""
 
 
 def _need(need: SampleNeed, target: Target) -> list[str]:
@@ -38,7 +37,7 @@ def _own_failures(audit: Audit) -> dict[str, Outcome]:
     return {name: found for name, found in bugs_first.items() if found.witness and found.found_in not in outcomes}
 
 
-def _scores(witness: Example) -> str:
+def _scores(witness: AuditWitness) -> str:
     """Its scores and any that they were compared with, in enough digits to tell the two apart."""
     answers = [scores for scores in (witness.scores, witness.other_scores) if scores is not None]
     for digits in range(4, 10):
@@ -76,11 +75,10 @@ def _answer(audit: Audit) -> str | None:
     if all(outcome.verdict == "inconclusive" for outcome in audit.checks.values()):
         return "Nothing was decided: every check is inconclusive."
     possible = named("bugs", audit.method)
-    ran = [audit.outcomes[name] for name in possible if name in audit.outcomes]
+    ran = audit.bug_checks.values()
     if not ran:
         return None
-    count = len(audit.bugs)
-    answer = f"{count} bug{'s' * (count > 1)} found" if count else "No bugs found"
+    answer = f"{plural(len(audit.bugs), 'bug')} found" if audit.bugs else "No bugs found"
     if len(ran) < len(possible):
         answer += f" by the {len(ran)} of {len(possible)} checks for bugs that were chosen"
     if unfinished := sum(outcome.cut_short for outcome in ran):
@@ -104,14 +102,14 @@ def _figure_1(audit: Audit, out: Console) -> None:
     """The ranker's row, once for each way of choosing the pairs."""
     rows = []
     for sampling in (*SAMPLINGS, SPARSE_CELL.partition("/")[2]):
-        found = [audit.cells.get(f"{under}/{sampling}") for under in CLASSES]
+        found = [audit.cells.get(f"{under}/{sampling}") for under in CELL_CONDITIONS]
         if any(found):
             rows.append(
                 [sampling, *(Field(_MARKS[cell.verdict], _STYLES[cell.verdict]) if cell else "" for cell in found)]
             )
     if rows:
         _paragraph(["Does it find the right order, given enough games?"], out)
-        out.print(Table(["pairs", *map(str.upper, CLASSES)], rows, "l"))
+        out.print(Table(["pairs", *map(str.upper, CELL_CONDITIONS)], rows, "l"))
 
 
 def show(audit: Audit, out: Console) -> None:
@@ -177,8 +175,7 @@ def _markdown_table(audits: Sequence[Audit], checks: list[str], with_need: bool)
 def bugs_and_unfinished(audit: Audit) -> tuple[str, str]:
     """Two fields of a table: the bugs with their causes, and the checks for bugs that were cut short."""
     bugs = [f"{name} ({audit.outcomes[name].cause})" for name in audit.bugs]
-    ran = [name for name in named("bugs", audit.method) if name in audit.outcomes]
-    unfinished = [name for name in ran if audit.outcomes[name].cut_short]
+    unfinished = [name for name, outcome in audit.bug_checks.items() if outcome.cut_short]
     return ", ".join(bugs) or ("inconclusive" if unfinished else "none"), ", ".join(unfinished)
 
 
@@ -192,8 +189,9 @@ def markdown(audits: Sequence[Audit]) -> str:
     if first.cells:
         tables.append(_markdown_table(audits, list(first.cells), with_need=first.need is not None))
     others = [*first.probes, *first.comparisons]
-    for start in range(0, len(others), _MOST_COLUMNS):
-        tables.append(_markdown_table(audits, others[start : start + _MOST_COLUMNS], with_need=False))
+    width = 9  # more checks than this would not fit a page
+    for start in range(0, len(others), width):
+        tables.append(_markdown_table(audits, others[start : start + width], with_need=False))
     return "\n\n".join(tables)
 
 

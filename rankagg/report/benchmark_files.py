@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from rankagg.benchmarking.problems import SUMMARIES
-from rankagg.benchmarking.results import LEVEL, Benchmark, Row, key_of
+from rankagg.benchmarking.results import FALSE_DISCOVERY_RATE, Benchmark, Row, key_of
 from rankagg.benchmarking.sweeps import Task
 from rankagg.report.benchmark import (
     INTERVALS,
@@ -36,17 +36,17 @@ from rankagg.report.tables import Table, by_columns, csv_file, grouped_by
 from rankagg.report.terminal import inert, to_json
 from rankagg.wording import percent, short
 
-Looks: TypeAlias = Mapping[str, dict[str, Any]]
+LineStyles: TypeAlias = Mapping[str, dict[str, Any]]
 
 _STYLE = STYLE | {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 8, "axes.titlesize": 8.5}
 """A name with `$` in it is no formula. Journals refuse the Type 3 fonts that a PDF would otherwise get."""
 _LOSSES = {"kendall": "Kendall distance", "excess_error": "excess error"}
-_ADAPTIVE_MARKERS: Looks = {
+_ADAPTIVE_MARKERS: LineStyles = {
     "knockout": {"color": "#8a5a2b", "marker": ">"},
     "active-ranking": {"color": "#6b8e00", "marker": "p"},
     "quicksort": {"color": "#c2185b", "marker": "H"},
 }
-_BOUND_LINES: Looks = {
+_BOUND_LINES: LineStyles = {
     "lower bound": {"color": GREY, "linestyle": ":"},
     "adaptive bound": {"color": GREY, "linestyle": "--", "linewidth": 0.7},
 }
@@ -75,21 +75,21 @@ class Drawing(Task):
             return {kind: saved(figure, kind) for kind in ("svg", "pdf")}
 
 
-def _looks(result: Benchmark) -> Looks:
+def _line_styles(result: Benchmark) -> LineStyles:
     """The user's rankers are dark, solid and on top."""
     own = zip(itertools.cycle(["#000000", "#b3001b", "#5c4400", "#00474f"]), itertools.cycle("*PXh<"))
-    looks = {}
+    styles = {}
     measured = {row["ranker"] for row in result.curves} | {row["ranker"] for row in result.rows if row["need"]}
     for name in (row["ranker"] for row in result.rankers if row["ranker"] in measured):
         if name in MARKERS:
-            looks[name] = look(name) | {"linewidth": 0.9}
-            looks[name]["markersize"] *= 0.75
+            styles[name] = look(name) | {"linewidth": 0.9}
+            styles[name]["markersize"] *= 0.75
         elif name in _ADAPTIVE_MARKERS:
-            looks[name] = _ADAPTIVE_MARKERS[name] | {"markersize": 4.5, "markerfacecolor": "none", "linewidth": 0.9}
+            styles[name] = _ADAPTIVE_MARKERS[name] | {"markersize": 4.5, "markerfacecolor": "none", "linewidth": 0.9}
         else:
             colour, shape = next(own)
-            looks[name] = {"color": colour, "marker": shape, "markersize": 5, "mew": 0, "linewidth": 1.3, "zorder": 3}
-    return looks
+            styles[name] = {"color": colour, "marker": shape, "markersize": 5, "mew": 0, "linewidth": 1.3, "zorder": 3}
+    return styles
 
 
 def _bounds(rows: Sequence[Row]) -> dict[str, dict[str, int]]:
@@ -101,10 +101,10 @@ def _bounds(rows: Sequence[Row]) -> dict[str, dict[str, int]]:
     return bounds
 
 
-def _figure(looks: Looks, rows: Sequence[Row], body_height: float, left: float) -> Figure:
+def _figure(styles: LineStyles, rows: Sequence[Row], body_height: float, left: float) -> Figure:
     """A figure with the legend of these `rows` on top, and room for `body_height` inches of panels under it."""
-    shown = [name for name in looks if any(row["ranker"] == name for row in rows)]
-    handles = [Line2D([], [], **looks[name]) for name in shown]
+    shown = [name for name in styles if any(row["ranker"] == name for row in rows)]
+    handles = [Line2D([], [], **styles[name]) for name in shown]
     handles += [Line2D([], [], **_BOUND_LINES[title]) for title in _bounds(rows)]
     names = [name if len(name) <= 28 else "…" + name[-28:] for name in map(inert, shown)]  # as much as fits a column
     columns = 4
@@ -128,12 +128,14 @@ def _count_axis(axes: Axes) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _curves(looks: Looks, curves: Sequence[Row], needs: Sequence[Row], column: str, label: str, delta: float) -> Figure:
+def _curves(
+    styles: LineStyles, curves: Sequence[Row], needs: Sequence[Row], column: str, label: str, delta: float
+) -> Figure:
     """A panel for each family, with `column` against the comparisons."""
     families = by_columns(curves, "family")
     columns = min(3, len(families))
     lines = math.ceil(len(families) / columns)
-    figure = _figure(looks, needs, body_height=1.75 * max(lines, 1.5), left=0.7)
+    figure = _figure(styles, needs, body_height=1.75 * max(lines, 1.5), left=0.7)
     for index, (family, rows) in enumerate(families.items(), 1):
         axes = figure.add_subplot(lines, columns, index)
         axes.set_title(family, y=1)  # a given height spares a search for one
@@ -145,8 +147,8 @@ def _curves(looks: Looks, curves: Sequence[Row], needs: Sequence[Row], column: s
             else:
                 reach = 1.96 * np.array(column_of(own, f"{column}_se"))  # for 95%
                 low, high = np.maximum(y - reach, 0), y + reach
-            axes.fill_between(x, low, high, color=looks[name]["color"], alpha=0.12, lw=0)
-            axes.plot(x, y, **looks[name])
+            axes.fill_between(x, low, high, color=styles[name]["color"], alpha=0.12, lw=0)
+            axes.plot(x, y, **styles[name])
         for title, bounds in _bounds(needs).items():
             if family in bounds:
                 axes.axvline(float(bounds[family]), **_BOUND_LINES[title])
@@ -161,13 +163,13 @@ def _curves(looks: Looks, curves: Sequence[Row], needs: Sequence[Row], column: s
     return figure
 
 
-def _needs(looks: Looks, rows: Sequence[Row], label: str) -> Figure:
+def _needs(styles: LineStyles, rows: Sequence[Row], label: str) -> Figure:
     """A band for each family, with each ranker's need and interval. Those with no need stand at the right edge."""
     families = by_columns(rows, "family")
     bounds = _bounds(rows)
     first_title, scales = next(iter(bounds.items()), ("", {}))
     relative = len(scales) == len(families)
-    figure = _figure(looks, rows, body_height=max(1.2, 0.075 * len(rows)), left=1)
+    figure = _figure(styles, rows, body_height=max(1.2, 0.075 * len(rows)), left=1)
     axes = figure.add_subplot()
     at_edge = axes.get_yaxis_transform()
     for y, (family, own) in enumerate(families.items()):
@@ -178,7 +180,7 @@ def _needs(looks: Looks, rows: Sequence[Row], label: str) -> Figure:
             if family in by_family:
                 axes.plot([by_family[family] / scale] * 2, [y - 0.5, y + 0.5], **_BOUND_LINES[title])
         for row, height in zip(own, np.linspace(y - 0.5, y + 0.5, len(own) + 2)[1:]):
-            style = looks[row["ranker"]]
+            style = styles[row["ranker"]]
             if row["need"] is not None:
                 axes.plot([end / scale for end in row["interval"]], [height] * 2, color=style["color"], linewidth=1)
                 axes.plot(row["need"] / scale, height, **style)
@@ -212,8 +214,8 @@ def plot_names(settings: Sequence[tuple[int, str]], targets: Sequence[str]) -> d
 
 
 def drawings(result: Benchmark, names: Mapping[tuple[int, str, str], str]) -> Iterator[Drawing]:
-    looks = _looks(result)
-    with legible(looks, "pdf"):  # a worker's word on a missing font would not be heard
+    styles = _line_styles(result)
+    with legible(styles, "pdf"):  # a worker's word on a missing font would not be heard
         pass
     delta = result.settings["delta"]
     curves = by_columns(result.curves, "ranker", "family", "n", "design", "target")
@@ -226,22 +228,19 @@ def drawings(result: Benchmark, names: Mapping[tuple[int, str, str], str]) -> It
                 continue
             goal = target_title(target)
             label = f"comparisons to find {goal} {percent(1 - delta)} of the time"
-            shown = [row for row in needs if row["status"] != "skipped" and row["ranker"] in looks]
-            figures[f"need-{target}"] = f"The {label}", partial(_needs, looks, shown, label)
+            shown = [row for row in needs if row["status"] != "skipped" and row["ranker"] in styles]
+            figures[f"need-{target}"] = f"The {label}", partial(_needs, styles, shown, label)
             label = f"runs that find {goal}"
-            draw = partial(_curves, looks, own, needs, "rate", label, delta)
+            draw = partial(_curves, styles, own, needs, "rate", label, delta)
             figures[f"recovery-{target}"] = f"The share of {label}", draw
             if ordered := [point for point in own if point["kendall"] is not None]:
                 losses.append((ordered, needs))
         if losses:  # under a fixed design they are the same for every target
             for column, label in _LOSSES.items():
-                figures[column] = f"The mean {label}", partial(_curves, looks, *losses[0], column, label, delta)
+                figures[column] = f"The mean {label}", partial(_curves, styles, *losses[0], column, label, delta)
         for subject, (caption, figure) in figures.items():
             caption += f": {setting_title(n, design)}."
-            yield Drawing(names[n, design, subject], (n, design), caption, list(looks), figure)
-
-
-FILES = ("results.json", "needs.csv", "curves.csv", "differences.csv", "needs.tex", "index.html")
+            yield Drawing(names[n, design, subject], (n, design), caption, list(styles), figure)
 
 
 def _flat(row: Row) -> Row:
@@ -257,7 +256,8 @@ def _flat(row: Row) -> Row:
 
 def file_names(stems: Iterable[str]) -> list[str]:
     """All that `files` may give, with these `plot_names`."""
-    return [*FILES, *(f"{stem}.{kind}" for stem in stems for kind in ("svg", "pdf"))]
+    fixed = ["results.json", "needs.csv", "curves.csv", "differences.csv", "needs.tex", "index.html"]
+    return [*fixed, *(f"{stem}.{kind}" for stem in stems for kind in ("svg", "pdf"))]
 
 
 def files(result: Benchmark, drawn: Sequence[Drawing], images: Mapping[str, Mapping[str, bytes]]) -> dict[str, bytes]:
@@ -287,7 +287,7 @@ def files(result: Benchmark, drawn: Sequence[Drawing], images: Mapping[str, Mapp
         drawings=drawn,
         images=images,
         families={row["family"]: SUMMARIES[row["family"]] for row in result.rows},
-        level=LEVEL,
+        level=FALSE_DISCOVERY_RATE,
         downloads={name: written[name] for name in ("needs.csv", "needs.tex")},
     )
     return written | {"index.html": page.encode()}

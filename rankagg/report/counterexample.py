@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -13,7 +12,7 @@ from rankagg.counterexamples.subjects import FLOAT_SLACK_NOISE
 from rankagg.counterexamples.witness import Exhausted, Sampled, Search, Violation, Witness, texts, whole_weights
 from rankagg.model.conditions import ANY, CLASSES, CONDITIONS, CONDORCET, GLN
 from rankagg.model.conditions.registry import implies
-from rankagg.rankers.pasted import binding, calling_code, pytest_source
+from rankagg.rankers.pasted import PastedTest, caller, keywords_source
 from rankagg.report import proof
 from rankagg.report.tables import aligned, latex_document, latex_text
 from rankagg.report.terminal import inert
@@ -311,21 +310,7 @@ def latex(search: Search) -> str:
     return latex_document(body)
 
 
-@dataclass
-class _Test:
-    """The parts of a pytest module, as they are gathered."""
-
-    body: list[str] = field(default_factory=list)
-    imports: list[str] = field(default_factory=lambda: ["import rankagg as ra"])
-    helpers: list[str] = field(default_factory=list)
-
-    def bind(self, path: str, variable: str) -> None:
-        imports, line = binding(path, variable)
-        self.imports += imports
-        self.body.append(line)
-
-
-def _assert_in_class(test: _Test, search: Search) -> None:
+def _assert_in_class(test: PastedTest, search: Search) -> None:
     if search.condition in CONDITIONS.values():
         test.body.append(f"assert {search.under!r} in ra.classify(d.P).conditions")
     elif search.condition_path and ":" in search.condition_path:
@@ -334,28 +319,25 @@ def _assert_in_class(test: _Test, search: Search) -> None:
         test.body.append("assert as_condition(ra.exact_decimals(as_condition(condition).test)).holds(d.P)")
 
 
-def _assert_premise(test: _Test, search: Search) -> None:
+def _assert_premise(test: PastedTest, search: Search) -> None:
     if ":" in search.premise_path:
         test.bind(search.premise_path, "premise")
         test.body.append(f"answer = ra.exact_decimals(premise)(d.P{', d.mu' if search.premise_takes_mu else ''})")
         test.body.append(f"assert {_IS_TRUE}")
 
 
-def _assert_false(test: _Test, search: Search) -> None:
+def _assert_false(test: PastedTest, search: Search) -> None:
     test.bind(search.path, "holds")
-    options = "".join(f", {name}={value!r}" for name, value in search.options.items())
-    call = f"ra.exact_decimals(holds{options})(d.P{', d.mu' if search.takes_mu else ''})"
-    test.imports.append("import pytest")
-    test.body += ["with pytest.raises(AssertionError):", f"    answer = {call}"]
-    test.body.append(f"    assert {_IS_TRUE}")
+    arguments = ", ".join(["holds", *keywords_source(search.options)])
+    call = f"ra.exact_decimals({arguments})(d.P{', d.mu' if search.takes_mu else ''})"
+    test.add(["with pytest.raises(AssertionError):", f"    answer = {call}", f"    assert {_IS_TRUE}"], [])
 
 
-def _assert_wrong(test: _Test, search: Search, violation: Violation) -> None:
+def _assert_wrong(test: PastedTest, search: Search, violation: Violation) -> None:
     test.bind(search.path, "ranker")
     if search.convention and violation.wins is not None:
-        imports, test.helpers = calling_code(search.convention)
-        test.imports += imports
-        test.body.append(f"scores = run_ranker(ranker, wins={violation.wins.astype(np.int64).tolist()})")
+        call = f"scores = run_ranker(ranker, wins={violation.wins.astype(np.int64).tolist()})"
+        test.add([call], [caller(search.convention)])
     else:
         test.body.append("scores = ra.Ranker(ranker)(d.expected_wins)")
     top = "" if search.top is None else f", top={search.top}"
@@ -372,15 +354,16 @@ def pytest_module(search: Search) -> str:
         return "\n".join(f"# {line}" for line in text(search).split("\n"))
     weights = whole_weights(witness.distribution).tolist()
     mu = f", mu={weights}" if max(weights) > 1 else ""
-    test = _Test(["P = [", *(f"    {row!r}," for row in texts(witness.P)), "]", f"d = ra.Distribution(P{mu})"])
+    name = f"{search.subject.rpartition(':')[2]} fails under {search.under}"
+    body = ["P = [", *(f"    {row!r}," for row in texts(witness.P)), "]", f"d = ra.Distribution(P{mu})"]
+    test = PastedTest(name, body, imports=["import rankagg as ra"])
     _assert_in_class(test, search)
     _assert_premise(test, search)
     if search.kind == "predicate":
         _assert_false(test, search)
     else:
         _assert_wrong(test, search, witness.violation)
-    name = f"{search.subject.rpartition(':')[2]} fails under {search.under}"
-    return pytest_source(name, test.body, test.imports, test.helpers).rstrip()
+    return test.source.rstrip()
 
 
 def smtlib(search: Search) -> str:

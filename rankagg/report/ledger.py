@@ -61,7 +61,7 @@ def witness_parts(witness: dict[str, Any] | None) -> tuple[dict[str, list[list[s
 FIGURE = "figure-1"
 ATLAS = "atlas"
 ASIDES = "(various ids)"
-FAMILIES = {
+FAMILY_TITLES = {
     "beyond": "Results beyond the paper",
     "rates": "The paper's exponents",
     "sharp": "The sharper bounds",
@@ -184,12 +184,11 @@ class Outline:
         repairs = {repair.id for _, repair in self.errata if repair}
         further = [row for row in by_kind.get("further", []) if row.id not in repairs]
         families = grouped_by(further, lambda row: ASIDES if row.paper in PAPERS else row.family)
-        self.families = [RowGroup(family, FAMILIES.get(family, ""), own) for family, own in families.items()]
+        self.families = [RowGroup(family, FAMILY_TITLES.get(family, ""), own) for family, own in families.items()]
         if self_tests := by_kind.get("self-test"):
             self.families.append(RowGroup("property", "Self-tests of rankagg", self_tests))
 
 
-WIDTH = 100
 COLUMN = 50
 LABEL = 16
 """A paper's statements stand in two columns, each with a label and a few words."""
@@ -198,7 +197,9 @@ _COLOURS = {YES: "green", NO: "yellow", SURPRISE: "red"}
 
 def _wrapped(text: str, indent: str = "", first: str | None = None) -> list[str]:
     first = indent if first is None else first
-    return textwrap.wrap(inert(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.wrap(
+        inert(text), 2 * COLUMN, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def _mark(passed: bool) -> str:

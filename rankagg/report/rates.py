@@ -23,7 +23,7 @@ _NEED: dict[str, Any] = {"color": "#1c2128", "marker": "_", "markersize": 8}
 
 def _exponents(rate: dict[str, Any]) -> str:
     needed = sum(rate["needed"]) / 2
-    return f"{round(rate['claimed'], 1) + 0:g}:{round(needed, 1) + 0:g} {rate['verdict']}"
+    return f"{round(rate['claimed'], 1):zg}:{round(needed, 1):zg} {rate['verdict']}"
 
 
 def _field(rate: dict[str, Any] | None) -> Field:
