@@ -3,6 +3,7 @@
 import json
 import math
 import signal
+import sys
 import threading
 from fractions import Fraction
 from pathlib import Path
@@ -234,6 +235,18 @@ def test_a_call_that_is_left_waiting_does_not_hold_up_the_next_search(no_grace):
         over.set()
     assert not search.timed_out
     assert search.witness.violation.exact
+
+
+def test_a_call_that_is_left_waiting_is_given_up_under_a_debugger(no_grace):
+    over = threading.Event()
+    debugger = sys.gettrace()
+    sys.settrace(lambda frame, event, value: None)
+    try:
+        with pytest.raises(TimeoutError):
+            ra.find_counterexample(lambda P: over.wait(), time_limit=0.01)
+    finally:
+        sys.settrace(debugger)
+        over.set()
 
 
 def test_ctrl_c_prints_what_was_tried(users, cli):

@@ -14,7 +14,7 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from types import FrameType
 from typing import TypeVar, cast
@@ -43,18 +43,18 @@ class _Stop(BaseException):
 
 
 def _raise_in(thread_id: int) -> None:
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), ctypes.py_object(_Stop))
-
-
-def _lower_pending_flag() -> None:
     """Python 3.11 has one flag for all threads that says an exception is pending, and traced code spins while it is up.
 
-    A thread that sleeps would keep it up, and so hang the next `Contrary`. Taking an exception here lowers it, and
-    the sleeper still gets its own when it wakes.
+    A thread that sleeps would keep it up, and so hang a debugger or the next `Contrary`. Taking an exception here,
+    before any call of Python code, lowers it. The sleeper still gets its own when it wakes.
     """
-    with suppress(_Stop):
-        _raise_in(threading.get_ident())
-        time.sleep(0)  # it arrives by the end of this call
+    set_pending = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    try:
+        for ident in (thread_id, threading.get_ident()):
+            set_pending(ctypes.c_ulong(ident), ctypes.py_object(_Stop))
+        time.sleep(0)  # ours arrives by the end of this call
+    except _Stop:
+        pass
 
 
 def _stop(thread: threading.Thread) -> str | None:
@@ -65,8 +65,6 @@ def _stop(thread: threading.Thread) -> str | None:
     # An import that is broken off may leave a library unusable, and it ends by itself.
     if stack and not any(file.startswith("<frozen importlib") for file, _ in files):
         _raise_in(thread.ident or 0)
-        if sys.version_info < (3, 12):
-            _lower_pending_flag()
     return next((f"{file}:{line}" for file, line in files if not file.startswith(_LIBRARIES)), None)
 
 
