@@ -76,6 +76,7 @@ def test_the_order_of_the_labels_is_no_answer(ranker):
     d = Distribution.btl([1, 2, 3])
     assert consistent(ra.recovery(ranker, d, 100, 1200, rng=0).successes, 1200, 1 / 6)
     assert samples_needed(ranker, d, rng=0).m is None
+    assert ra.misses(ranker, d, 100)(50, np.random.default_rng(0)) == 0  # a claim's ranker may know its instance
 
 
 @pytest.mark.parametrize("weights", [[1, 2], [2, 1]])

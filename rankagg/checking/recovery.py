@@ -185,9 +185,13 @@ def misses(
 ) -> Failures:
     """A counter of the samples from which the ranker misses the target, for a claim's `check`.
 
+    A claim speaks of the very instance that it is given. So here, unlike in `recovery`, the items keep their labels.
+
     - `ranker`, `d`, `m`, `top`, `epsilon`, `design`, `workers`: as in `recovery`.
     """
-    return partial(misses_of(Ranker(ranker), d, top, epsilon, design, workers), check_count(m, "m"))
+    counter = misses_of(Ranker(ranker), d, top, epsilon, design, workers)
+    counter.shuffles = False
+    return partial(counter, check_count(m, "m"))
 
 
 def misses_of(
