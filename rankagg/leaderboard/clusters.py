@@ -116,7 +116,8 @@ class Clustering:
         won = np.where(first < second, wins, losses) + halves
         return cls(kind.counts, len(data.i), np.asarray(cluster), pair, won, wins + losses + 2 * halves, shifts)
 
-    def _take(self, some: Any) -> "Clustering":
+    def _take(self, some: Ints) -> "Clustering":
+        """The results at these indices. A mask would be several times slower."""
         fields = (self.cluster, self.pair, self.wins, self.games, self.shifts)
         return Clustering(self.counts, self.pair_count, *(field[some] for field in fields))
 
@@ -130,7 +131,7 @@ class Clustering:
             kept = order[(starts[group.edges] - (sizes.cumsum() - sizes))[pair] + np.arange(len(pair))]
             own = replace(self._take(kept), pair_count=len(sizes), pair=pair)
         if not (own.games.all() and own.counts.all()):
-            own = own._take((own.games > 0) & (own.counts[own.cluster] > 0))
+            own = own._take(np.flatnonzero((own.games > 0) & (own.counts[own.cluster] > 0)))
         # A small group must not pay for a pass over all the clusters.
         is_small = len(own.cluster) < len(own.counts)
         present, cluster = np.unique(own.cluster, return_inverse=True) if is_small else renumbered(own.cluster)
@@ -165,6 +166,14 @@ class Clustering:
     def residuals(self, p: Floats) -> Floats:
         """Each result's wins, less those expected if the pairs have the win rates `p`."""
         return np.asarray(self.wins - self.games * (p[self.pair] + self.shifts))
+
+    def log_ratio(self, group: Group) -> float:
+        """The log-likelihood that the best τ gains over none. A cluster of one game says nothing of it."""
+        shared = np.flatnonzero(add_up(self.cluster, self.games)[self.cluster] > 1)
+        if not len(shared):
+            return 0
+        log_likelihood = self._take(shared).item_effects(group).log_likelihood
+        return float(log_likelihood.max() - log_likelihood[0])
 
     def item_effects(self, group: Group) -> ItemEffects:
         """For the fit of the `group` that these results are `within`."""
@@ -226,7 +235,7 @@ class Clustering:
 
     def design_effects(self) -> Floats:
         """For each pair, how many of its games weigh as one independent game, if it has an effect in each cluster."""
-        played = self._take(self.games > 0)
+        played = self._take(np.flatnonzero(self.games))
         keys, stratum = np.unique(played.cluster.astype(np.int64) * self.pair_count + played.pair, return_inverse=True)
         cluster, pair = np.divmod(keys, self.pair_count)
         times = self.counts[cluster]

@@ -139,8 +139,7 @@ def _unused_columns(board: Leaderboard) -> Iterator[UnusedColumn]:
         if any(is_function_of(kind.cluster, items) for items in (rows.first, rows.second)):
             continue  # it only describes an item, as an id or a maker does
         clustering = Clustering.of(model.data, kind, model.ties, model.adjustment).within(group)
-        evidence = clustering.item_effects(group).log_likelihood
-        if evidence.max() - evidence[0] > 10:  # a likelihood ratio of 20,000 to 1 against no difference
+        if clustering.log_ratio(group) > 10:  # a likelihood ratio of 20,000 to 1 against no difference
             [added] = estimate(group, [clustering]).between_clusters
             widening = float(np.median(np.sqrt(1 + added[0] / own.variances[0])))
             if widening > 1.1:  # on a large file, less can be certain and still not matter
