@@ -1,7 +1,7 @@
 """`diagnose`: which of the paper's conditions the data rules out, and so which algorithms the theory backs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -168,11 +168,6 @@ class Diagnosis:
     level: float
     leaderboard: Leaderboard
     reading: Reading
-    _data: Comparisons = field(repr=False, compare=False)
-
-    @property
-    def data(self) -> Comparisons:
-        return self._data
 
     def to_dict(self) -> dict[str, Any]:
         return dict(as_plain(self))
@@ -205,7 +200,7 @@ def diagnose(
         advice = f"{caveat} {advice}"
     groupings = tuple(_unused_columns(board))
     return Diagnosis(
-        findings, board.contradictions, sampling, groupings, algorithms, advice, level, board, data.reading, data
+        findings, board.contradictions, sampling, groupings, algorithms, advice, level, board, data.reading
     )
 
 

@@ -129,7 +129,7 @@ def show_diagnosis(out: Console, diagnosis: Diagnosis) -> None:
 
 def _heat_map(diagnosis: Diagnosis) -> dict[str, Any]:
     """The items named in a finding, then the best of the rest, in the leaderboard's order."""
-    data = diagnosis.data
+    data = diagnosis.leaderboard.model.data
     order = [entry.item for entry in diagnosis.leaderboard.items]
     marked = [(found.above, found.below) for found in diagnosis.contradictions]
     for finding in diagnosis.conditions.values():
