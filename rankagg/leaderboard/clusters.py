@@ -118,7 +118,7 @@ class Clustering:
 
     def _take(self, some: Ints) -> "Clustering":
         """The results at these indices. A mask would be several times slower."""
-        fields = (self.cluster, self.pair, self.wins, self.games, self.shifts)
+        fields: tuple[np.ndarray, ...] = (self.cluster, self.pair, self.wins, self.games, self.shifts)
         return Clustering(self.counts, self.pair_count, *(field[some] for field in fields))
 
     def within(self, group: Group) -> "Clustering":
