@@ -96,12 +96,13 @@ class Gaps:
         gap = self.gap - remainder
         tails = np.ones(len(gap))
         for factor in (1.0, 0.7, 1.2, 0.3):  # uneven counts favour less tilt, and the bound's second factor more
-            g = np.flatnonzero(tails > 1e-4 * risk / len(gap))  # a smaller tail is not worth another tilt
-            if not len(g):
-                break
-            pairs = self.pairs[g] if len(self.pairs) > 1 else self.pairs
+            wide = np.flatnonzero(tails > 1e-4 * risk / len(gap))  # a smaller tail is not worth another tilt
             tilt = factor * self.tilt * gap / self.gap  # the best tilt is about proportional to the gap
-            tails[g] = np.minimum(tails[g], linear_tail(self.c[g], gap[g], self.p[pairs], q[pairs], tilt[g]))
+            step = max(1, 2**14 // self.c.shape[1])  # so many gaps at a time stay in the cache
+            for start in range(0, len(wide), step):
+                g = wide[start : start + step]
+                pairs = self.pairs[g] if len(self.pairs) > 1 else self.pairs
+                tails[g] = np.minimum(tails[g], linear_tail(self.c[g], gap[g], self.p[pairs], q[pairs], tilt[g]))
         return min(1, risk + spent + float(tails.sum()))
 
 
