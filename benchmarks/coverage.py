@@ -146,6 +146,7 @@ DESIGNS = {
     **{f"the first slot gains 0.3, {share:.0%} swapped": partial(slots, swapped=share) for share in (0, 0.03, 0.1)},
     "the first slot gains 1, 0% swapped": partial(slots, swapped=0, gain=1),
     "the first slot gains 1.5, 1% swapped, 2 items": partial(slots, swapped=0.01, gain=1.5, n=2),
+    "the first slot gains 1.5, 0% swapped, 3 items": partial(slots, swapped=0, gain=1.5, n=3),
     **{f"{count} judges": partial(judges, count=count) for count in (2, 3, 5, 9)},
     "5 judges, 40% ties": partial(judges, count=5, ties=0.4),
     "5 judges who are alike": partial(judges, count=5, spread=0),
