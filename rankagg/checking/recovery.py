@@ -69,6 +69,9 @@ class Batches:
             rng = self.rng if self.entropy is None else np.random.default_rng([self.entropy, start])
             return count(self.draw(min(self.size, self.trials - start), rng), rng)
 
+        # glibc returns a batch's memory to the system, and takes a quarter of the time to fault it in for the next,
+        # unless it has once freed a larger block. This one is never touched, and so costs nothing.
+        np.empty(2**24, np.uint8)
         workers = workers or cores()
         if workers == 1 or not self.is_long:
             return sum(map(in_batch, self.starts))
