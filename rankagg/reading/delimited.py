@@ -27,10 +27,8 @@ _NOT_CLOSED = 'a quotation mark is not closed at the end of its field; write one
 
 class Delimited(RawTable):
     def __init__(self, content: Content, separator: bytes) -> None:
-        super().__init__(content.name, SEPARATORS[separator])
+        super().__init__(content.name, SEPARATORS[separator], separator=separator, local=separator == b";")
         self.content = content
-        self.separator = separator
-        self.local = separator == b";"
         parts = {b"sep": re.escape(separator), b"quoted": _QUOTED}
         parts[b"pad"] = rb"[^\S\r\n%(sep)b]*+" % parts
         parts[b"start"] = rb"(?<![^\r\n%(sep)b])" % parts
@@ -51,13 +49,13 @@ class Delimited(RawTable):
         signs = np.frombuffer(text, np.uint8)
         quotes = np.flatnonzero(signs == ord('"'))
         outside = signs.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip")
-        if np.isin(outside, list(b'"\r\n' + self.separator)).all():  # most text is strict already
+        if not outside.tobytes().translate(None, delete=b'"\r\n' + self.separator):  # most text is strict already
             end = quotes[-1] if len(quotes) % 2 else len(text)
-            pairs = quotes[: len(quotes) // 2 * 2].reshape(-1, 2)
             has_break = np.minimum.reduceat(signs, quotes)[:-1:2] <= ord("\n")
+            pairs = quotes[: len(quotes) // 2 * 2].reshape(-1, 2).compress(has_break, 0)
             # Whoever doubles a quotation mark leaves none astray.
             is_single = (signs.take(pairs + np.array([-1, 1]), mode="wrap") != ord('"')).all(1)
-            return text[:end], text[end:], pairs[has_break & is_single].tolist()
+            return text[:end], text[end:], pairs[is_single].tolist()
         rest = []
 
         def requoted(field: re.Match[bytes]) -> bytes:
@@ -69,18 +67,15 @@ class Delimited(RawTable):
         text, _, spans = self._strict(re.sub(self._with_quote, requoted, text))
         return text, b"".join(rest), spans
 
-    def _holds_rows(self, text: bytes, start: int, end: int) -> bool:
-        """Whether two stray quotation marks, at `start` and `end`, make one valid field of the rows between them."""
-        last_line = text[text.rfind(b"\n", 0, end) + 1 : text.find(b"\n", end)]
-        if last_line.count(self.separator) != self._separators:
-            return False
+    def _strays(self, text: bytes, spans: list[list[int]]) -> Iterator[int]:
+        """The starts of those `spans` in which two stray quotation marks make one valid field of several rows."""
+        separators = max(map(len, self.head)) - 1
         known = {field.encode() for row in self.head for field in row if field}
-        lines = [line for line in text[start + 1 : end].splitlines() if line]
-        return 2 * sum(len(known.intersection(line.split(self.separator))) > 1 for line in lines) >= len(lines) > 1
-
-    @cached_property
-    def _separators(self) -> int:
-        return max(map(len, self.head)) - 1
+        for start, end in spans:
+            if text[text.rfind(b"\n", 0, end) + 1 : text.find(b"\n", end)].count(self.separator) == separators:
+                lines = [line.split(self.separator) for line in text[start + 1 : end].splitlines() if line]
+                if 2 * sum(len(known.intersection(line)) > 1 for line in lines) >= len(lines) > 1:
+                    yield start
 
     def _fault(self, blocks: int, after: bytes, fault: str) -> InputError:
         """The error for a `fault` that has this text `after` it, to the end of so many `blocks`."""
@@ -96,9 +91,8 @@ class Delimited(RawTable):
             # No further block can mend a field that is closed too early, or one that is still open after 100 MB.
             if re.match(_QUOTED, rest) or len(rest) > 100_000_000:
                 raise self._fault(count, rest, _NOT_CLOSED)
-            for start, end in spans:
-                if self._holds_rows(text, start, end):
-                    raise self._fault(count, text[start:] + rest, "a quoted field runs over rows; close it")
+            for start in self._strays(text, spans):
+                raise self._fault(count, text[start:] + rest, "a quoted field runs over rows; close it")
             whole = _last_row(text) if rest else len(text)
             started = text[whole:]
             if whole:

@@ -79,8 +79,8 @@ def read_square(source: Any, sheet: str | None, encoding: str | None) -> tuple[t
         found = _tables(content, sheet)
         _one_sheet(found)
         table = max(found, key=matrices.numeric_share)
-        start = matrices.header_row(table)
-        square = matrices.plain(table) if start is None else matrices.labelled(table, start)
+        header = matrices.header_of(table)
+        square = matrices.labelled(header) if header else matrices.plain(table)
         return tuple(square.labels) or None, matrices.exact_entries(square)
 
 
@@ -105,10 +105,10 @@ def _read_table(found: list[RawTable], options: Options) -> Comparisons:
         return read_ratings(table, options)
     names_result = options.winner or options.scores or options.wins
     may_be_matrix = options.direction or not (options.columns or options.header is not None)
-    start = matrices.header_row(table) if may_be_matrix else None
-    if start is not None and _is_matrix(table, start, options.rankings and not options.direction, pairs):
+    matrix = matrices.header_of(table) if may_be_matrix else None
+    if matrix and _is_matrix(matrix, options.rankings and not options.direction, pairs):
         options.refuse_columns("a matrix", "winner")
-        return matrices.read_wins(matrices.labelled(table, start, has_totals=True), options.direction)
+        return matrices.read_wins(matrices.labelled(matrix, has_totals=True), options.direction)
     if pairs:
         return read_pairs(pairs, options)
     if not options.columns and options.header is not False:
@@ -128,16 +128,16 @@ def _read_table(found: list[RawTable], options: Options) -> Comparisons:
     raise _no_layout(first, options)
 
 
-def _is_matrix(table: RawTable, start: int, may_rank: bool, pairs: Layout | None) -> bool:
+def _is_matrix(header: Header, may_rank: bool, pairs: Layout | None) -> bool:
     """Whether a table whose first column repeats its header is a matrix, and not something that only looks like one."""
-    header, *rows = (row for row in table.head[start:] if row)
+    names, rows = header.names, header.sample
     if pairs:  # a cross-table under `winner, A, B`
-        labels = {row[0] for row in rows}
-        return start == pairs.header.row and len(labels) == len(rows) and labels <= set(header[1:])
+        labels = set(header.column(0))
+        return header.row == pairs.header.row and len(labels) == len(rows) and labels <= set(names[1:])
     # Rankings of numbered items: a short one above longer ones, or as many as items in a frame with no labels.
     holds_orders = all(len(set(row[1:])) == len(row) - 1 and set(row[1:]) == set(rows[0][1:]) for row in rows)
-    is_frame = header[1:] == [str(k) for k in range(len(header) - 1)] and (table.index or holds_orders)
-    return not (may_rank and (is_frame or all(map(fields.is_number, header))))
+    is_frame = names[1:] == [str(k) for k in range(len(names) - 1)] and (header.table.index or holds_orders)
+    return not (may_rank and (is_frame or all(map(fields.is_number, names))))
 
 
 def _one_sheet(found: list[RawTable]) -> None:

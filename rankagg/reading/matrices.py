@@ -1,6 +1,7 @@
 """Square matrices, labelled or not."""
 
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
@@ -8,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rankagg.errors import InputError, option
-from rankagg.model.types import Bools, Floats, Ints
+from rankagg.model.types import Bools, Floats
 from rankagg.reading import fields, structure
 from rankagg.reading.comparisons import Comparisons, from_wins
 from rankagg.reading.fields import is_strict
-from rankagg.reading.header import ITEM, SUMMARY, VOTER, Header
+from rankagg.reading.header import ITEM, SUMMARY, VOTER, Header, possible_headers
 from rankagg.reading.options import to_paste
 from rankagg.reading.rows import BLANK, Rows
 from rankagg.reading.tables import RawTable
@@ -26,22 +27,20 @@ _RATIO = re.compile(r"(\d{1,300}) ?/ ?(0*[1-9]\d{0,300})")
 
 
 class Square(NamedTuple):
-    """Entry [i, j] of a matrix is in the row `order[i]` of the `rows`, and in `columns[j]`."""
+    """Entry [i, j] of a matrix is in row i of the `rows`, and in `columns[j]`."""
 
     rows: Rows
     labels: list[str]
     columns: list[int]
-    order: Ints
 
-    def codes(self) -> Ints:
-        return self.rows.codes(self.columns).T[self.order]
+    def map(self, meaning: Callable[[str], object], dtype: type = bool) -> np.ndarray:
+        """The `meaning` of each entry."""
+        return self.rows.map(self.rows.codes(self.columns), meaning, dtype).T
 
     def numbers(self, optional: Bools) -> Floats:
         """The entries. One that is `optional` may be no number, and is then 0."""
-        values = self.rows.numbers(self.columns, optional=optional[self.order.argsort()].T, trimming=" ?%$")
-        is_percent = self.rows.map(self.codes(), lambda field: field.endswith("%"))
-        values = np.nan_to_num(values.T[self.order])
-        return np.where(is_percent, (values / 100).round(12), values)
+        values = np.nan_to_num(self.rows.numbers(self.columns, optional=optional.T, trimming=" ?%$").T)
+        return np.where(self.map(lambda field: field.endswith("%")), (values / 100).round(12), values)
 
 
 def _is_entry(field: str) -> bool:
@@ -54,22 +53,21 @@ def numeric_share(table: RawTable) -> float:
     return sum(map(_is_entry, head)) / max(len(head), 1)
 
 
-def header_row(table: RawTable) -> int | None:
+def header_of(table: RawTable) -> Header | None:
     """The row whose names the first column repeats, before numbers, if the table is such a matrix."""
-    head = [(k, row) for k, row in enumerate(table.head) if row]
-    for at, (k, header) in enumerate(head[:1] if table.named else head):
-        below = [row for _, row in head[at + 1 :]]
-        shared = {row[0].casefold() for row in below} & {name.casefold() for name in header if name}
-        if len(shared) < 2 or 2 * len(shared) < min(len(below), len(header) - 1):
+    for header in possible_headers(table):
+        names, below = header.names, header.sample
+        shared = {row[0].casefold() for row in below} & {name.casefold() for name in names if name}
+        if len(shared) < 2 or 2 * len(shared) < min(len(below), len(names) - 1):
             continue
         words = sum(not _is_entry(field) for field in below[0][1:])
         # Numbers are no header if they stand below one, or above rows that are no longer: a matrix without labels.
-        widest_above = max((sum(map(bool, row)) for _, row in head[:at]), default=0)
-        is_bare = all(map(fields.is_number, header)) and max(map(len, below)) <= len(header)
-        is_data = all(map(fields.is_number, shared)) and (widest_above >= len(header) - 1 or is_bare)
-        is_voters = re.fullmatch(VOTER, fields.keyword(header[0]))  # people who rank each other
-        if 2 * words < max(len(below[0]), 2) and widest_above < len(header) and not is_data and not is_voters:
-            return k
+        widest_above = max((sum(map(bool, row)) for row in table.head[: header.row]), default=0)
+        is_bare = all(map(fields.is_number, names)) and max(map(len, below)) <= len(names)
+        is_data = all(map(fields.is_number, shared)) and (widest_above >= len(names) - 1 or is_bare)
+        is_voters = re.fullmatch(VOTER, header.keys[0])  # people who rank each other
+        if 2 * words < max(len(below[0]), 2) and widest_above < len(names) and not is_data and not is_voters:
+            return header
     return None
 
 
@@ -98,18 +96,18 @@ def _summaries(rows: Rows, columns: list[int]) -> tuple[list[int], list[int]]:
     return in_rows, [columns[c] for c in in_columns]
 
 
-def labelled(table: RawTable, start: int, *, has_totals: bool = False) -> Square:
-    """The matrix whose header is in row `start`, with its rows in the order of its columns."""
-    header = Header(table, start)
+def labelled(header: Header, *, has_totals: bool = False) -> Square:
+    """The matrix below this `header`, with its rows in the order of its columns."""
     first_fields = {field.casefold() for field in header.column(0)}
     if header.names[0] and header.names[0].casefold() in first_fields and header.names[0] not in header.names[1:]:
-        header = Header(table, start, ["", *header.names])  # there is no field above the rows' names
+        header = Header(header.table, header.row, ["", *header.names])  # no field stands above the rows' names
 
     def holds_remarks(k: int) -> bool:
         is_text = not any(map(fields.is_number, header.column(k))) and not all(map(_is_entry, header.column(k)))
         return is_text and header.names[k].casefold() not in first_fields
 
     columns = [k for k in range(1, len(header.names)) if not holds_remarks(k)]
+    # A cross-table numbers its columns, and names only its rows.
     named = [k for k in header.matching(f"{ITEM}|name") if k and k not in columns and not header.repeats(k)][:1]
     named = named if all(header.names[k].isdecimal() for k in columns[:2]) else []
     rows = Rows(header, [0, *columns, *named])
@@ -124,21 +122,15 @@ def labelled(table: RawTable, start: int, *, has_totals: bool = False) -> Square
     spelling = {name.casefold(): name for name in names} | {name: name for name in names}
     labels = [spelling.get(name) or spelling.get(name.casefold(), name) for name in (header.names[k] for k in columns)]
     if len(set(labels)) < len(labels) or "" in labels:
-        raise InputError(f"{table.place(start)}: each column of a matrix needs a name of its own")
-    row_of = {name: r for r, name in reversed(list(enumerate(names)))}
-    rule = "a matrix has one row for each column"
-    rows.refuse(~np.isin(names, labels), 0, f"{{field}} heads no column; {rule}")
-    rows.refuse(
-        np.array([row_of[name] != r for r, name in enumerate(names)]), 0, f"{{field}} has a row already; {rule}"
-    )
-    if missing := [label for label in labels if label not in row_of]:
-        raise InputError(f"{table.source}: the matrix has no row for {listed(missing)}; add it or delete the column")
+        raise InputError(f"{header.table.place(header.row)}: each column of a matrix needs a name of its own")
+    is_extra = np.array([name not in labels or name in names[:r] for r, name in enumerate(names)])
+    rows.refuse(is_extra, 0, "{field} heads no column, or has a row already; a matrix has one row for each column")
+    if missing := [label for label in labels if label not in names]:
+        raise InputError(f"{header.source}: the matrix has no row for {listed(missing)}; add it or delete the column")
     structure.check_remarks(rows, 0)
-    order = np.array([row_of[label] for label in labels])
-    if named:  # a cross-table numbers its columns, and names only its rows
-        rows.check_names(named, "item")
-        labels = [rows.values[code] for code in rows[named[0]][order]]
-    return Square(rows, labels, columns, order)
+    rows.keep(np.array(list(map(names.index, labels))))
+    rows.check_names(named, "item")
+    return Square(rows, rows.texts(named[0]) if named else labels, columns)
 
 
 def _has_losers_in_rows(square: Square, wins: Floats) -> bool:
@@ -174,8 +166,8 @@ def _has_losers_in_rows(square: Square, wins: Floats) -> bool:
 def read_wins(square: Square, winner: str | None) -> Comparisons:
     """A matrix whose `winner` is in its "rows" or "columns". An empty field is no wins, unless it looks left out."""
     rows = square.rows
-    blank = rows.map(square.codes(), lambda field: field.casefold() in _BLANK)
-    unknown = rows.map(square.codes(), lambda field: field.casefold() in _UNKNOWN)
+    blank = square.map(lambda field: field.casefold() in _BLANK)
+    unknown = square.map(lambda field: field.casefold() in _UNKNOWN)
     wins = square.numbers(blank)
     np.fill_diagonal(blank, False)
     below = np.tri(len(wins), k=-1, dtype=bool)
@@ -184,14 +176,14 @@ def read_wins(square: Square, winner: str | None) -> Comparisons:
     left_out = blank & (wins.T > 0) & (unknown | (wins.T < 1) | triangular)
     if left_out.any():
         i, j = np.argwhere(left_out)[0]
-        place = rows.place(square.order[i], square.columns[j])
+        place = rows.place(i, square.columns[j])
         raise InputError(f"{place}: no number, though the opposite field has one; write 0 for no wins")
     is_summary = np.array([bool(re.fullmatch(f"(?i){SUMMARY}", label)) for label in square.labels])
     # Under any name, the means show themselves by a corner that is filled, as no other entry of the diagonal is.
     is_alone = np.flatnonzero(wins.diagonal()).tolist() == [len(wins) - 1]
     is_summary[-1] |= len(wins) > 3 and is_alone and bool((wins[-1] % 1).any())
     fault = f"this seems to sum up the others; delete it and its column, or say {option('winner', 'rows')} for an item"
-    rows.refuse(is_summary[square.order.argsort()] & (not winner), None, fault)
+    rows.refuse(is_summary & (not winner), None, fault)
     if blank.any():
         rows.notes.append(f"Read {plural(blank.sum(), 'empty field')} as no wins.")
     if winner == "columns" or (not winner and _has_losers_in_rows(square, wins)):
@@ -220,16 +212,15 @@ def plain(table: RawTable) -> Square:
         r = int((lengths != n).argmax())
         raise InputError(f"{rows.place(r)}: {lengths[r]} entries in a matrix of {plural(n, 'row')}; it must be square")
     above = next((row[table.index :] for row in reversed(table.head[:start]) if row), [])
-    return Square(rows, above if len(above) == n else [], list(range(n)), np.arange(n))
+    return Square(rows, above if len(above) == n else [], list(range(n)))
 
 
 def exact_entries(square: Square) -> np.ndarray:
     """The entries as `Fraction`s. A blank on the diagonal is 0."""
-    codes = square.codes()
-    is_ratio = square.rows.map(codes, lambda field: bool(_RATIO.fullmatch(field)))
-    is_blank = square.rows.map(codes, lambda field: field.casefold() in _BLANK)
-    decimals = square.numbers(is_ratio | (is_blank & np.eye(len(codes), dtype=bool)))
+    is_ratio = square.map(lambda field: bool(_RATIO.fullmatch(field)))
+    is_blank = square.map(lambda field: field.casefold() in _BLANK)
+    decimals = square.numbers(is_ratio | (is_blank & np.eye(len(is_blank), dtype=bool)))
     # By way of its digits, so that 0.3 is 3/10.
     values = np.array([[Fraction(repr(entry)) for entry in row] for row in decimals.tolist()], dtype=object)
-    values[is_ratio] = [Fraction(square.rows.values[code].replace(" ", "")) for code in codes[is_ratio]]
+    values[is_ratio] = [Fraction(field.replace(" ", "")) for field in square.map(str, object)[is_ratio]]
     return values

@@ -13,7 +13,7 @@ import numpy as np
 from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
 from rankagg.reading import fields
-from rankagg.reading.comparisons import Clusters, Comparisons, Reading, from_tally
+from rankagg.reading.comparisons import Comparisons, Reading, from_tally
 from rankagg.reading.options import Options
 from rankagg.reading.records import Ballots, Order, decimals, rounded, tally
 from rankagg.reading.rows import Rows
@@ -131,7 +131,7 @@ def from_orders(items: Sequence[str], ballots: Ballots, reading: Reading) -> Com
     return from_tally(items, pairs, replace(reading, summary=summary, notes=tuple(notes)), ballots)
 
 
-def _spellings(rows: Rows, rankings: dict[int, Groups], counts: Floats, options: Options) -> dict[str, str]:
+def _spellings(rows: Rows, rankings: dict[int, Groups], counts: np.ndarray, options: Options) -> dict[str, str]:
     """For each name in the `rankings`, which have these `counts`, the item that it stands for."""
     listings = [(k, name) for k, own in enumerate(rankings.values()) for tied in own for name in tied if name]
     if not listings:
@@ -147,28 +147,19 @@ def _spellings(rows: Rows, rankings: dict[int, Groups], counts: Floats, options:
 
 
 def from_rows(
-    rows: Rows,
-    rankings: dict[int, Groups],
-    summary: str,
-    options: Options,
-    items: Sequence[str] = (),
-    copy_of: Ints | None = None,
+    rows: Rows, rankings: dict[int, Groups], copy_of: Ints, summary: str, options: Options, items: Sequence[str] = ()
 ) -> Comparisons:
-    """The `rankings`, by the row in which each starts. The table may list the `items`.
+    """Each of the `rows` is a ballot: a `copy_of` one of the `rankings`, which are listed by their first rows.
 
-    If equal rows were parsed only once, `copy_of` says for every row which of the `rankings` it gives.
+    The table may list the `items`.
     """
-    starts = np.array(list(rankings)) if copy_of is None else slice(None)
-    copy_of = np.arange(len(rankings)) if copy_of is None else copy_of
-    counts = rows.counts()[starts]
-    spelling = dict(zip(items, items)) or _spellings(
-        rows, rankings, np.bincount(copy_of, counts).astype(float), options
-    )
+    counts = rows.counts()
+    spelling = dict(zip(items, items)) or _spellings(rows, rankings, np.bincount(copy_of, counts), options)
     number = {item: k for k, item in enumerate(items or sorted(set(spelling.values())))}
     index = {name: number[item] for name, item in spelling.items()}
     orders = [as_order(groups, index, partial(rows.place, r)) for r, groups in rankings.items()]
     ballots = Ballots(len(number), tuple(orders[k] for k in copy_of.tolist()), counts, options.unranked)
-    found = rows.clusters(rows.hashed, named=options.cluster is not None, at=starts)
-    clusters = tuple(Clusters(rows.header.names[k], cluster, ballots) for k, cluster in found.items())
+    clusters = rows.clusters(rows.hashed, ballots, named=options.cluster is not None)
     rows.notes += [f"Column {rows.header.shown([k])} counts each ranking." for k in rows.weight]
-    return replace(from_orders(list(number), ballots, rows.reading("rankings", summary, found)), clusters=clusters)
+    reading = rows.reading("rankings", summary, (rows.header.names.index(own.column) for own in clusters))
+    return replace(from_orders(list(number), ballots, reading), clusters=clusters)

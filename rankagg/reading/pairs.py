@@ -8,7 +8,7 @@ import polars as pl
 from rankagg.errors import InputError, option
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import outcomes, structure
-from rankagg.reading.comparisons import Clusters, Comparisons, Covariate, from_tally
+from rankagg.reading.comparisons import Comparisons, Covariate, from_tally
 from rankagg.reading.header import OPPONENTS
 from rankagg.reading.options import Options
 from rankagg.reading.outcomes import FIRST, TIE, Layout
@@ -179,10 +179,6 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
         records = records.take(~is_copy)
     counted = bool((records.wins + records.losses + records.ties > 1).any())
 
-    def clusters(columns: list[int], named: bool = False) -> tuple[Clusters, ...]:
-        found = rows.clusters(columns, named=named, counted=counted)
-        return tuple(Clusters(header.names[k], cluster, records) for k, cluster in found.items())
-
     def covariate(first: int, second: int) -> Covariate:
         return Covariate(
             (header.names[first], header.names[second]), np.subtract(*rows.numbers([first, second], signed=True))
@@ -194,10 +190,10 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
     )
     return replace(
         from_tally(items, tally(len(items), records.chunks(), len(records.first), places), reading),
-        clusters=clusters(layout.clusters, named=options.cluster is not None),
+        clusters=rows.clusters(layout.clusters, records, named=options.cluster is not None, counted=counted),
         rows=records,
         sided=sided,
         has_venues=layout.has_venues,
         covariates=tuple(map(covariate, measures[::2], measures[1::2])),
-        unused=clusters(unused),
+        unused=rows.clusters(unused, records, counted=counted),
     )

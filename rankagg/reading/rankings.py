@@ -95,7 +95,7 @@ def read_in_order(header: Header, columns: list[int], options: Options, *, in_on
     starts, copy_of = rows.groups(columns)
     rankings = {r: parse(r) for r in starts.tolist()}
     _check_names(rows, rankings)
-    return orders.from_rows(rows, rankings, "best first", options, copy_of=copy_of)
+    return orders.from_rows(rows, rankings, copy_of, "best first", options)
 
 
 def read_numbered(header: Header, options: Options) -> Comparisons | None:
@@ -284,7 +284,7 @@ def read_wide_form(header: Header, options: Options) -> Comparisons | None:
     rows.refuse(~is_ranking(places), None, f"the numbers are no ranking; {for_ratings(header)}")
     starts, copy_of = rows.groups(columns)
     rankings = {r: orders.by_place(names, places[r]) for r in starts.tolist()}
-    return orders.from_rows(rows, rankings, "as each item's place, 1 being best", options, names, copy_of)
+    return orders.from_rows(rows, rankings, copy_of, "as each item's place, 1 being best", options, names)
 
 
 def _ranked_column(header: Header, place: int, voters: list[int], weight: list[int]) -> int | None:
@@ -358,7 +358,8 @@ def read_long_form(header: Header, options: Options) -> Comparisons | None:
     fault = "{field} has no first place; spell it in one way, and number its places from 1"
     rows.refuse((np.isfinite(best) & ~is_first)[ranking], [*voters, item][0], fault)
     names = np.array(rows.texts(item), object)
-    rankings = {own[0]: orders.by_place(names[own].tolist(), places[own]) for own in members}
+    rankings = dict(enumerate(orders.by_place(names[own].tolist(), places[own]) for own in members))
+    rows.keep(starts)
     summary = f"as the {header.shown([place])} of each {header.shown([item])}"
     summary += "".join(f", for each {header.shown([k])}" for k in voters)
-    return orders.from_rows(rows, rankings, summary, options)
+    return orders.from_rows(rows, rankings, np.arange(len(starts)), summary, options)

@@ -14,10 +14,10 @@ import polars as pl
 from rankagg.errors import InputError, Limit, option
 from rankagg.model.types import Bools, Floats, Ints
 from rankagg.reading import fields
-from rankagg.reading.comparisons import Reading
+from rankagg.reading.comparisons import Clusters, Reading
 from rankagg.reading.fields import LARGEST
 from rankagg.reading.header import Header
-from rankagg.reading.records import is_function_of
+from rankagg.reading.records import Ballots, Records, is_function_of
 from rankagg.wording import plural
 
 BLANK = 0
@@ -26,7 +26,9 @@ BLANK = 0
 
 def distinct(codes: Ints) -> list[int]:
     """The `codes` that occur, in order."""
-    return list(np.flatnonzero(np.bincount(codes.ravel())).tolist())
+    occurs = np.zeros(int(codes.max(initial=0)) + 1, bool)
+    occurs[codes] = True  # counting them would first copy them all into 64 bits
+    return list(np.flatnonzero(occurs).tolist())
 
 
 def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
@@ -91,17 +93,17 @@ class Rows:
         """Each row's number in the table."""
         self._hashes = {k: frame[f"#{k}"].to_numpy() for k in self.hashed}
 
-        stacked = pl.concat(frame.get_columns()[: len(self.columns) + 1])
-        categories = stacked.unique().drop_nulls()
+        columns = frame.get_columns()[: len(self.columns) + 1]
+        categories = pl.concat([column.unique() for column in columns]).unique().drop_nulls()
         raw = categories.to_list()
         cleaned = list(map(fields.name, raw))
         self.values = sorted({"", *cleaned})
         code = {value: k for k, value in enumerate(self.values)}
         physical = categories.to_physical().to_numpy()
-        recode = np.full(int(physical.max(initial=0)) + 2, BLANK, np.int32)  # the last is for a field that is null
+        null = int(physical.max(initial=0)) + 1
+        recode = np.full(null + 1, BLANK, np.min_scalar_type(len(code)))
         recode[physical] = [code[value] for value in cleaned]
-        codes = pl.Series(recode).gather(stacked.to_physical().fill_null(len(recode) - 1)).to_numpy()
-        codes = codes.reshape(len(self.columns) + 1, -1)
+        codes = np.array([recode[column.to_physical().fill_null(null).to_numpy()] for column in columns])
         self._codes: Ints = codes[:-1]
 
         remedy = "put quotation marks around a value that holds the separator"
@@ -135,11 +137,12 @@ class Rows:
         return np.unique(firsts, return_inverse=True)
 
     def keep(self, which: Any) -> None:
-        """Leave out all other rows."""
-        if not which.all():
-            self.row = self.row[which]
-            self._codes = self._codes.compress(which, axis=1)
-            self._hashes = {k: hashes[which] for k, hashes in self._hashes.items()}
+        """Leave only the rows that `which` picks, as a mask or as indices in a new order."""
+        if which.dtype == bool and which.all():
+            return
+        self.row = self.row[which]
+        self._codes = np.array([own[which] for own in self._codes])
+        self._hashes = {k: hashes[which] for k, hashes in self._hashes.items()}
 
     def map(self, codes: Ints, meaning: Callable[[str], object], dtype: type = bool) -> np.ndarray:
         """The `meaning` of each of these fields."""
@@ -189,20 +192,19 @@ class Rows:
                 self.refuse(is_bad, k, faults[self[k][is_bad.argmax()]])
 
     def clusters(
-        self, columns: Iterable[int], *, named: bool = False, counted: bool = False, at: Ints | slice = slice(None)
-    ) -> dict[int, Ints]:
-        """For those of the hashed `columns` that are of use, or all if the user `named` them, each result's cluster.
+        self, columns: Iterable[int], results: Records | Ballots, *, named: bool = False, counted: bool = False
+    ) -> tuple[Clusters, ...]:
+        """The clusters in those of the hashed `columns` that are of use, or in all if the user `named` them.
 
-        Only the rows `at` these indices are results. If they are `counted`, one of them may stand for several.
+        Each row is one of the `results`. If they are `counted`, one of them may stand for several.
         """
         found: dict[int, Ints] = {}
-        blank = pl.Series([""]).hash()[0]
         for k in columns:
-            self.refuse((self._hashes[k] == blank) & named, k, "the value is missing; fill it in or delete the row")
-            hashes = self._hashes[k][at]
+            hashes = self._hashes[k]
+            is_blank = hashes == pl.Series([""]).hash()[0]
+            self.refuse(is_blank & named, k, "the value is missing; fill it in or delete the row")
             if not (named or counted) and np.diff(np.sort(hashes)).all():
                 continue  # each result is a cluster by itself, which is what independent means
-            is_blank = hashes == blank
             cluster: np.ndarray = np.empty(len(hashes), np.int32)
             cluster[~is_blank] = pl.Series(hashes[~is_blank]).rank("dense").to_numpy() - 1
             values = int(cluster.max(initial=-1, where=~is_blank)) + 1
@@ -211,7 +213,7 @@ class Rows:
             is_repeat = any(is_function_of(cluster, own) and is_function_of(own, cluster) for own in found.values())
             if (named or values > 1) and not is_repeat:
                 found[k] = cluster
-        return found
+        return tuple(Clusters(self._names[k], cluster, results) for k, cluster in found.items())
 
     def numbers(
         self, columns: Sequence[int], *, signed: bool = False, optional: Bools | bool = False, trimming: str = "$^"
@@ -252,7 +254,7 @@ class Rows:
 
         `names[items[k]]` stands in row `row_of[k]`, and so counts `counts[k]` times.
         """
-        chosen = np.arange(len(names))
+        chosen: np.ndarray = np.arange(len(names), dtype=np.int32)
         # A column of whole numbers that has a gap is saved with .0 after each.
         bare = [re.sub(r"^(\d+)\.0$", r"\1", name) for name in names]
         groups = fields.alike(bare, str.casefold)

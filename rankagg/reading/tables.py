@@ -6,8 +6,9 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -134,55 +135,61 @@ POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 Batches = Callable[[Any], Iterable[list[Any]]]
 """Gives all records, a list at a time. Its argument is a type that says how much of each is needed."""
+Body = Callable[[Sequence[int], int | None], Iterator[list[Any]]]
+"""Gives the values of some columns, a batch at a time: the first so many of each batch, or all for None."""
 
 
+@dataclass(eq=False)
 class RawTable:
-    """Rows of text. This one holds them as lists of any values, and other formats override `parts` and `head`."""
+    """Rows of text: the `rows`, which are lists of any values, and then those in the `body`."""
 
-    separator = b""
-    index = 0
+    source: str
+    format: str
+    rows: Sequence[Sequence[Any]] = ()
+    body: Body = lambda columns, length: iter(())
+    named: bool = False
+    """Whether the format keeps the column names apart from the data. They are row 0 all the same."""
+    index: int = 0
     """How many of the first columns are a frame's index."""
-    local = False
+    separator: bytes = b""
+    local: bool = False
     """Whether numbers may have been typed with local marks, so that 1.200 could be 1200."""
     stored: frozenset[str] = frozenset()
     """The fields that a workbook stores as numbers, and that no mark is in doubt for."""
 
-    def __init__(self, source: str, kind: str, rows: Sequence[Sequence[Any]] = (), *, named: bool = False) -> None:
-        self.source = source
-        self.format = kind
-        self._rows = rows
-        self.named = named
-        """Whether the format keeps the column names apart from the data. They are row 0 all the same."""
-
     @cached_property
     def head(self) -> list[list[str]]:
-        return [trimmed(row) for row in self._rows[:HEAD]]
+        first_batch = next(self.body(range(self.width()), HEAD), [])
+        return [trimmed(row) for row in (*self.rows[:HEAD], *zip_longest(*first_batch))]
 
     def width(self) -> int:
-        return max(map(len, self._rows))
+        return max(map(len, self.rows))
 
     def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
         """These `columns` of all rows, as text, a part at a time. A row that is too short has empty fields."""
-        yield self._part({k: [row[k] if k < len(row) else None for row in self._rows] for k in columns}, columns)
-
-    def _part(self, values: dict[int, Any], columns: Sequence[int], first_row: int = 0) -> pl.LazyFrame:
-        """Those of the `columns` that have no `values` are empty."""
-        texts = {
-            str(k): own if isinstance(own, pl.Series) or set(map(type, own)) == {str} else list(map(fields.text, own))
-            for k, own in values.items()
-        }
-        try:
-            part = pl.LazyFrame(texts, dict.fromkeys(texts, pl.String))
-        except UnicodeEncodeError as error:
-            row = first_row + next(k for k, row in enumerate(zip(*texts.values())) if error.object in row)
-            raise InputError(f"{self.place(row)}: {fields.shown(error.object)} holds half a character") from error
-        return part.select(pl.col(str(k)) if k in values else pl.lit("").alias(str(k)) for k in columns)
+        width = self.width()
+        present = [k for k in columns if k < width]
+        top = [[row[k] if k < len(row) else None for row in self.rows] for k in present]
+        done = 0
+        for batch in chain([top], self.body(present, None)):
+            try:
+                part = pl.LazyFrame({str(k): _as_text(values) for k, values in zip(present, batch)})
+            except UnicodeEncodeError as error:
+                row = done + next(k for k, row in enumerate(zip(*batch)) if error.object in map(fields.text, row))
+                raise InputError(f"{self.place(row)}: {fields.shown(error.object)} holds half a character") from error
+            yield part.with_columns(pl.lit("").alias(str(k)) for k in columns if k >= width)
+            done += len(batch[0])
 
     def place(self, row: int) -> str:
         """Where a row stands, as a spreadsheet counts."""
         if self.named:
             return f"{self.source}, record {row}" if row else f"{self.source}, column names"
         return f"{self.source}, row {row + 1}"
+
+
+def _as_text(values: Any) -> pl.Series:
+    is_text = isinstance(values, pl.Series) or set(map(type, values)) == {str}
+    return pl.Series(values if is_text else list(map(fields.text, values)), dtype=pl.String)
 
 
 def trimmed(row: Iterable[Any]) -> list[str]:
@@ -205,10 +212,10 @@ def sheets(content: Content, sheet: str | None) -> list[RawTable]:
         for title in book.sheet_names if sheet is None else [sheet]:
             own = book.get_sheet_by_name(title, load_merged_cells=False)
             if rows := own.to_python(skip_empty_area=False, preserve_errors=True):
-                found.append(table := RawTable(content.name, f"{content.binary}, sheet {title!r}", rows))
                 values = {field for row in rows for field in row if isinstance(field, float | str)}
-                table.local = True
-                table.stored = frozenset({fields.text(field) for field in values if isinstance(field, float)} - values)
+                stored = frozenset({fields.text(field) for field in values if isinstance(field, float)} - values)
+                kind = f"{content.binary}, sheet {title!r}"
+                found.append(RawTable(content.name, kind, rows, local=True, stored=stored))
     except CalamineError as error:
         raise InputError(f"{content.name} is not a workbook that can be opened: {error}") from error
     if not found:
@@ -216,27 +223,9 @@ def sheets(content: Content, sheet: str | None) -> list[RawTable]:
     return found
 
 
-class Columns(RawTable):
-    """Named columns. `column(k, length)` turns the first so many values of one into text, or all for None."""
-
-    def __init__(self, source: str, kind: str, names: list[str], index: int, column: Callable[..., pl.Series]) -> None:
-        super().__init__(source, kind, [names], named=True)
-        self.index = index
-        self._column = column
-
-    def _glance(self, k: int) -> pl.Series:
-        try:
-            return self._column(k, HEAD)
-        except POLARS_ERRORS:  # it matters only if the column is used, and then it comes again
-            return pl.Series()
-
-    @cached_property
-    def head(self) -> list[list[str]]:
-        return [trimmed(row) for row in (*self._rows, *zip_longest(*map(self._glance, range(self.width()))))]
-
-    def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
-        yield from super().parts(columns)
-        yield self._part({k: self._column(k, None) for k in columns if k < self.width()}, columns)
+def _by_columns(column: Callable[[int, int | None], Any]) -> Body:
+    """The body of a frame, whose columns are read one by one."""
+    return lambda columns, length: iter([[column(k, length) for k in columns]])
 
 
 def from_polars(source: str, kind: str, frame: pl.LazyFrame) -> RawTable:
@@ -246,17 +235,23 @@ def from_polars(source: str, kind: str, frame: pl.LazyFrame) -> RawTable:
     texts = [name for name in types if not types[name].is_numeric()]
     names = sorted(types, key=lambda name: name not in index and [name] != texts)
 
-    def column(k: int, length: int | None) -> pl.Series:
-        values = frame.select(pl.selectors.by_name(names[k])).slice(0, length).collect().to_series()
+    def column(k: int, length: int | None) -> pl.Series | list[Any]:
+        try:
+            values = frame.select(pl.selectors.by_name(names[k])).slice(0, length).collect().to_series()
+        except POLARS_ERRORS:
+            if length is None:
+                raise
+            return []  # it matters only if the column is used, and then it comes again
         if values.dtype.is_float():  # 2.0 is the same item as the 2 in a column of integers
             return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         if values.dtype == pl.Datetime:  # in UTC, since polars cannot write every time zone
             values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))  # type: ignore[attr-defined]
         if values.dtype.is_numeric() or values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Datetime):
             return values.cast(pl.String)
-        return pl.Series([fields.text(value) for value in values.to_list()], dtype=pl.String)
+        return values.to_list()
 
-    return Columns(source, kind, ["" if name in index else name for name in names], len(index), column)
+    header = ["" if name in index else name for name in names]
+    return RawTable(source, kind, [header], _by_columns(column), named=True, index=len(index))
 
 
 def from_pandas(frame: Any) -> RawTable:
@@ -272,33 +267,8 @@ def from_pandas(frame: Any) -> RawTable:
         # A missing value has the code -1, which picks the empty text at the end.
         return pl.Series([*map(fields.text, distinct), ""], dtype=pl.String).gather(codes)
 
-    return Columns("the frame", "pandas", list(map(fields.text, (*frame.index.names, *frame.columns))), levels, column)
-
-
-class Objects(RawTable):
-    """Records, of which each key is a column."""
-
-    def __init__(self, source: str, kind: str, batches: Batches) -> None:
-        self._batches = batches
-        keys: dict[Any, None] = {}
-        for records in _checked(dict, source, batches(dict[str, msgspec.Raw])):  # the values are left unparsed
-            if not keys.keys() >= set().union(*records):  # which is quicker than keeping their order
-                keys |= dict.fromkeys(chain.from_iterable(records))
-        super().__init__(source, kind, [list(keys)], named=True)
-
-    @cached_property
-    def head(self) -> list[list[str]]:
-        records = islice(chain.from_iterable(self._batches(Any)), HEAD)
-        return [trimmed(self._rows[0]), *(trimmed(map(record.get, self._rows[0])) for record in records)]
-
-    def parts(self, columns: Sequence[int]) -> Iterator[pl.LazyFrame]:
-        yield from super().parts(columns)
-        keys = {k: self._rows[0][k] for k in columns if k < self.width()}
-        wanted = TypedDict("wanted", dict.fromkeys(keys.values(), Any), total=False)  # type: ignore[misc]
-        done = 1
-        for records in self._batches(wanted):
-            yield self._part({k: [record.get(key) for record in records] for k, key in keys.items()}, columns, done)
-            done += len(records)
+    header = [*frame.index.names, *frame.columns]
+    return RawTable("the frame", "pandas", [header], _by_columns(column), named=True, index=levels)
 
 
 def _checked(shape: Any, source: str, batches: Iterable[list[Any]]) -> Iterator[list[Any]]:
@@ -313,13 +283,23 @@ def _checked(shape: Any, source: str, batches: Iterable[list[Any]]) -> Iterator[
 
 
 def from_records(source: str, kind: str, batches: Batches) -> RawTable:
-    """A table of objects, or of lists that are its rows."""
+    """A table of objects, of which each key is a column, or of lists that are its rows."""
     first = next(chain.from_iterable(batches(Any)), None)
     if first is None:
         raise InputError(f"{source} is empty")
     if isinstance(first, list | tuple):
         return RawTable(source, kind, list(chain.from_iterable(_checked(list | tuple, source, batches(Any)))))
-    return Objects(source, kind, batches)
+    keys: list[Any] = []
+    for records in _checked(dict, source, batches(dict[str, msgspec.Raw])):  # the values are left unparsed
+        if not set().union(*records).issubset(keys):  # which is quicker than keeping their order
+            keys = list(dict.fromkeys(chain(keys, *records)))
+
+    def body(columns: Sequence[int], length: int | None) -> Iterator[list[Any]]:
+        wanted = TypedDict("wanted", {keys[k]: Any for k in columns}, total=False)  # type: ignore[misc]
+        for records in filter(None, batches(wanted)):
+            yield [[record.get(keys[k]) for record in records[:length]] for k in columns]
+
+    return RawTable(source, kind, [keys], body, named=True)
 
 
 def _decode(source: str, document: str, line: int = 0) -> Any:
