@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -94,6 +95,8 @@ def test_self_comparisons_are_counted():
         (",A,B\nA,0,NaN\nB,3,0", "row 2, column 'B': no number"),
         (",A,B,C\nA,,2,3\nB,,,4\nC,,,", "row 3, column 'A': no number"),
         (",A,B,C\nA,0,1,2\nB,1,0,2", "no row for C"),
+        (",A,B\nA,0,1\nB,1,0\nA,0,2", "row 4, column 1: 'A' .* has a row already"),
+        (",A,B\nB,-1,0\nA,0,1", "row 2, column 'A': '-1' is negative"),
         ('{"winner":"A","loser":"B"}\n{"winner":"A",\n', "line 2: not valid JSON|line 3: not valid JSON"),
         ('[{"winner":"A","loser":"B"},{"winner":"A"}]', "record 2, column 'loser'"),
         ("winner,loser\n", "no comparisons"),
@@ -174,7 +177,15 @@ def test_plain_matrices(text, labels):
     assert np.array_equal(found.values, [[0, Fraction(3, 10)], [Fraction(7, 10), 0]])
 
 
-@pytest.mark.parametrize(("text", "message"), [("0,1,2\n1,0,2", "must be square"), ("0,1/0\n1,0", "row 1, column 2")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0,1,2\n1,0,2", "row 1: .* must be square"),
+        ("0,1\n1,0\n2,2", "3 rows of 2 entries; .* must be square"),
+        ("0,1,2\n1,0\n2,2,0", "row 2, column 3: the number is missing"),
+        ("0,1/0\n1,0", "row 1, column 2"),
+    ],
+)
 def test_bad_matrices(text, message):
     with pytest.raises(InputError, match=message):
         read_matrix(io.StringIO(text))
@@ -292,3 +303,11 @@ def test_sparse_pairs_are_merged_across_chunks(monkeypatch):
     np.add.at(wins, tuple(games.T), 1)
     np.fill_diagonal(wins, 0)
     assert np.array_equal(read([(f"{a:02}", f"{b:02}") for a, b in games]).matrix(), wins)
+
+
+@pytest.mark.parametrize("n", [254, 255, 256, 257, 66_000])
+def test_any_number_of_names_stay_apart(n):
+    names = [f"{k:05}" for k in range(n)]
+    data = read(list(pairwise(names)))
+    assert data.items == tuple(names)
+    assert np.array_equal([data.i, data.j], [range(n - 1), range(1, n)])

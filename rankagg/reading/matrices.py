@@ -15,7 +15,7 @@ from rankagg.reading.comparisons import Comparisons, from_wins
 from rankagg.reading.fields import is_strict
 from rankagg.reading.header import ITEM, SUMMARY, VOTER, Header, possible_headers
 from rankagg.reading.options import to_paste
-from rankagg.reading.rows import BLANK, Rows
+from rankagg.reading.rows import Rows
 from rankagg.reading.tables import RawTable
 from rankagg.wording import listed, plural
 
@@ -206,11 +206,9 @@ def plain(table: RawTable) -> Square:
     width = table.width()
     rows = Rows(Header(table, start - 1, []), range(width))
     n = len(rows.row)
-    lengths = width - (rows.codes(range(width)) != BLANK)[::-1].argmax(0)
-    lengths[-1] += lengths[-1] == n - 1  # the diagonal may end in a blank
-    if n < 2 or n > width or (lengths != n).any():
-        r = int((lengths != n).argmax())
-        raise InputError(f"{rows.place(r)}: {lengths[r]} entries in a matrix of {plural(n, 'row')}; it must be square")
+    if not 1 < n <= width:
+        raise InputError(f"{table.source} has {plural(n, 'row')} of {width} entries; a matrix must be square")
+    rows.refuse(rows.codes(range(n, width)).any(0), None, f"more entries than the {n} rows; a matrix must be square")
     above = next((row[table.index :] for row in reversed(table.head[:start]) if row), [])
     return Square(rows, above if len(above) == n else [], list(range(n)))
 

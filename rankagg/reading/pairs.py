@@ -144,7 +144,7 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
     if options.lower_is_better:
         summary = summary.replace("won by the higher", "won by the lower")
     items, sides = _sides(rows, layout)
-    row_of = np.broadcast_to(np.arange(len(rows.row)), sides.shape)
+    row_of: np.ndarray = np.broadcast_to(np.arange(len(rows.row), dtype=np.int32), sides.shape)
     if options.weight is None:
         structure.check_notes(rows, items, sides, row_of)
     counts = _results(rows, layout, items, sides, options)

@@ -75,13 +75,12 @@ def _rows(header: Header, columns: list[int], options: Options, first: int, besi
 
 def read_in_order(header: Header, columns: list[int], options: Options, *, in_one_field: bool = False) -> Comparisons:
     """The items in these `columns`, best first."""
-    weight = header.weight(options.weight)
-    for k, said in header.throughout(header.besides(columns, weight, header.labels)).items():
+    rows = _rows(header, columns, options, header.table.index)
+    for k, said in header.throughout(header.besides(rows.used, header.labels)).items():
         if header.column(k) != header.column(columns[0]):
             _check_unused(header, columns, k, said)
-    rows = _rows(header, columns, options, header.table.index)
     rows.check_names(columns, None)
-    if options.weight is None and not weight:
+    if options.weight is None and not rows.weight:
         structure.check_validity(header, columns)
         structure.check_counts(header, columns)
     codes = rows.codes(columns).T

@@ -41,11 +41,6 @@ def _adds_up(line: Floats, others: Floats) -> bool:
     return bool(len(line)) and any(np.allclose(line, summary, 0, rounding) for summary in summaries)
 
 
-def _vary(lines: Floats) -> bool:
-    """Whether the `lines` differ anywhere, apart from their gaps."""
-    return bool((np.fmax.reduce(lines) > lines).any())
-
-
 def _plain(names: Sequence[str]) -> list[int]:
     """Which `names` have no word for a summary."""
     return [k for k, name in enumerate(names) if _SUMMARIES.isdisjoint(fields.words(name))]
@@ -54,6 +49,7 @@ def _plain(names: Sequence[str]) -> list[int]:
 def _kept(rows: Rows, what: str, names: Sequence[str], lines: Floats) -> list[int]:
     """Which of the `lines`, each a row or a column as `what` says, are no ranks, totals or means of the others."""
     plain = _plain(names)
+    are_places = fields.is_ranking(lines.T).all()
     left_out = []
     # Among many rows, one may be near the mean by chance. So one with no such name is suspected only at either end.
     inner = plain[1:-1] if what == "row" or len(plain) < 4 else []
@@ -70,8 +66,8 @@ def _kept(rows: Rows, what: str, names: Sequence[str], lines: Floats) -> list[in
             raise InputError(f"{where} is no total of the others; rename it or delete it")
         if (k not in plain and said <= _SUMMARIES | _FILLERS) or is_rank or (is_sum and said & {"score", *_SUMMARIES}):
             left_out.append(k)
-        # A few numbers add up by chance, and so do the places 1, 2 and 3.
-        elif is_sum and others.size > 8 and _vary(others) and not fields.is_ranking(lines.T).all():
+        # A few numbers add up by chance, and so do lines that are all alike, and the places 1, 2 and 3.
+        elif is_sum and others.size > 8 and (np.fmax.reduce(others) > others).any() and not are_places:
             raise InputError(
                 f"{where} is the sum, mean or count of the others; call it 'total' or 'mean', or delete it"
             )

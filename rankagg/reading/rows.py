@@ -24,11 +24,16 @@ BLANK = 0
 """The code of an empty field."""
 
 
+def occurrences(codes: Ints) -> Ints:
+    """How often each code from 0 occurs. This is `bincount`, without its copy of all the `codes` in 64 bits."""
+    counts = np.zeros(int(codes.max(initial=0)) + 1, int)
+    np.add.at(counts, codes.ravel(), 1)
+    return counts
+
+
 def distinct(codes: Ints) -> list[int]:
     """The `codes` that occur, in order."""
-    occurs = np.zeros(int(codes.max(initial=0)) + 1, bool)
-    occurs[codes] = True  # counting them would first copy them all into 64 bits
-    return list(np.flatnonzero(occurs).tolist())
+    return list(np.flatnonzero(occurrences(codes)).tolist())
 
 
 def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
@@ -93,8 +98,9 @@ class Rows:
         """Each row's number in the table."""
         self._hashes = {k: frame[f"#{k}"].to_numpy() for k in self.hashed}
 
-        columns = frame.get_columns()[: len(self.columns) + 1]
-        categories = pl.concat([column.unique() for column in columns]).unique().drop_nulls()
+        coded = frame.select(pl.col(pl.Categorical))
+        by_column = coded.select(pl.all().unique().implode())  # all at once would copy them all
+        categories = pl.concat(by_column.get_columns()).explode().unique().drop_nulls()
         raw = categories.to_list()
         cleaned = list(map(fields.name, raw))
         self.values = sorted({"", *cleaned})
@@ -103,7 +109,7 @@ class Rows:
         null = int(physical.max(initial=0)) + 1
         recode = np.full(null + 1, BLANK, np.min_scalar_type(len(code)))
         recode[physical] = [code[value] for value in cleaned]
-        codes = np.array([recode[column.to_physical().fill_null(null).to_numpy()] for column in columns])
+        codes = np.array([recode[own.to_numpy()] for own in coded.select(pl.all().to_physical().fill_null(null))])
         self._codes: Ints = codes[:-1]
 
         remedy = "put quotation marks around a value that holds the separator"

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -159,8 +159,8 @@ class RawTable:
 
     @cached_property
     def head(self) -> list[list[str]]:
-        first_batch = next(self.body(range(self.width()), HEAD), [])
-        return [trimmed(row) for row in (*self.rows[:HEAD], *zip_longest(*first_batch))]
+        below = (row for batch in self.body(range(self.width()), HEAD) for row in zip_longest(*batch))
+        return [trimmed(row) for row in (*self.rows[:HEAD], *islice(below, HEAD))]
 
     def width(self) -> int:
         return max(map(len, self.rows))
