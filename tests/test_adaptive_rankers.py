@@ -157,5 +157,8 @@ def test_the_adaptive_bound_at_the_edges():
     def bound(p, delta=0.05, **target):
         return ra.information_bound(ra.Distribution(ra.upper(p)), delta, design="adaptive", **target)
 
-    assert bound(0) == bound("1/2") == bound("2/5", 0.5) == bound("2/5", epsilon=0.1) == 0
+    assert bound("2/5", 0.9) == 0
+    # One game of the runner-up against the last item can show that it is not the winner, who never loses to that one.
+    assert ra.information_bound(ra.Distribution(ra.upper("2/5", 0, "3/10")), top=1, design="adaptive") == 0
+    assert bound(0) == bound(1) == bound("1/2") == bound("2/5", 0.5) == bound("2/5", epsilon=0.1) == 0
     assert bound(Fraction(1, 2) - Fraction(1, 10**30)) == pytest.approx(0.9 * math.log(19) / 8e-60, rel=1e-5)

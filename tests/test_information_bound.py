@@ -35,6 +35,21 @@ def test_known_figures(n, delta, closed_form, two_point):
     assert two_point * (1 - 1e-4) <= information_bound(d, delta) <= two_point
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_the_few_swaps_that_are_tried_include_the_hardest(seed):
+    rng = np.random.default_rng(seed)
+    d = Distribution(Distribution.btl(np.sort(rng.lognormal(size=9))).P, rng.lognormal(size=36))
+    P, mu = d.P_float, d.mu_float
+
+    def overlap(a):
+        label = np.arange(9)
+        label[[a, a + 1]] = a + 1, a
+        return (mu * np.sqrt(P * P[np.ix_(label, label)])).sum()
+
+    found = max(laws.overlap[0] for laws in hardest_swaps(d, Target()))
+    assert 1 - found == pytest.approx(1 - max(map(overlap, range(8))), rel=1e-5)
+
+
 @pytest.mark.parametrize("p", [0.49, 0.4, 0.1, 1e-3, 1e-30])
 @pytest.mark.parametrize("delta", [0.45, 0.05, 1e-9, 1e-100])
 def test_two_items_against_the_binomial(p, delta):

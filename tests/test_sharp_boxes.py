@@ -157,6 +157,10 @@ def test_a_chain_is_safe_only_if_every_state_reaches_every_other_fast_enough():
     one_way = np.array([[0, 1.0], [0, 0]])[..., None]
     slow_back = [one_way + rate * one_way.swapaxes(0, 1) for rate in (0, 1e-300, 1e-100)]
     assert safely_irreducible(np.concatenate(slow_back, -1)).tolist() == [False, False, True]
+    one_left_out = np.array([[0, 1, 1], [1, 0, 1], [0, 0, 0.0]])[..., None]
+    lopsided = np.array([[0, 1], [1e-100, 0]])[..., None] * 1e-39  # each ratio is safe, though a round trip is not
+    assert not safely_irreducible(one_left_out)
+    assert safely_irreducible(lopsided)
 
 
 def test_flows_favour_a_state_only_by_more_than_could_underflow():
