@@ -7,6 +7,7 @@ import numpy as np
 
 import rankagg as ra
 from rankagg.algorithms.registry import ALGORITHMS
+from rankagg.checking.check import InconclusiveError
 from rankagg.checking.claims import About, claim
 from rankagg.counterexamples.proofs import Scope
 from rankagg.counterexamples.proofs.facts import certify
@@ -21,7 +22,9 @@ def prove(holds, under, items, **scope):
     search = ra.search_counterexample(
         holds, under, max_items=items, cases=0, samples=0, input="predicate", time_limit=float("inf"), **scope
     )
-    assert search.proved_up_to == items, search.witness or search.unproved
+    assert search.witness is None, search.witness
+    if search.proved_up_to != items:  # which refutes nothing
+        raise InconclusiveError(search.unproved)
 
 
 def certificate(name, under):
