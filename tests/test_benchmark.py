@@ -150,7 +150,7 @@ def test_a_marked_best_is_never_larger_than_an_unmarked_need_and_only_a_clear_lo
     result = ra.Benchmark({}, {}, rankers, rows, [], differences, [])
     assert [key[0] for key in results.unbeaten(result)] == ["a"]
     assert report.verdicts(result) == [
-        "a is best, or level with the best, in the one case. It always arrives.",
+        "a is best, or not told apart from the best, in the one case. It always arrives.",
         "b loses in 1 case, by a factor of 1.08 (to a: sst, 4 items, design draws, the whole order). "
         "It always arrives.",
         "c is behind the best, but not clearly, in 1 case. It always arrives.",
@@ -166,7 +166,7 @@ def test_the_verdict_says_which_cases_it_means():
         rows.append(row | ({"status": "ok", "need": 9, "interval": [8, 10]} if arrives else NEVER))
     result = ra.Benchmark({}, {}, [{"ranker": "mine", "reference": False}], rows, [], [], [])
     assert report.verdicts(result) == [
-        "mine is best, or level with the best, in 2 of 6 cases (some of sst, ln). "
+        "mine is best, or not told apart from the best, in 2 of 6 cases (some of sst, ln). "
         "It never arrives in 4 of 6 cases (all of chain, gln)."
     ]
 
@@ -174,7 +174,7 @@ def test_the_verdict_says_which_cases_it_means():
 def test_the_report_opens_with_a_verdict_and_has_the_adaptive_ranker_beside_the_others(mixed):
     verdict = report.markdown(mixed).splitlines()[0]
     never = sum(row["status"] == "never" for row in mixed.rows if row["ranker"] == "borda")
-    assert verdict.startswith("borda is best, or level with the best, in ")
+    assert verdict.startswith("borda is best, or not told apart from the best, in ")
     assert f"It never arrives in {never} of 8 cases" in verdict
     lines = [row[0].text for row in report.need_tables(mixed, "")[5, "draws", "winner"].fields]
     assert lines == ["lower bound", "borda", "btl-ml", "copeland", "adaptive bound", "knockout", "runs right"]

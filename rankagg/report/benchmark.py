@@ -142,7 +142,7 @@ def _verdict(name: str, result: Benchmark) -> str:
     losses = _losses(name, result)
     findings = []
     if first:
-        findings.append(f"is best, or level with the best, in {_extent(first, own)}")
+        findings.append(f"is best, or not told apart from the best, in {_extent(first, own)}")
     if losses:
         worst, place = max(losses)
         typical = statistics.median(factor for factor, _ in losses)
