@@ -295,9 +295,11 @@ def from_records(source: str, kind: str, batches: Batches) -> RawTable:
             keys = list(dict.fromkeys(chain(keys, *records)))
 
     def body(columns: Sequence[int], length: int | None) -> Iterator[list[Any]]:
-        wanted = TypedDict("wanted", {keys[k]: Any for k in columns}, total=False)  # type: ignore[misc]
+        names = [keys[k] for k in columns]
+        wanted = TypedDict("wanted", dict.fromkeys(names, Any), total=False)  # type: ignore[misc]
         for records in filter(None, batches(wanted)):
-            yield [[record.get(keys[k]) for record in records[:length]] for k in columns]
+            some = records[:length]
+            yield [[record.get(name) for record in some] for name in names]
 
     return RawTable(source, kind, [keys], body, named=True)
 
