@@ -11,7 +11,8 @@ from scipy.optimize import linprog
 from scipy.special import rel_entr
 
 import rankagg as ra
-from rankagg.algorithms.knockout import _match
+from rankagg.algorithms.active_ranking import active_ranking
+from rankagg.algorithms.knockout import _match, knockout
 from rankagg.checking.evidence import consistent
 
 D = ra.Distribution.btl([1, 2, 3])
@@ -162,3 +163,37 @@ def test_the_adaptive_bound_at_the_edges():
     assert ra.information_bound(ra.Distribution(ra.upper("2/5", 0, "3/10")), top=1, design="adaptive") == 0
     assert bound(0) == bound(1) == bound("1/2") == bound("2/5", 0.5) == bound("2/5", epsilon=0.1) == 0
     assert bound(Fraction(1, 2) - Fraction(1, 10**30)) == pytest.approx(0.9 * math.log(19) / 8e-60, rel=1e-5)
+
+
+def test_an_even_match_of_each_round_lasts_as_long_as_its_share_of_epsilon_and_delta_asks():
+    played = {}
+
+    def duel(i, j, games):
+        before = played.get((i, j), 0)
+        played[i, j] = before + games
+        return played[i, j] // 2 - before // 2
+
+    def length(round):
+        epsilon = (2 ** (1 / 3) - 1) * 0.2 / 2 ** (round / 3)
+        return math.ceil(math.log(2 * 2**round / 0.1) / (2 * epsilon**2))
+
+    knockout(duel, 4, epsilon=0.2, delta=0.1, rng=np.random.default_rng(0))
+    assert list(played.values()) == [length(1), length(1), length(2)]
+
+
+@pytest.mark.parametrize("delta", [0.5, 0.05, 1e-3, 1e-6])
+def test_active_ranking_stops_soon_after_its_radius_allows_and_never_before(delta):
+    played = []
+
+    def duel(i, j, games):
+        played.append(games)
+        return games * (i < j)
+
+    assert active_ranking(duel, 2, top=None, delta=delta, rng=np.random.default_rng(0)).tolist() == [1, 0]
+    rounds = next(t for t in itertools.count(1) if 16 * math.log(125 * 2 * math.log(1.12 * t) / delta) < t)
+    assert rounds <= sum(played) / 2 < 1.5 * rounds
+
+
+def test_active_ranking_gives_its_top_a_score_of_one():
+    scores = active_ranking(lambda i, j, games: games * (i < j), 4, top=2, delta=0.1, rng=np.random.default_rng(0))
+    assert scores.tolist() == [1, 1, 0, 0]

@@ -7,6 +7,7 @@ import pytest
 
 import rankagg as ra
 from rankagg.algorithms import scores
+from rankagg.algorithms.bradley_terry import _exact_order
 from rankagg.algorithms.registry import exact_scores
 from rankagg.model.exact import fractions
 
@@ -111,3 +112,8 @@ def test_bordas_order_is_not_forced_on_a_fit_with_an_unobserved_pair():
 def test_a_float_among_fractions_and_a_record_without_a_limit_give_no_exact_scores():
     assert ra.borda([[0, Fraction(1, 4)], [0.75, 0]]).exact is None
     assert exact_scores(ra.Algorithm("mine", len), ra.Distribution.btl([1, 2])) is None
+
+
+def test_uneven_games_that_are_not_bradley_terry_get_no_exact_order():
+    wins = np.array([[0, 1, 1], [1, 0, 3], [1, 1, 0]])
+    assert _exact_order(fractions(wins)) is None

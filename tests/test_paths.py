@@ -203,3 +203,11 @@ def test_a_watched_comparison_combines_as_a_boolean_does(outcome, other):
 )
 def test_a_lie_shows_that_a_function_can_fail_unless_it_crashes(holds, can_fail):
     assert Contrary(ra.Distribution.btl([1, 2]), False).can_fail(holds) == can_fail
+
+
+@pytest.mark.parametrize(
+    "holds", [lambda p: int(p > 0) / 3 < 1, lambda p: np.mean([p > 0, p > 1]) < 1, lambda p: pow(3, -int(p > 0)) < 1]
+)
+def test_an_answer_is_not_exact_if_integers_may_have_made_a_float(holds):
+    assert Copy(holds, "f").exact_answer(THIRD) is None
+    assert Copy(lambda p: int(p > 0) * 3 > 1, "f").exact_answer(THIRD) is True
