@@ -13,6 +13,7 @@ from scipy.special import rel_entr
 import rankagg as ra
 from rankagg.algorithms.active_ranking import active_ranking
 from rankagg.algorithms.knockout import _match, knockout
+from rankagg.algorithms.quicksort import noisy_sort
 from rankagg.checking.evidence import consistent
 
 D = ra.Distribution.btl([1, 2, 3])
@@ -197,3 +198,8 @@ def test_active_ranking_stops_soon_after_its_radius_allows_and_never_before(delt
 def test_active_ranking_gives_its_top_a_score_of_one():
     scores = active_ranking(lambda i, j, games: games * (i < j), 4, top=2, delta=0.1, rng=np.random.default_rng(0))
     assert scores.tolist() == [1, 1, 0, 0]
+
+
+def test_quicksort_sorts_where_no_game_is_an_upset():
+    for items in itertools.permutations(range(4)):
+        assert noisy_sort(lambda i, j: i < j, list(items)) == [0, 1, 2, 3]
