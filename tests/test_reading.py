@@ -64,6 +64,10 @@ def test_names_stay_names():
     assert parsed("left,right,winner\nB,A,A", outcomes="names").matrix()[0, 1] == 1
 
 
+def test_a_hashtag_is_no_formulas_error():
+    assert parsed("winner,loser\n#YOLO!,#WHY?").items == ("#WHY?", "#YOLO!")
+
+
 def test_self_comparisons_are_counted():
     data = parsed(CLEAN + "Cy,Cy,model_a\nCy,Cy,tie\n")
     assert is_clean(data) and data.reading.self_comparisons == 2 and "2 self-comparisons" in str(data.reading)

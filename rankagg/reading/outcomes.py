@@ -179,6 +179,8 @@ def find_layout(header: Header, options: Options) -> Layout | None:
 FIRST, SECOND, TIE, UNKNOWN = 1.0, 0.0, 0.5, np.nan
 """An outcome is the first item's share of the win."""
 _TIES = {"tie", "tied", "draw", "drawn", "tiebothbad", "tiebothgood", "bothbad", "bothgood", "equal", "1/2-1/2", "½-½"}
+_DRAWS_ABROAD = "remis|remise|unentschieden|gelijkspel|(match )?nul|empate|pareggio|ничья"
+"""These only ever lead to a refusal."""
 _WON = ("w", "win", "win", "won")
 _LOST = ("l", "loss", "lose", "lost")
 TRUE = r"true|t|yes|y|1|1\.0|x"
@@ -353,7 +355,7 @@ def check_draws(layout: Layout) -> None:
             fault = f"the winner's score equals the loser's; say {option('scores', header.joined(columns))}"
             rows.refuse(is_level, None, f"{fault}, {remedy}")
     for k, said in header.throughout(header.besides(layout.columns)).items():
-        marks = "tie" if said.isdisjoint("wW") else "d|t"
+        marks = _DRAWS_ABROAD if said.isdisjoint("wW") else "d|t"
         marks = TRUE if header.says(k, {"tie", "tied", "draw", "drawn"}) else marks
         if any(_is_draw(own) or re.fullmatch(marks, own.casefold()) for own in said):
             rows = Rows(header, [*layout.items, k])

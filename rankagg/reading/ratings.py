@@ -23,7 +23,7 @@ _FILLERS = {"score", "rating", "points", "grand", "weighted", "final", "macro", 
 _NO_RATING = {*TRAITS, "count", "votes", "n", "no", "number", "weight", "ci", "se", "stderr", "stdev"}
 _COSTS = r"(?i)[↓$€£]|lower is|(\b|_)(price|cost|latency|error|loss|perplexity|context)(\b|_)"
 """What a task's name says if a lower number is better, or if it is no task."""
-_ORNAMENT = r"^\*\*|( ?(%|\*+|†|(±|\+/-) ?[\d.,]+))+$"
+_ORNAMENT = r"^\*\*|( ?([%*†]|(±|\+/-) ?[\d.,]+))+$"
 """What papers set around a score: bold type, a per cent sign, a footnote's mark and an error."""
 _RATING = re.compile(r"\**-?[\d.,]+ ?([%±*(†].*|- .*|\+/-.*|/ ?\d+)?")
 

@@ -22,6 +22,8 @@ from rankagg.wording import plural
 
 BLANK = 0
 """The code of an empty field."""
+_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
+"""What a spreadsheet shows for a formula that failed."""
 
 
 def occurrences(codes: Ints) -> Ints:
@@ -191,7 +193,7 @@ class Rows:
         for code, value in enumerate(self.values):
             if value in self._run_on:
                 faults[code] = "a field runs over rows; close its quotation mark"
-            elif re.fullmatch(r"#([A-Z]+(/0)?[!?]|N/A)", value):
+            elif _ERROR.fullmatch(value):
                 faults[code] = "{field} is a formula's error, not a name; correct it"
         for k in columns:
             if (is_bad := np.isin(self[k], list(faults))).any():
