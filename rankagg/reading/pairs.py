@@ -163,7 +163,9 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
     if layout.weight or layout.kind == "counts":
         structure.check_subtotals(rows, layout.items, items, sides, counts.sum(0))
     if not options.keep_case:
-        sides = rows.spellings(items, sides, row_of, np.broadcast_to(counts.sum(0), sides.shape))[sides]
+        chosen = rows.spellings(items, sides, row_of, np.broadcast_to(counts.sum(0), sides.shape))
+        if len(set(chosen)) < len(items):
+            items, sides = _in_use(items, chosen[sides])
     is_own = (sides[0] == sides[1]) & ~is_unknown
     if unknown := int(is_unknown.sum()):
         rows.notes.append(f"Left out {plural(unknown, 'row')} whose outcome is not understood.")
@@ -171,18 +173,19 @@ def read_pairs(layout: Layout, options: Options) -> Comparisons:
         who = listed(items[k] for k in np.unique(sides[0, is_own]))
         rows.notes.append(f"Left out {plural(own, 'self-comparison')}, of {who}.")
     is_kept = ~(is_unknown | is_own)
-    rows.keep(is_kept)
-    items, sides = _in_use(items, sides.compress(is_kept, 1))  # a name that only meets itself, such as Draw, is no item
-    records = Records(*sides, *counts.compress(is_kept, 1))  # in the order of the file
+    if not is_kept.all():  # a name that only meets itself, such as Draw, is then no item
+        rows.keep(is_kept)
+        items, sides = _in_use(items, sides.compress(is_kept, 1))
+        counts = counts.compress(is_kept, 1)
+    records = Records(*sides, *counts)  # in the order of the file
     if (is_copy := _mirror_images(rows, layout, records, options.mirrored)) is not None:
         rows.keep(~is_copy)
         records = records.take(~is_copy)
     counted = bool((records.wins + records.losses + records.ties > 1).any())
 
     def covariate(first: int, second: int) -> Covariate:
-        return Covariate(
-            (header.names[first], header.names[second]), np.subtract(*rows.numbers([first, second], signed=True))
-        )
+        ours, theirs = rows.numbers([first, second], signed=True)
+        return Covariate((header.names[first], header.names[second]), ours - theirs)
 
     sided = _sided(rows, layout) if layout.results and is_copy is None else None
     reading = replace(

@@ -26,7 +26,7 @@ _ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 """What a spreadsheet shows for a formula that failed."""
 
 
-def occurrences(codes: Ints) -> Ints:
+def frequencies(codes: Ints) -> Ints:
     """How often each code from 0 occurs. This is `bincount`, without its copy of all the `codes` in 64 bits."""
     counts = np.zeros(int(codes.max(initial=0)) + 1, int)
     np.add.at(counts, codes.ravel(), 1)
@@ -35,7 +35,7 @@ def occurrences(codes: Ints) -> Ints:
 
 def distinct(codes: Ints) -> list[int]:
     """The `codes` that occur, in order."""
-    return list(np.flatnonzero(occurrences(codes)).tolist())
+    return list(np.flatnonzero(frequencies(codes)).tolist())
 
 
 def _collected(parts: Iterable[pl.LazyFrame]) -> pl.DataFrame:
@@ -232,8 +232,9 @@ class Rows:
         """
         codes = self.codes(columns)
         parsed = np.zeros(len(self.values))
-        stored = {code for code in distinct(codes) if self.values[code] in self.table.stored}
-        typed = [code for code in distinct(codes) if code not in stored]
+        used = distinct(codes)
+        stored = {code for code in used if self.values[code] in self.table.stored}
+        typed = [code for code in used if code not in stored]
 
         def place(at: int) -> str:
             r, k = np.argwhere(typed[at] == codes.T)[0]

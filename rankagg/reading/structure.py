@@ -10,7 +10,7 @@ from rankagg.errors import InputError, option
 from rankagg.model.types import Floats, Ints
 from rankagg.reading import fields
 from rankagg.reading.header import MEASURES, SIDES, SUMMARY, TRAITS, VOTER, WINNER_LOSER, Header
-from rankagg.reading.rows import Rows, occurrences
+from rankagg.reading.rows import Rows, frequencies
 
 _REMARK = "seems to start a total or a remark; delete the row"
 _COUNTING = {"weight", "weights", "wt", "votes", "voters", "ballots", "games", "matches", "times"}
@@ -70,7 +70,7 @@ def check_notes(rows: Rows, names: Sequence[str], items: Ints, row_of: Ints) -> 
     A note shares no name with any other row. It is also set apart at the end, or has a form that no name has.
     That is a guess, which the user overrules by saying how each row counts.
     """
-    if (occurrences(items) > 3).all():
+    if (frequencies(items) > 3).all():
         return  # a few rows of notes cannot use a name so often
     # The last row is the tail. So are all that follow the last empty row, if they are few, and they count as one.
     last_gap = rows.blank[rows.blank < rows.row[-1]].max(initial=0)

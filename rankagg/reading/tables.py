@@ -179,6 +179,7 @@ class RawTable:
                 raise InputError(f"{self.place(row)}: {fields.shown(error.object)} holds half a character") from error
             yield part.with_columns(pl.lit("").alias(str(k)) for k in columns if k >= width)
             done += len(batch[0])
+            del batch  # or the garbage collector walks through it again and again while the next is parsed
 
     def place(self, row: int) -> str:
         """Where a row stands, as a spreadsheet counts."""
@@ -298,8 +299,7 @@ def from_records(source: str, kind: str, batches: Batches) -> RawTable:
         names = [keys[k] for k in columns]
         wanted = TypedDict("wanted", dict.fromkeys(names, Any), total=False)  # type: ignore[misc]
         for records in filter(None, batches(wanted)):
-            some = records[:length]
-            yield [[record.get(name) for record in some] for name in names]
+            yield [[record.get(name) for record in islice(records, length)] for name in names]
 
     return RawTable(source, kind, [keys], body, named=True)
 
